@@ -1,0 +1,1 @@
+//! Builds an n-gram model file from a corpus of any size.

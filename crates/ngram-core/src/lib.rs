@@ -1,0 +1,1 @@
+//! The model file: its writer and reader, lookups and distributions.

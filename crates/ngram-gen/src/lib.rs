@@ -1,0 +1,1 @@
+//! Samples text from an n-gram model file.

@@ -1,0 +1,1 @@
+//! Files, folders, archives and tables as a stream of text.

@@ -1,0 +1,1 @@
+//! Counts, scores and explains with an n-gram model file.
