@@ -1,1 +1,47 @@
-//! Text to tokens and sentences, and tokens back to text.
+//! Text to tokens and sentences, and tokens back to text. `docs/text.md` gives the rules.
+//!
+//! ```
+//! use ngram_text::{TextSettings, Tokenizer, join};
+//!
+//! let settings = TextSettings::default();
+//! let tokens = Tokenizer::new(settings).split("Dr. Lee didn’t pay $3.50.");
+//! assert_eq!(tokens, ["Dr.", "Lee", "didn't", "pay", "$", "3.50", "."]);
+//! assert_eq!(join(settings, &tokens), "Dr. Lee didn't pay $3.50.");
+//! ```
+//!
+//! Text is first divided into units (`units`, `sentence`), then each unit into tokens. `scan` and
+//! `prose` define the tokens, a character at a time; `plain` finds the same tokens in ordinary
+//! ASCII, 64 bytes at a time. Every rule reads a bounded stretch of text, white space aside, which
+//! is what lets [`cut`] divide any document.
+
+mod abbreviation;
+mod block;
+mod class;
+mod cut;
+mod edges;
+mod joiner;
+mod plain;
+mod prose;
+mod scan;
+mod sentence;
+mod settings;
+mod spacing;
+mod span;
+mod spelling;
+mod token;
+mod tokenizer;
+mod units;
+mod wrapped;
+
+pub use cut::{Cut, cut};
+pub use edges::Edges;
+pub use joiner::{Joiner, join};
+pub use settings::{TextSettings, Tokens, Unit};
+pub use token::{Token, TokenSink};
+pub use tokenizer::Tokenizer;
+
+/// Recorded in every model. It rises when the same text would give other tokens or units.
+pub const TOKENIZER_VERSION: u32 = 1;
+
+/// A longer token is shortened to the whole characters that fit in this many bytes.
+pub const MAX_TOKEN_BYTES: usize = 255;

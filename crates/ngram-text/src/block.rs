@@ -1,0 +1,65 @@
+//! Tests 64 bytes at once, giving a bit for each.
+
+use crate::token::padded;
+
+pub(crate) const BLOCK: usize = 64;
+
+pub(crate) struct Block([u8; BLOCK]);
+
+impl Block {
+    /// The bytes from `at` on, with zeros past the end of `text`.
+    #[inline(always)]
+    pub fn at(text: &str, at: usize) -> Block {
+        let rest = &text.as_bytes()[at..];
+        Block(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)))
+    }
+
+    /// Bit `i` tells whether byte `i` passes. To be vectorised, `test` must not branch.
+    #[inline(always)]
+    pub fn mask(&self, test: impl Fn(u8) -> bool) -> u64 {
+        let mut mask = 0;
+        for (i, bytes) in self.0.as_chunks::<16>().0.iter().enumerate() {
+            let mut passed = [0; 16];
+            for (lane, &byte) in passed.iter_mut().zip(bytes) {
+                *lane = u8::from(test(byte)).wrapping_neg();
+            }
+            mask |= u64::from(top_bits(passed)) << (16 * i);
+        }
+        mask
+    }
+}
+
+/// The lowest `count` bits, or all 64.
+#[inline(always)]
+pub(crate) fn below(count: usize) -> u64 {
+    if count < BLOCK { (1 << count) - 1 } else { u64::MAX }
+}
+
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[inline(always)]
+fn top_bits(bytes: [u8; 16]) -> u16 {
+    use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+    // SAFETY: the target has SSE2, and the load, which needs no alignment, reads exactly `bytes`.
+    unsafe { _mm_movemask_epi8(_mm_loadu_si128(bytes.as_ptr().cast())) as u16 }
+}
+
+#[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+use portable_top_bits as top_bits;
+
+#[cfg(any(test, not(all(target_arch = "x86_64", target_feature = "sse2"))))]
+#[inline(always)]
+fn portable_top_bits(bytes: [u8; 16]) -> u16 {
+    // The product lines up the eight top bits in its highest byte.
+    let gather =
+        |half: u64| (half & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081) >> 56;
+    let all = u128::from_le_bytes(bytes);
+    (gather(all as u64) | gather((all >> 64) as u64) << 8) as u16
+}
+
+#[test]
+fn every_platform_gathers_the_same_bits() {
+    for bits in 0..=u16::MAX {
+        let bytes = std::array::from_fn(|i| if bits >> i & 1 == 1 { 0xFF } else { 0 });
+        assert_eq!((top_bits(bytes), portable_top_bits(bytes)), (bits, bits));
+    }
+}

@@ -1,0 +1,65 @@
+//! Character classes, from the table that `build.rs` writes, and small steps through text.
+
+include!(concat!(env!("OUT_DIR"), "/classes.rs"));
+
+/// The bits of all the classes that hold `c`.
+#[inline]
+pub(crate) fn classes(c: char) -> u8 {
+    PAGES[usize::from(INDEX[c as usize / PAGE])][c as usize % PAGE]
+}
+
+/// Is `c` in any of the `wanted` classes?
+#[inline]
+pub(crate) fn is(c: char, wanted: u8) -> bool {
+    classes(c) & wanted != 0
+}
+
+/// ASCII white space, which here includes the vertical tab.
+#[inline(always)]
+pub(crate) fn is_space(byte: u8) -> bool {
+    (byte == b' ') | (byte.wrapping_sub(b'\t') < 5)
+}
+
+#[inline]
+pub(crate) fn is_space_char(c: char) -> bool {
+    c.is_ascii() && is_space(c as u8)
+}
+
+/// Would a terminal or an editor start a new line at `c`?
+pub(crate) fn is_vertical(c: char) -> bool {
+    matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+#[inline]
+pub(crate) fn char_at(text: &str, at: usize) -> Option<char> {
+    text[at..].chars().next()
+}
+
+#[inline]
+pub(crate) fn char_before(text: &str, at: usize) -> Option<char> {
+    text[..at].chars().next_back()
+}
+
+/// The end of the run of characters from `at` on that pass `test`.
+#[inline]
+pub(crate) fn skip(text: &str, at: usize, test: impl Fn(char) -> bool) -> usize {
+    text[at..].find(|c| !test(c)).map_or(text.len(), |length| at + length)
+}
+
+/// The last character boundary that is not past `at`.
+#[inline]
+pub(crate) fn floor(text: &str, at: usize) -> usize {
+    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
+}
+
+/// The whole characters within the first `bytes` bytes.
+#[inline]
+pub(crate) fn prefix(text: &str, bytes: usize) -> &str {
+    &text[..floor(text, bytes)]
+}
+
+/// The whole characters within the last `bytes` bytes.
+#[inline]
+pub(crate) fn suffix(text: &str, bytes: usize) -> &str {
+    (text.len().saturating_sub(bytes)..text.len()).find_map(|at| text.get(at..)).unwrap_or("")
+}

@@ -1,0 +1,74 @@
+//! A token, and what receives tokens.
+
+use std::{fmt, ops::Range};
+
+/// A token's text, never empty.
+#[derive(Clone, Copy)]
+pub struct Token<'a> {
+    text: &'a str,
+    /// The token and whatever follows it in memory, so that `head` can read past its end.
+    onward: &'a [u8],
+}
+
+/// `HEAD_MASKS[n]` keeps the first `n` bytes.
+static HEAD_MASKS: [u128; 17] = {
+    let mut masks = [0; 17];
+    let mut bytes = 1;
+    while bytes <= 16 {
+        masks[bytes] = u128::MAX >> (128 - 8 * bytes);
+        bytes += 1;
+    }
+    masks
+};
+
+impl<'a> Token<'a> {
+    /// A token with this text.
+    #[inline]
+    pub fn new(text: &'a str) -> Self {
+        Token { text, onward: text.as_bytes() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn within(text: &'a str, range: Range<usize>) -> Self {
+        Token { text: &text[range.clone()], onward: &text.as_bytes()[range.start..] }
+    }
+
+    /// The text.
+    #[inline]
+    pub fn as_str(&self) -> &'a str {
+        self.text
+    }
+
+    /// The first 16 bytes, little-endian and padded with zeros: a cheap key for hash tables.
+    #[inline]
+    pub fn head(&self) -> u128 {
+        let bytes = self.onward.first_chunk().copied().unwrap_or_else(|| padded(self.onward));
+        u128::from_le_bytes(bytes) & HEAD_MASKS[self.text.len().min(16)]
+    }
+}
+
+/// `bytes`, which are at most `N`, followed by zeros.
+#[cold]
+pub(crate) fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    let mut all = [0; N];
+    all[..bytes.len()].copy_from_slice(bytes);
+    all
+}
+
+impl fmt::Debug for Token<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
+
+/// Receives tokens and unit ends in the order of the text.
+pub trait TokenSink {
+    /// The next token.
+    fn token(&mut self, token: Token<'_>);
+
+    /// The unit ends here. It may have had no tokens, and is then to be ignored.
+    fn end_unit(&mut self);
+
+    /// The next token was longer than [`MAX_TOKEN_BYTES`](crate::MAX_TOKEN_BYTES), and is shortened.
+    fn long_token(&mut self) {}
+}
