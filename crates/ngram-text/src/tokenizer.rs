@@ -84,7 +84,7 @@ impl Tokenizer {
             self.joined.push_str(edges.after.as_str());
             text = &self.joined;
         }
-        let end = at + piece.len();
+        let (start, end) = (at, at + piece.len());
 
         // Sentence rules read the case as typed, and tokens come from a copy with the same offsets.
         if settings.lowercase {
@@ -115,7 +115,7 @@ impl Tokenizer {
             let Some(next) = next else { break };
             if !is_phrase {
                 spans.unit_start = next;
-                if next >= at {
+                if next > start {
                     sink.end_unit();
                 }
             }
