@@ -1,1 +1,18 @@
-//! What the three commands share: options, errors, terminal output.
+//! What the three commands share: reading options, exit statuses and terminal output.
+//!
+//! ```
+//! fn main() -> std::process::ExitCode {
+//!     ngram_cli::run(|| {
+//!         println!("{} tokens", ngram_cli::grouped(1_234_567));
+//!         Ok(())
+//!     })
+//! }
+//! ```
+
+mod args;
+mod exit;
+mod terminal;
+
+pub use args::ReadArgs;
+pub use exit::{run, usage};
+pub use terminal::{colour, grouped, progress, size, visible};

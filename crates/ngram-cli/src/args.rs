@@ -1,0 +1,49 @@
+//! The options of every command that reads text.
+
+use ngram_input::{Format, ReadOptions};
+
+// Not a doc comment, which clap would take for the description of the command that flattens this.
+#[allow(missing_docs)]
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct ReadArgs {
+    /// Encoding of the text, such as windows-1252 [default: UTF-8, or what a byte order mark says]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    pub encoding: Option<String>,
+
+    /// text, csv, tsv, jsonl or parquet [default: from the file name]
+    #[arg(long, help_heading = HEADING)]
+    pub format: Option<Format>,
+
+    /// Column or key that holds the text [default: text, or the only column]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    pub field: Option<String>,
+
+    /// Keep the rows that have this value; repeatable
+    #[arg(long = "where", value_name = "NAME=VALUE", value_parser = condition, help_heading = HEADING)]
+    pub filters: Vec<(String, String)>,
+
+    /// Keep the documents that have these tokens, in any letter case; repeatable
+    #[arg(long, value_name = "PHRASE", help_heading = HEADING)]
+    pub containing: Vec<String>,
+
+    /// Replace matches with a space before tokenising; repeatable
+    #[arg(long, value_name = "REGEX", help_heading = HEADING)]
+    pub remove: Vec<String>,
+}
+
+const HEADING: &str = "Reading";
+
+impl ReadArgs {
+    /// The options as the reader takes them.
+    pub fn options(&self) -> ReadOptions {
+        let Self { encoding, format, field, filters, containing, remove } = self.clone();
+        ReadOptions { encoding, format, field, filters, containing, remove }
+    }
+}
+
+fn condition(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("expected NAME=VALUE, such as label=1"),
+    }
+}

@@ -1,0 +1,46 @@
+//! From a command's result to its message and exit status.
+
+use std::error::Error;
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::visible;
+
+#[derive(Debug)]
+struct Usage(String);
+
+impl Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Error for Usage {}
+
+/// An error in how the command was called, for which [`run`] gives status 2.
+pub fn usage(message: impl Display) -> anyhow::Error {
+    Usage(message.to_string()).into()
+}
+
+/// Runs a command and prints its error, if any.
+///
+/// The status is 0 for success or a closed pipe, 2 for a [`usage`] error or a wrong reading option,
+/// and otherwise 1. The error's chain of sources is searched for these.
+pub fn run(main: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
+    let Err(error) = main() else { return ExitCode::SUCCESS };
+    if error.chain().any(is_closed_pipe) {
+        return ExitCode::SUCCESS;
+    }
+    // If standard error is closed too, the status is all that is left to say it with.
+    let _ = writeln!(io::stderr(), "error: {}", visible(&format!("{error:#}")));
+    ExitCode::from(if error.chain().any(is_usage) { 2 } else { 1 })
+}
+
+fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn is_usage(error: &(dyn Error + 'static)) -> bool {
+    error.is::<Usage>() || error.downcast_ref().is_some_and(ngram_input::Error::is_usage)
+}

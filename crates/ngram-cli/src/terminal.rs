@@ -1,0 +1,75 @@
+//! Text, numbers and progress for people to read.
+
+use std::borrow::Cow;
+use std::io::{self, IsTerminal};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Spells out control characters, so that text cannot drive a terminal.
+///
+/// ```
+/// assert_eq!(ngram_cli::visible("a\tb\x1b[0m\u{9b}é"), r"a\tb\x1b[0m\x9bé");
+/// ```
+pub fn visible(text: &str) -> Cow<'_, str> {
+    // No early exit, so that this is vectorised. 0xC2 starts the C1 controls, among others.
+    let is_suspect = |byte: u8| (byte < 0x20) | (byte == 0x7f) | (byte == 0xc2);
+    let suspect = text.bytes().fold(false, |any, byte| any | is_suspect(byte));
+    if !suspect || !text.contains(char::is_control) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for character in text.chars() {
+        if character.is_control() {
+            shown.extend((character as u8).escape_ascii().map(char::from));
+        } else {
+            shown.push(character);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// Whether to colour standard output: it is a terminal, and `NO_COLOR` is unset or empty.
+pub fn colour() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// A bar that counts bytes on standard error, or a spinner if the total is unknown. It is hidden
+/// unless standard error is a terminal, and cleared when dropped. The label is its message.
+pub fn progress(label: &str, total_bytes: Option<u64>) -> ProgressBar {
+    if !io::stderr().is_terminal() {
+        return ProgressBar::hidden();
+    }
+    let (bar, template) = match total_bytes {
+        Some(total) => (ProgressBar::new(total), "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left"),
+        None => (ProgressBar::new_spinner(), "{msg} {spinner} {bytes}, {elapsed}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("both templates are valid"))
+        .with_message(visible(label).into_owned())
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// A number with commas between its thousands.
+///
+/// ```
+/// assert_eq!([0, 999, 1_234_567].map(ngram_cli::grouped), ["0", "999", "1,234,567"]);
+/// ```
+pub fn grouped(n: u64) -> String {
+    indicatif::HumanCount(n).to_string()
+}
+
+/// A size in binary units, to one decimal place.
+///
+/// ```
+/// let sizes = [1023, 1024, 1_048_575, 1_258_291].map(ngram_cli::size);
+/// assert_eq!(sizes, ["1023 B", "1.0 KiB", "1.0 MiB", "1.2 MiB"]);
+/// ```
+pub fn size(bytes: u64) -> String {
+    if bytes < 1024 {
+        return format!("{bytes} B");
+    }
+    let (mut value, mut unit) = (bytes as f64 / 1024.0, 0);
+    while value >= 1023.95 {
+        (value, unit) = (value / 1024.0, unit + 1);
+    }
+    format!("{value:.1} {}", ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit])
+}

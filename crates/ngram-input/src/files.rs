@@ -1,0 +1,101 @@
+//! Walking folders, and questions about paths.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::content::MODEL_MAGIC;
+use crate::{Error, Result, Source};
+
+/// Whether `path` is a regular file that starts as a model does. Never reads from a pipe.
+pub fn is_model(path: &Path) -> bool {
+    let mut head = [0; MODEL_MAGIC.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+        && head == MODEL_MAGIC
+}
+
+/// Whether `path` is a file that `sources` would read as text: named, linked, redirected to
+/// standard input, or inside a named folder. A model never is.
+pub fn reads(sources: &[Source], path: &Path) -> bool {
+    if !path.is_file() || is_model(path) {
+        return false;
+    }
+    let Some(target) = identity(path) else { return false };
+    let is_target = |path: &Path| identity(path).as_ref() == Some(&target);
+    sources.iter().any(|source| match source {
+        Source::Path(folder) if folder.is_dir() => {
+            let mut found = false;
+            // A folder that cannot be listed stops the reading too, which reports it.
+            let _ = walk(folder, &mut |file| {
+                found = found || file.is_some_and(is_target);
+                Ok(())
+            });
+            found
+        }
+        Source::Path(file) => is_target(file),
+        Source::Stdin => is_target(Path::new("/dev/stdin")),
+        Source::Texts(_) => false,
+    })
+}
+
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+#[cfg(not(unix))]
+fn identity(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
+}
+
+/// Whether an entry of a folder or an archive is one that file managers do not show.
+pub(crate) fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
+}
+
+/// Visits the files under `root` by name, depth first. `None` stands for an entry that cannot be
+/// read as a file, such as a socket or a broken link.
+///
+/// Links are followed, but never upwards, and no folder is entered twice. Only links cost a `stat`.
+pub(crate) fn walk(root: &Path, visit: &mut dyn FnMut(Option<&Path>) -> Result<()>) -> Result<()> {
+    enter(root, &[], &mut HashSet::new(), visit)
+}
+
+fn enter(
+    folder: &Path,
+    ancestors: &[PathBuf],
+    seen: &mut HashSet<PathBuf>,
+    visit: &mut dyn FnMut(Option<&Path>) -> Result<()>,
+) -> Result<()> {
+    let in_folder = |error: io::Error| Error::from(error).in_file(folder.display());
+    let real = folder.canonicalize().map_err(in_folder)?;
+    if ancestors.iter().any(|above| above.starts_with(&real)) || !seen.insert(real.clone()) {
+        return Ok(());
+    }
+    let ancestors = [ancestors, &[real]].concat();
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder).map_err(in_folder)? {
+        let entry = entry.map_err(in_folder)?;
+        let name = entry.file_name();
+        if !is_hidden(&name) {
+            entries.push((name, entry.file_type().map_err(in_folder)?));
+        }
+    }
+    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    for (name, mut kind) in entries {
+        let path = folder.join(name);
+        if kind.is_symlink() {
+            kind = path.metadata().map_or(kind, |target| target.file_type());
+        }
+        if kind.is_dir() {
+            enter(&path, &ancestors, seen, visit)?;
+        } else {
+            visit(kind.is_file().then_some(&path))?;
+        }
+    }
+    Ok(())
+}

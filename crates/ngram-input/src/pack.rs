@@ -1,0 +1,176 @@
+//! From documents to chunks: short ones are packed together, long ones are cut into pieces.
+
+use std::cell::Cell;
+use std::io::{BufReader, Seek, Write};
+use std::mem;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use ngram_text::{Edges, TextSettings};
+
+use crate::chunk::{Batch, Body, CHUNK_BYTES, CHUNK_CAPACITY};
+use crate::decode::{Decoded, TextStream};
+use crate::filter::PhraseSearch;
+use crate::options::Plan;
+use crate::{Chunk, Error, Result, Tally};
+
+/// How much of a document waits in memory for its `--containing` phrases before it goes to disk.
+const WAITING_BYTES: usize = 2 << 20;
+
+pub(crate) struct Packer {
+    plan: Arc<Plan>,
+    chunks: SyncSender<Chunk>,
+    batch: Batch,
+    /// These two go out with the next chunk.
+    tally: Tally,
+    consumed: Rc<Cell<u64>>,
+}
+
+impl Packer {
+    pub fn new(plan: Arc<Plan>, chunks: SyncSender<Chunk>) -> Self {
+        let (batch, tally, consumed) = Default::default();
+        Self { plan, chunks, batch, tally, consumed }
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub fn tally(&mut self) -> &mut Tally {
+        &mut self.tally
+    }
+
+    /// The counter of bytes read from disk.
+    pub fn consumed(&self) -> Rc<Cell<u64>> {
+        Rc::clone(&self.consumed)
+    }
+
+    /// Takes one document of any length.
+    pub fn document(&mut self, text: &mut dyn TextStream) -> Result<()> {
+        let start = self.batch.text.len();
+        if text.fill_to(start + CHUNK_BYTES, &mut self.batch.text)? {
+            let head = self.batch.text.split_off(start);
+            return self.long_document(Chained(&mut head.as_str(), text));
+        }
+        self.batch.ends.push(self.batch.text.len());
+        if self.batch.is_full() { self.flush() } else { Ok(()) }
+    }
+
+    /// Filters here, as a stream: no thread that tokenises sees all of this document.
+    fn long_document(&mut self, text: Chained) -> Result<()> {
+        let plan = Arc::clone(&self.plan);
+        let mut text = plan.filters.removing(Box::new(text));
+        let Some(mut search) = plan.filters.search() else {
+            return self.send_pieces(&mut *text);
+        };
+        match self.wait_for_phrases(&mut *text, &mut search)? {
+            Some(mut read) => {
+                let mut read = Decoded::verbatim(BufReader::new(&mut read));
+                self.send_pieces(&mut Chained(&mut read, &mut *text))
+            }
+            None => {
+                self.tally.filtered_out += 1;
+                Ok(())
+            }
+        }
+    }
+
+    /// Reads until all phrases are found, and returns what it has read; `None` if one is missing.
+    fn wait_for_phrases(
+        &mut self,
+        text: &mut dyn TextStream,
+        search: &mut PhraseSearch,
+    ) -> Result<Option<tempfile::SpooledTempFile>> {
+        let mut read = tempfile::spooled_tempfile(WAITING_BYTES);
+        let mut pieces = Pieces::new(search.settings());
+        loop {
+            let (piece, edges, is_last) = pieces.next(text)?;
+            read.write_all(piece.as_bytes()).map_err(Error::in_temporary_file)?;
+            if search.feed(&piece, edges) {
+                read.write_all(pieces.rest.as_bytes()).map_err(Error::in_temporary_file)?;
+                read.rewind()?;
+                return Ok(Some(read));
+            }
+            if is_last {
+                return Ok(None);
+            }
+            // Keeps progress moving, and notices a reader that was dropped.
+            self.flush()?;
+        }
+    }
+
+    fn send_pieces(&mut self, text: &mut dyn TextStream) -> Result<()> {
+        let mut pieces = Pieces::new(self.plan.text);
+        loop {
+            let (text, edges, is_last) = pieces.next(text)?;
+            self.send(Body::Piece { text, edges, is_last })?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Sends a chunk, after the documents that came before it.
+    pub fn send(&mut self, body: Body) -> Result<()> {
+        if !self.batch.ends.is_empty() {
+            self.flush()?;
+        }
+        self.emit(body)
+    }
+
+    /// Sends the packed documents and the counts, if there are any.
+    pub fn flush(&mut self) -> Result<()> {
+        if self.batch.ends.is_empty() && self.tally == Tally::default() && self.consumed.get() == 0 {
+            return Ok(());
+        }
+        let next = Batch { text: String::with_capacity(CHUNK_CAPACITY), ends: Vec::new() };
+        let batch = mem::replace(&mut self.batch, next);
+        self.emit(Body::Documents(batch))
+    }
+
+    fn emit(&mut self, body: Body) -> Result<()> {
+        let (tally, input_bytes) = (mem::take(&mut self.tally), self.consumed.take());
+        let chunk = Chunk { body, plan: Arc::clone(&self.plan), tally, input_bytes };
+        // Nobody sees this error: it only unwinds the reading.
+        self.chunks.send(chunk).map_err(|_| Error::invalid("the reader was dropped"))
+    }
+}
+
+/// Cuts a document where the tokenizer gives the same result as for the whole.
+struct Pieces {
+    settings: TextSettings,
+    rest: String,
+    edges: Edges,
+}
+
+impl Pieces {
+    fn new(settings: TextSettings) -> Self {
+        Self { settings, rest: String::with_capacity(CHUNK_CAPACITY), edges: Edges::WHOLE }
+    }
+
+    /// The next piece, its edges, and whether it is the last.
+    fn next(&mut self, text: &mut dyn TextStream) -> Result<(String, Edges, bool)> {
+        let mut wanted = CHUNK_BYTES;
+        while text.fill_to(wanted, &mut self.rest)? {
+            if let Some(cut) = ngram_text::cut(self.settings, &self.rest, self.edges) {
+                let mut piece = mem::replace(&mut self.rest, String::with_capacity(CHUNK_CAPACITY));
+                self.rest.push_str(&piece[cut.at..]);
+                piece.truncate(cut.at);
+                self.edges = cut.next;
+                return Ok((piece, cut.piece, false));
+            }
+            wanted = 2 * self.rest.len();
+        }
+        Ok((mem::take(&mut self.rest), self.edges, true))
+    }
+}
+
+/// One stream, then another.
+struct Chained<'a>(&'a mut dyn TextStream, &'a mut dyn TextStream);
+
+impl TextStream for Chained<'_> {
+    fn fill(&mut self, out: &mut String) -> Result<bool> {
+        Ok(self.0.fill(out)? || self.1.fill(out)?)
+    }
+}

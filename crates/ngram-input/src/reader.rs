@@ -1,0 +1,119 @@
+//! The iterator over chunks.
+//!
+//! Archives nest and their readers borrow from one another, so files are read by plain recursion
+//! on a thread of their own, a few chunks ahead. That also keeps decompression out of whatever
+//! lock guards the reader.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use ngram_text::TextSettings;
+
+use crate::chunk::{Batch, CHUNK_BYTES};
+use crate::options::{Plan, Texts};
+use crate::pack::Packer;
+use crate::{Chunk, Error, ReadOptions, Result, Source, unpack};
+
+const CHUNKS_AHEAD: usize = 4;
+
+/// The text of some sources, in order, as chunks of about 256 KiB. It ends at the first error.
+pub struct Reader {
+    plan: Arc<Plan>,
+    sources: VecDeque<Source>,
+    running: Option<(Receiver<Chunk>, JoinHandle<Result<()>>)>,
+    total_bytes: Option<u64>,
+}
+
+impl Reader {
+    /// Checks the options and that the paths exist. Nothing is read before the first chunk is
+    /// asked for.
+    pub fn new(sources: Vec<Source>, options: &ReadOptions, text: TextSettings) -> Result<Self> {
+        let plan = Arc::new(Plan::new(&sources, options, text)?);
+        let mut total_bytes = Some(0);
+        for source in &sources {
+            let size = match source {
+                Source::Path(path) => {
+                    let metadata =
+                        path.metadata().map_err(|e| Error::from(e).in_file(path.display()))?;
+                    metadata.is_file().then_some(metadata.len())
+                }
+                _ => None,
+            };
+            total_bytes = total_bytes.zip(size).map(|(total, size)| total + size);
+        }
+        Ok(Self { plan, sources: sources.into(), running: None, total_bytes })
+    }
+
+    /// The size of the sources on disk, if all are regular files.
+    pub fn total_bytes(&self) -> Option<u64> {
+        self.total_bytes
+    }
+
+    fn advance(&mut self) -> Result<Option<Chunk>> {
+        loop {
+            if let Some(chunk) = self.running.as_ref().and_then(|(chunks, _)| chunks.recv().ok()) {
+                return Ok(Some(chunk));
+            }
+            if let Some((_, thread)) = self.running.take() {
+                thread.join().map_err(|_| Error::damaged("its decoder gave up"))??;
+            }
+            match self.sources.pop_front() {
+                None => return Ok(None),
+                Some(Source::Texts(texts)) => return self.pack_texts(texts).map(Some),
+                Some(first) => {
+                    let is_file = |source: &&Source| !matches!(source, Source::Texts(_));
+                    let more = self.sources.iter().take_while(is_file).count();
+                    let files: Vec<_> =
+                        [first].into_iter().chain(self.sources.drain(..more)).collect();
+                    self.start(move |packer| files.iter().try_for_each(|f| unpack::read(f, packer)))?;
+                }
+            }
+        }
+    }
+
+    /// Runs the caller's iterator here, so that it is never in use after the reader is dropped.
+    fn pack_texts(&mut self, mut texts: Texts) -> Result<Chunk> {
+        let mut batch = Batch::default();
+        while let Some(text) = texts.next() {
+            let text = text.map_err(Error::texts)?;
+            let is_long = text.len() > CHUNK_BYTES;
+            if is_long {
+                self.start(move |packer| packer.document(&mut without_mark(&text)))?;
+            } else {
+                batch.push(without_mark(&text));
+            }
+            if is_long || batch.is_full() {
+                self.sources.push_front(Source::Texts(texts));
+                break;
+            }
+        }
+        Ok(batch.into_chunk(&self.plan))
+    }
+
+    fn start(&mut self, job: impl FnOnce(&mut Packer) -> Result<()> + Send + 'static) -> Result<()> {
+        let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
+        let plan = Arc::clone(&self.plan);
+        let thread = thread::Builder::new().name("ngram-input".into()).spawn(move || {
+            let mut packer = Packer::new(plan, sender);
+            job(&mut packer)?;
+            packer.flush()
+        })?;
+        self.running = Some((chunks, thread));
+        Ok(())
+    }
+}
+
+/// Python's `read()` leaves a file's byte order mark in the string.
+fn without_mark(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+impl Iterator for Reader {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.advance().inspect_err(|_| self.sources.clear()).transpose()
+    }
+}
