@@ -45,7 +45,8 @@ impl Filters {
     /// `text` with `--remove` applied.
     pub fn removing<'a>(&'a self, text: Box<dyn TextStream + 'a>) -> Box<dyn TextStream + 'a> {
         self.removals.iter().fold(text, |text, removal| {
-            Box::new(Removing { removal, text, window: String::new(), start: 0, more: true })
+            let (window, start, left, sent, is_done) = Default::default();
+ Box::new(Removing { removal, text, window, start, left, sent, is_done })
         })
     }
 
@@ -131,14 +132,33 @@ struct Removing<'a> {
     window: String,
     /// Where the unread part of `window` starts. One character stays before it, for `^` and `\b`.
     start: usize,
-    more: bool,
+    /// What the last window left, and how much of it has been handed on.
+    left: String,
+    sent: usize,
+    is_done: bool,
 }
 
 impl TextStream for Removing<'_> {
     fn fill(&mut self, out: &mut String) -> Result<bool> {
-        self.more = self.more && self.text.fill_to(WINDOW + 4, &mut self.window)?;
+        if self.sent == self.left.len() && !self.is_done {
+            self.left.clear();
+            self.sent = 0;
+            self.is_done = !self.next_window()?;
+        }
+        let mut unsent = &self.left[self.sent..];
+        let more = unsent.fill(out)?;
+        self.sent = self.left.len() - unsent.len();
+        Ok(more || !self.is_done)
+    }
+}
+
+impl Removing<'_> {
+    /// Returns whether more may follow.
+    fn next_window(&mut self) -> Result<bool> {
+        self.text.fill_to(WINDOW + 1, &mut self.window)?;
+        let out = &mut self.left;
         if self.window.len() <= WINDOW {
-            self.start = self.removal.apply(&self.window, self.start, self.window.len(), out);
+            self.removal.apply(&self.window, self.start, self.window.len(), out);
             return Ok(false);
         }
         // A window of fixed size makes the result independent of how the text arrived.

@@ -35,7 +35,12 @@ impl Header {
         let mut rows = 0;
         while rows < HEADER_ROWS && start < text.len() {
             let rest = &text[start..];
-            let Ok(length) = row.split(rest, false) else { break };
+            let Ok(length) = row.split(rest, false) else {
+                // A title may be quoted in any way.
+                rows += 1;
+                start += rest.find(['\n', '\r']).unwrap_or(rest.len());
+                continue;
+            };
             let filled = row.filled(rest).count();
             if let Some(last) = row.filled(rest).next_back() {
                 let cells = (0..row.len()).map(|column| row.cell(rest, column).into()).collect();

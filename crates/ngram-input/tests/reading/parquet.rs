@@ -1,0 +1,66 @@
+//! Parquet.
+
+use std::sync::Arc;
+
+use parquet::basic::Compression;
+use parquet::data_type::{ByteArrayType, Int64Type};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+
+use crate::support::*;
+
+/// Two row groups, each with the rows (1, "a b"), (1, null) and (0, "c").
+fn table(compression: Compression) -> Vec<u8> {
+    let schema = "message m { required int64 label; repeated int64 tags; optional binary text (UTF8); }";
+    let schema = Arc::new(parse_message_type(schema).unwrap());
+    let properties = Arc::new(WriterProperties::builder().set_compression(compression).build());
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema, properties).unwrap();
+    for _ in 0..2 {
+        let mut group = writer.next_row_group().unwrap();
+        for (present, repeats) in [(None, None), (Some(&[1; 3][..]), Some(&[0; 3][..]))] {
+            let mut column = group.next_column().unwrap().unwrap();
+            column.typed::<Int64Type>().write_batch(&[1, 1, 0], present, repeats).unwrap();
+            column.close().unwrap();
+        }
+        let mut column = group.next_column().unwrap().unwrap();
+        let texts = ["a b".into(), "c".into()];
+        column.typed::<ByteArrayType>().write_batch(&texts, Some(&[1, 0, 1]), None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+    }
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn every_codec_is_read() {
+    for compression in [
+        Compression::UNCOMPRESSED,
+        Compression::SNAPPY,
+        Compression::LZ4_RAW,
+        Compression::GZIP(Default::default()),
+        Compression::BROTLI(Default::default()),
+        Compression::ZSTD(Default::default()),
+    ] {
+        assert_eq!(read("a.parquet", table(compression), &[]), ["a b", "c", "a b", "c"]);
+    }
+}
+
+#[test]
+fn rows_are_filtered_and_counted_inside_an_archive_too() {
+    let file = table(Compression::SNAPPY);
+    for file in [tar(&[("part-0", &file)]), file] {
+        let (units, tally) = read_as("a", file, &["where label=1"], DOCUMENTS).unwrap();
+        assert_eq!(units, ["a b", "a b"]);
+        assert_eq!((tally.empty_rows, tally.filtered_out), (2, 2));
+    }
+}
+
+#[test]
+fn wrong_columns_and_damage_are_refused() {
+    let file = table(Compression::SNAPPY);
+    assert_refused("a.parquet", &file, &["field body"], &[r#""label", "tags", "text""#]);
+    assert_refused("a.parquet", &file, &["field tags"], &["\"tags\" does not hold"]);
+    assert_refused("a.parquet", &file[..file.len() - 9], &[], &["a.parquet", "cut off"]);
+    assert_refused("a.parquet", "text\na", &[], &["not Parquet"]);
+}
