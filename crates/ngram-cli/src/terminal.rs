@@ -40,7 +40,9 @@ pub fn progress(label: &str, total_bytes: Option<u64>) -> ProgressBar {
         return ProgressBar::hidden();
     }
     let (bar, template) = match total_bytes {
-        Some(total) => (ProgressBar::new(total), "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left"),
+        Some(total) => {
+            (ProgressBar::new(total), "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")
+        }
         None => (ProgressBar::new_spinner(), "{msg} {spinner} {bytes}, {elapsed}"),
     };
     bar.with_style(ProgressStyle::with_template(template).expect("both templates are valid"))

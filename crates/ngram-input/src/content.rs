@@ -84,9 +84,11 @@ impl Content {
                             model is expected"
                 .into(),
             Self::Utf32 => "UTF-32 is not supported; save the file as UTF-8".into(),
-            Self::Binary => "this is not text: it holds zero bytes. If it is UTF-16 without a byte \
+            Self::Binary => {
+                "this is not text: it holds zero bytes. If it is UTF-16 without a byte \
                              order mark, pass --encoding utf-16le"
-                .into(),
+                    .into()
+            }
             Self::Other(what) => format!("this is not text but {what}; extract its text first"),
             Self::Compressed(_) => return too_deep(),
             _ => "this is not text but an archive or a table; give a file of lines".into(),

@@ -67,8 +67,9 @@ impl LineCount {
         let bytes = text.as_bytes();
         let Some(&last) = bytes.last() else { return };
         let feeds = memchr::memchr_iter(b'\n', bytes).count();
-        let lone_returns =
-            memchr::memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n')).count();
+        let lone_returns = memchr::memchr_iter(b'\r', bytes)
+            .filter(|at| bytes.get(at + 1) != Some(&b'\n'))
+            .count();
         self.ends += (feeds + lone_returns) as u64;
         self.ends -= u64::from(self.after_return && bytes[0] == b'\n');
         self.after_return = last == b'\r';

@@ -46,7 +46,7 @@ impl Filters {
     pub fn removing<'a>(&'a self, text: Box<dyn TextStream + 'a>) -> Box<dyn TextStream + 'a> {
         self.removals.iter().fold(text, |text, removal| {
             let (window, start, left, sent, is_done) = Default::default();
- Box::new(Removing { removal, text, window, start, left, sent, is_done })
+            Box::new(Removing { removal, text, window, start, left, sent, is_done })
         })
     }
 
@@ -163,7 +163,8 @@ impl Removing<'_> {
         }
         // A window of fixed size makes the result independent of how the text arrived.
         let seen = &self.window[..boundary_before(&self.window, WINDOW)];
-        let end = self.removal.apply(seen, self.start, boundary_before(seen, seen.len() - REACH), out);
+        let end =
+            self.removal.apply(seen, self.start, boundary_before(seen, seen.len() - REACH), out);
         if end == seen.len() {
             return Err(Error::invalid(format_args!(
                 "--remove '{}' matches more than the limit of {} MiB at once; narrow the pattern",

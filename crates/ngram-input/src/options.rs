@@ -119,7 +119,9 @@ impl Plan {
             || options.field.is_some() && !sources.iter().any(names_table);
         let has_texts = sources.iter().any(|source| matches!(source, Source::Texts(_)));
         if tables_only && (has_texts || options.format == Some(Format::Text)) {
-            return Err(Error::usage("--field and --where need a table: plain text has no columns"));
+            return Err(Error::usage(
+                "--field and --where need a table: plain text has no columns",
+            ));
         }
         Ok(Self {
             encoding: decode::encoding(options.encoding.as_deref())?,

@@ -121,7 +121,8 @@ impl Packer {
 
     /// Sends the packed documents and the counts, if there are any.
     pub fn flush(&mut self) -> Result<()> {
-        if self.batch.ends.is_empty() && self.tally == Tally::default() && self.consumed.get() == 0 {
+        if self.batch.ends.is_empty() && self.tally == Tally::default() && self.consumed.get() == 0
+        {
             return Ok(());
         }
         let next = Batch { text: String::with_capacity(CHUNK_CAPACITY), ends: Vec::new() };

@@ -67,7 +67,9 @@ impl Reader {
                     let more = self.sources.iter().take_while(is_file).count();
                     let files: Vec<_> =
                         [first].into_iter().chain(self.sources.drain(..more)).collect();
-                    self.start(move |packer| files.iter().try_for_each(|f| unpack::read(f, packer)))?;
+                    self.start(move |packer| {
+                        files.iter().try_for_each(|f| unpack::read(f, packer))
+                    })?;
                 }
             }
         }
@@ -92,7 +94,10 @@ impl Reader {
         Ok(batch.into_chunk(&self.plan))
     }
 
-    fn start(&mut self, job: impl FnOnce(&mut Packer) -> Result<()> + Send + 'static) -> Result<()> {
+    fn start(
+        &mut self,
+        job: impl FnOnce(&mut Packer) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
         let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
         let plan = Arc::clone(&self.plan);
         let thread = thread::Builder::new().name("ngram-input".into()).spawn(move || {

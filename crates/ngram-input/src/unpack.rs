@@ -47,7 +47,9 @@ impl<'a> Entry<'a> {
 
     /// Skips a file that was only come across and does not claim to be text; refuses any other.
     fn pass_over(&self, content: Content, packer: &mut Packer) -> Result<()> {
-        if self.is_named || content::format_of(self.name).is_some() && !matches!(content, Content::Model) {
+        if self.is_named
+            || content::format_of(self.name).is_some() && !matches!(content, Content::Model)
+        {
             return Err(content.refusal());
         }
         packer.tally().skipped_files += 1;
@@ -108,7 +110,9 @@ fn dispatch(
         }
         Content::Tar => read_tar(entry, input, packer),
         // The oldest tar format has no signature.
-        Content::Binary if matches!(content::extension(entry.name).as_deref(), Some("tar" | "tgz")) => {
+        Content::Binary
+            if matches!(content::extension(entry.name).as_deref(), Some("tar" | "tgz")) =>
+        {
             read_tar(entry, input, packer)
         }
         Content::Zip => read_zip(entry, Seekable::new(input, file)?, packer),
@@ -135,11 +139,15 @@ fn read_text(entry: Entry, input: impl BufRead, packer: &mut Packer) -> Result<(
         Format::Csv => table::delimited::read(&mut text, b',', packer),
         Format::Tsv => table::delimited::read(&mut text, b'\t', packer),
         Format::Jsonl => table::jsonl::read(&mut text, entry.to_string(), packer),
-        Format::Parquet if !entry.is_named && content::format_of(entry.name) != Some(Format::Parquet) => {
+        Format::Parquet
+            if !entry.is_named && content::format_of(entry.name) != Some(Format::Parquet) =>
+        {
             packer.tally().skipped_files += 1;
             Ok(())
         }
-        Format::Parquet => Err(Error::invalid("this is not Parquet; name its format with --format")),
+        Format::Parquet => {
+            Err(Error::invalid("this is not Parquet; name its format with --format"))
+        }
     }
 }
 
@@ -175,7 +183,8 @@ fn read_tar(entry: Entry, input: impl Read, packer: &mut Packer) -> Result<()> {
 
 fn read_zip(entry: Entry, input: Seekable, packer: &mut Packer) -> Result<()> {
     let mut archive = zip::ZipArchive::new(BufReader::new(&input.file))?;
-    if ["[Content_Types].xml", "mimetype"].iter().any(|name| archive.index_for_name(name).is_some()) {
+    if ["[Content_Types].xml", "mimetype"].iter().any(|name| archive.index_for_name(name).is_some())
+    {
         return entry.pass_over(Content::Other("an office document or an e-book"), packer);
     }
     let mut members = Vec::with_capacity(archive.len());
@@ -231,7 +240,8 @@ impl Seekable {
 
     /// Counts the share of the file that part number `part` of `parts` stands for.
     pub fn report(&self, part: u64, parts: u64, packer: &Packer) {
-        let share = |part: u64| (u128::from(self.uncounted) * u128::from(part) / u128::from(parts)) as u64;
+        let share =
+            |part: u64| (u128::from(self.uncounted) * u128::from(part) / u128::from(parts)) as u64;
         packer.consumed().update(|bytes| bytes + share(part + 1) - share(part));
     }
 }

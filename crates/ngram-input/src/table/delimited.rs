@@ -46,7 +46,8 @@ impl Header {
                 let cells = (0..row.len()).map(|column| row.cell(rest, column).into()).collect();
                 let header = Self { separator, cells, named: last + 1, start, end: start + length };
                 // In a list of words, the field's name is just one more, unless it stands apart.
-                if header.has(field) && (first.is_none() || filled > 1 || after_blank && rows == 1) {
+                if header.has(field) && (first.is_none() || filled > 1 || after_blank && rows == 1)
+                {
                     return Some(header);
                 }
                 if filled > 1 && !rest.starts_with('#') {
@@ -70,7 +71,7 @@ impl Header {
         let field = &selection.names[0];
         let others = SEPARATORS.into_iter().filter(|&separator| separator != usual);
         let headers = [usual].into_iter().chain(others).filter_map(|s| Self::find(text, s, field));
-        headers.min_by_key(|header| (!header.has(field), header.cells.len() == 1))
+        headers.min_by_key(|header| (!header.has(field), header.cells.len() == 1, header.start))
     }
 }
 
@@ -80,7 +81,8 @@ pub fn read(text: &mut dyn TextStream, usual: u8, packer: &mut Packer) -> Result
     let mut buffer = String::new();
     let mut more = text.fill_to(HEADER_BYTES, &mut buffer)?;
     let top = &buffer[..boundary_before(&buffer, HEADER_BYTES)];
-    let Some(header) = Header::choose(top, usual, &plan.selection).filter(|h| h.end < HEADER_BYTES - 4)
+    let Some(header) =
+        Header::choose(top, usual, &plan.selection).filter(|h| h.end < HEADER_BYTES - 4)
     else {
         if !more && top.trim_matches(|c: char| c.is_whitespace() || ",;".contains(c)).is_empty() {
             return Ok(());
@@ -90,7 +92,8 @@ pub fn read(text: &mut dyn TextStream, usual: u8, packer: &mut Packer) -> Result
     let header_line = LineCount::after(&buffer[..header.start]);
     let names: Vec<_> = header.cells[..header.named].iter().map(String::as_str).collect();
     let columns = plan.selection.columns(&names).map_err(|error| error.at_line(header_line))?;
-    let mut table = Table { selection: &plan.selection, header: &header, columns, usual_width: None };
+    let mut table =
+        Table { selection: &plan.selection, header: &header, columns, usual_width: None };
 
     let mut row = Row::new(header.separator);
     row.width = header.cells.len();
@@ -98,7 +101,9 @@ pub fn read(text: &mut dyn TextStream, usual: u8, packer: &mut Packer) -> Result
     while more || start < buffer.len() {
         let rest = &buffer[start..];
         let length = match row.split(rest, more) {
-            Ok(length) if length <= MAX_ROW_BYTES => table.take(&row, rest, packer).map(|()| length),
+            Ok(length) if length <= MAX_ROW_BYTES => {
+                table.take(&row, rest, packer).map(|()| length)
+            }
             Err(Problem::Invalid(message)) => Err(Error::invalid(message)),
             Err(Problem::Incomplete) if rest.len() <= MAX_ROW_BYTES => {
                 // Doubling keeps the time spent on a long row linear.
@@ -134,14 +139,14 @@ impl Table<'_> {
         };
         let Header { cells: names, named, .. } = self.header;
         let usual_width = *self.usual_width.get_or_insert(row.len());
-        let is_padded = row.len() == usual_width && row.len() >= *named && last_filled < names.len();
+        let is_padded =
+            row.len() == usual_width && row.len() >= *named && last_filled < names.len();
         if row.len() != names.len() && !is_padded {
             return Err(self.wrong_width(row.len()));
         }
         // Tables that were joined with `cat` repeat their header.
-        let is_name = |column: usize| {
-            row.cell(text, column).trim_start_matches('\u{feff}') == names[column]
-        };
+        let is_name =
+            |column: usize| row.cell(text, column).trim_start_matches('\u{feff}') == names[column];
         if *named > 1 && (0..*named).all(is_name) {
             return Ok(());
         }

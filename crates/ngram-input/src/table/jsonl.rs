@@ -54,7 +54,8 @@ pub fn read(text: &mut dyn TextStream, file: String, packer: &mut Packer) -> Res
             packer.send(Body::Json(block))?;
         } else {
             let mut tally = Tally::default();
-            block.for_each(&plan.selection, &mut tally, |mut text, _| packer.document(&mut text))?;
+            block
+                .for_each(&plan.selection, &mut tally, |mut text, _| packer.document(&mut text))?;
             *packer.tally() += tally;
         }
     }
@@ -158,7 +159,8 @@ impl<'a> Survey<'a> {
             row.parse(line)?;
             self.rows += 1;
             self.missing.retain(|&wanted| row.cells[wanted].0 == Match::None);
-            if let (1, false, Some([key])) = (self.rows, self.selection.has_field, row.keys.as_deref())
+            if let (1, false, Some([key])) =
+                (self.rows, self.selection.has_field, row.keys.as_deref())
                 && self.missing.first() == Some(&0)
             {
                 self.only_key = Some(key.as_str().into());
@@ -225,7 +227,8 @@ impl<'a> Row<'a> {
         if key == self.names[wanted] {
             return Some(Match::Exact);
         }
-        let is_loose = self.cells[wanted].0 != Match::Exact && is_same_name(key, self.names[wanted]);
+        let is_loose =
+            self.cells[wanted].0 != Match::Exact && is_same_name(key, self.names[wanted]);
         is_loose.then_some(Match::Loose)
     }
 }

@@ -44,13 +44,15 @@ pub fn read(input: Seekable, packer: &mut Packer) -> Result<()> {
         let rows = TreeBuilder::new().with_batch_size(BATCH_ROWS).as_iter(schema.clone(), &*group);
         for row in rows.map_err(Error::damaged)? {
             let row = row.map_err(Error::damaged)?;
-            let cells: Option<Vec<_>> = row.get_column_iter().map(|(_, value)| cell(value)).collect();
+            let cells: Option<Vec<_>> =
+                row.get_column_iter().map(|(_, value)| cell(value)).collect();
             let cells = cells.ok_or_else(|| {
                 Error::invalid(format_args!("row {} holds bytes that are not UTF-8 text", done + 1))
             })?;
             input.report(done, total, packer);
             done += 1;
-            if let Some(mut text) = plan.selection.keep(|at| &cells[positions[at]], packer.tally()) {
+            if let Some(mut text) = plan.selection.keep(|at| &cells[positions[at]], packer.tally())
+            {
                 packer.document(&mut text)?;
             }
         }

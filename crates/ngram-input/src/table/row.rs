@@ -46,7 +46,11 @@ impl Row {
     pub fn cell<'a>(&self, text: &'a str, column: usize) -> Cow<'a, str> {
         let (range, is_quoted) = &self.cells[column];
         let cell = &text[range.clone()];
-        if *is_quoted && cell.contains('"') { cell.replace("\"\"", "\"").into() } else { cell.into() }
+        if *is_quoted && cell.contains('"') {
+            cell.replace("\"\"", "\"").into()
+        } else {
+            cell.into()
+        }
     }
 
     /// The columns that hold more than white space.
@@ -88,8 +92,9 @@ impl Row {
         more: bool,
     ) -> Result<Option<(Range<usize>, usize)>, Problem> {
         let is_tsv = self.separator == b'\t';
-        let past_padding =
-            |at: usize| at + bytes[at..].iter().take_while(|&&byte| !is_tsv && byte == b' ').count();
+        let past_padding = |at: usize| {
+            at + bytes[at..].iter().take_while(|&&byte| !is_tsv && byte == b' ').count()
+        };
         let open = past_padding(start);
         if bytes.get(open) != Some(&b'"') {
             return Ok(None);
@@ -134,7 +139,10 @@ impl Row {
 
     fn whole_rows(&self, bytes: &[u8], end: usize) -> impl Iterator<Item = bool> {
         let end = memchr2(b'\n', b'\r', &bytes[end..]).map_or(bytes.len(), |length| end + length);
-        let lines = bytes[..end].split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
-        lines.map(|line| self.width > 1 && memchr::memchr_iter(b'\t', line).count() + 1 == self.width)
+        let lines =
+            bytes[..end].split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
+        lines.map(|line| {
+            self.width > 1 && memchr::memchr_iter(b'\t', line).count() + 1 == self.width
+        })
     }
 }

@@ -12,7 +12,8 @@ use crate::support::*;
 
 /// Two row groups, each with the rows (1, "a b"), (1, null) and (0, "c").
 fn table(compression: Compression) -> Vec<u8> {
-    let schema = "message m { required int64 label; repeated int64 tags; optional binary text (UTF8); }";
+    let schema =
+        "message m { required int64 label; repeated int64 tags; optional binary text (UTF8); }";
     let schema = Arc::new(parse_message_type(schema).unwrap());
     let properties = Arc::new(WriterProperties::builder().set_compression(compression).build());
     let mut writer = SerializedFileWriter::new(Vec::new(), schema, properties).unwrap();

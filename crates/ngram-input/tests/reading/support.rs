@@ -60,7 +60,12 @@ pub fn save(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
     path
 }
 
-pub fn read_as(name: &str, bytes: impl AsRef<[u8]>, flags: &[&str], settings: TextSettings) -> Read {
+pub fn read_as(
+    name: &str,
+    bytes: impl AsRef<[u8]>,
+    flags: &[&str],
+    settings: TextSettings,
+) -> Read {
     let folder = tempfile::tempdir().unwrap();
     read_path(&save(folder.path(), name, bytes), &options(flags), settings)
 }

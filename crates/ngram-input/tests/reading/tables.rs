@@ -92,7 +92,8 @@ fn tsv_may_be_quoted_or_not() {
 #[test]
 fn where_compares_values_as_people_do() {
     let labels = ["1", "1.0", "\" 1\"", "10", "\"01\"", "true", "null", "0.5"];
-    let rows = labels.iter().zip(0..).map(|(label, n)| format!("{{\"label\":{label},\"text\":{n}}}\n"));
+    let rows =
+        labels.iter().zip(0..).map(|(label, n)| format!("{{\"label\":{label},\"text\":{n}}}\n"));
     let file: String = rows.collect();
     let kept = |flags: &[&str]| read("a.jsonl", &file, flags).concat();
     assert_eq!(kept(&["where label=1"]), "012");

@@ -42,9 +42,15 @@ fn named_encodings_are_decoded_and_a_mark_overrides_them() {
         assert_eq!(read("a.txt", b"caf\xe9", &[&format!("encoding {name}")]), ["café"]);
     }
     assert_eq!(read("a.txt", b"\x93\xfa\x96\x7b", &["encoding shift_jis"]), ["日本"]);
-    assert_eq!(read("a.txt", utf16("a café", u16::to_be_bytes), &["encoding utf-16-be"]), ["a café"]);
+    assert_eq!(
+        read("a.txt", utf16("a café", u16::to_be_bytes), &["encoding utf-16-be"]),
+        ["a café"]
+    );
     assert_eq!(read("a.txt", "\u{feff}café", &["encoding latin1"]), ["café"]);
-    assert!(read("a.txt", b"\x80\x80 ".repeat(99_999), &["encoding cp1252"]) == ["€€ ".repeat(99_999).trim()]);
+    assert!(
+        read("a.txt", b"\x80\x80 ".repeat(99_999), &["encoding cp1252"])
+            == ["€€ ".repeat(99_999).trim()]
+    );
 }
 
 #[test]
@@ -90,7 +96,11 @@ fn an_empty_file_has_no_units() {
 #[test]
 fn long_documents_come_in_small_chunks_with_the_tokens_of_the_whole() {
     let texts = [
-        shuffled(&["Dr. ", "Lee ", "left. ", "\"Go.\" ", "é", "\r\n", "\n\n", "日本。"], 1 << 20, 1),
+        shuffled(
+            &["Dr. ", "Lee ", "left. ", "\"Go.\" ", "é", "\r\n", "\n\n", "日本。"],
+            1 << 20,
+            1,
+        ),
         shuffled(&["one ", "long ", "line "], 1 << 20, 2),
         shuffled(&["日本", "語"], 1 << 20, 3),
     ];
