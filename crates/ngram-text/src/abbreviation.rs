@@ -1,6 +1,6 @@
 //! Words after which a period need not end the sentence. Letter case is ignored.
 
-use crate::class::{MARK, is};
+use crate::class::{MARK, is, outline};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Abbreviation {
@@ -12,28 +12,62 @@ pub(crate) enum Abbreviation {
     Numbering,
 }
 
-const MAX_BYTES: usize = 16;
+#[rustfmt::skip]
+const LISTS: [(Abbreviation, &[&str]); 3] = [
+    (Abbreviation::Leading, &[
+        "mr", "mrs", "ms", "dr", "prof", "messrs", "mme", "mlle", "sra", "capt", "lt", "sgt",
+        "lieut", "mt", "vs", "cf", "viz", "e.g", "i.e", "z.b", "bzw", "vgl",
+    ]),
+    (Abbreviation::Trailing, &[
+        "st", "jr", "sr", "esq", "etc", "inc", "ltd", "corp", "co", "bros", "dept", "univ", "ave",
+        "blvd", "approx", "gov", "gen", "col", "rev", "sen", "hon", "ft", "usw", "nr", "pp", "feb",
+        "aug", "sept", "oct", "nov", "dec",
+    ]),
+    (Abbreviation::Numbering, &[
+        "no", "nos", "fig", "figs", "vol", "ch", "chap", "sec", "eq", "al", "ca", "jan", "mar",
+        "apr", "jun", "jul", "sep",
+    ]),
+];
+
+const MAX_DOTTED_BYTES: usize = 16;
+const FILTER_BITS: u32 = 13;
+
+/// True at the `slot` of every listed word.
+static FILTER: [bool; 1 << FILTER_BITS] = {
+    let mut filter = [false; 1 << FILTER_BITS];
+    let mut list = 0;
+    while list < LISTS.len() {
+        let mut words = LISTS[list].1;
+        while let [word, rest @ ..] = words {
+            filter[slot(word.as_bytes())] = true;
+            words = rest;
+        }
+        list += 1;
+    }
+    filter
+};
+
+#[inline(always)]
+const fn slot(word: &[u8]) -> usize {
+    let caseless = outline(word) | 0x2020_2000;
+    (caseless.wrapping_mul(0x9E37_79B1) >> (32 - FILTER_BITS)) as usize
+}
+
+/// False for nearly every word that is in no list, and for no word that is in one.
+#[inline(always)]
+pub(crate) fn may_be_listed(word: &[u8]) -> bool {
+    FILTER[slot(word)]
+}
 
 /// What `word`, given without its last period, would be with it.
-#[inline]
 pub(crate) fn lookup(word: &str) -> Option<Abbreviation> {
-    let mut lower = [0; MAX_BYTES];
-    let lower = lower.get_mut(..word.len())?;
-    lower.iter_mut().zip(word.bytes()).for_each(|(to, byte)| *to = byte.to_ascii_lowercase());
-    match &*lower {
-        b"mr" | b"mrs" | b"ms" | b"dr" | b"prof" | b"messrs" | b"mme" | b"mlle" | b"sra"
-        | b"capt" | b"lt" | b"sgt" | b"lieut" | b"mt" | b"vs" | b"cf" | b"viz" | b"e.g"
-        | b"i.e" | b"z.b" | b"bzw" | b"vgl" => Some(Abbreviation::Leading),
-        b"st" | b"jr" | b"sr" | b"esq" | b"etc" | b"inc" | b"ltd" | b"corp" | b"co" | b"bros"
-        | b"dept" | b"univ" | b"ave" | b"blvd" | b"approx" | b"gov" | b"gen" | b"col" | b"rev"
-        | b"sen" | b"hon" | b"ft" | b"usw" | b"nr" | b"pp" | b"feb" | b"aug" | b"sept" | b"oct"
-        | b"nov" | b"dec" => Some(Abbreviation::Trailing),
-        b"no" | b"nos" | b"fig" | b"figs" | b"vol" | b"ch" | b"chap" | b"sec" | b"eq" | b"al"
-        | b"ca" | b"jan" | b"mar" | b"apr" | b"jun" | b"jul" | b"sep" => {
-            Some(Abbreviation::Numbering)
-        }
-        _ => (lower.contains(&b'.') && is_dotted(word)).then_some(Abbreviation::Trailing),
+    let holds = |words: &[&str]| words.iter().any(|listed| listed.eq_ignore_ascii_case(word));
+    if may_be_listed(word.as_bytes())
+        && let Some((kind, _)) = LISTS.iter().find(|(_, words)| holds(words))
+    {
+        return Some(*kind);
     }
+    (word.len() <= MAX_DOTTED_BYTES && is_dotted(word)).then_some(Abbreviation::Trailing)
 }
 
 /// Is the period after `word` part of its token?
@@ -50,5 +84,7 @@ pub(crate) fn letters(word: &str) -> Option<usize> {
 /// Like U.S, a.m and Ph.D, but unlike co.uk.
 fn is_dotted(word: &str) -> bool {
     let mut parts = word.split('.').map(letters);
-    parts.clone().all(|part| matches!(part, Some(1 | 2))) && parts.any(|part| part == Some(1))
+    word.as_bytes().contains(&b'.')
+        && parts.clone().all(|part| matches!(part, Some(1 | 2)))
+        && parts.any(|part| part == Some(1))
 }

@@ -10,23 +10,34 @@ impl Block {
     /// The bytes from `at` on, with zeros past the end of `text`.
     #[inline(always)]
     pub fn at(text: &str, at: usize) -> Block {
-        let rest = &text.as_bytes()[at..];
+        let rest = text.as_bytes().get(at..).unwrap_or_default();
         Block(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)))
     }
 
     /// Bit `i` tells whether byte `i` passes. To be vectorised, `test` must not branch.
     #[inline(always)]
     pub fn mask(&self, test: impl Fn(u8) -> bool) -> u64 {
-        let mut mask = 0;
-        for (i, bytes) in self.0.as_chunks::<16>().0.iter().enumerate() {
-            let mut passed = [0; 16];
-            for (lane, &byte) in passed.iter_mut().zip(bytes) {
-                *lane = u8::from(test(byte)).wrapping_neg();
-            }
-            mask |= u64::from(top_bits(passed)) << (16 * i);
-        }
-        mask
+        gather(|i| test(self.0[i]))
     }
+
+    /// Bit `i` tells whether the two blocks have the same byte `i`.
+    #[inline(always)]
+    pub fn equals(&self, other: &Block) -> u64 {
+        gather(|i| self.0[i] == other.0[i])
+    }
+}
+
+#[inline(always)]
+fn gather(test: impl Fn(usize) -> bool) -> u64 {
+    let mut mask = 0;
+    for first in [0, 16, 32, 48] {
+        let mut passed = [0; 16];
+        for (i, lane) in passed.iter_mut().enumerate() {
+            *lane = u8::from(test(first + i)).wrapping_neg();
+        }
+        mask |= u64::from(top_bits(passed)) << first;
+    }
+    mask
 }
 
 /// The lowest `count` bits, or all 64.

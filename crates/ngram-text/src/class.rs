@@ -63,3 +63,14 @@ pub(crate) fn prefix(text: &str, bytes: usize) -> &str {
 pub(crate) fn suffix(text: &str, bytes: usize) -> &str {
     (text.len().saturating_sub(bytes)..text.len()).find_map(|at| text.get(at..)).unwrap_or("")
 }
+
+/// A word's length, first byte and last two: a key that tells all of a word of up to three bytes.
+#[inline(always)]
+pub(crate) const fn outline(word: &[u8]) -> u32 {
+    let length = word.len();
+    if length == 0 {
+        return 0;
+    }
+    let capped = if length < 255 { length as u8 } else { 255 };
+    u32::from_le_bytes([capped, word[0], word[length.saturating_sub(2)], word[length - 1]])
+}

@@ -45,15 +45,13 @@ impl Joiner {
     /// Appends a space if one is due, then the token.
     #[inline]
     pub fn push(&mut self, token: &str, out: &mut String) {
+        let is_space = || (token.len() == 1) & (token.as_bytes().first() == Some(&b' '));
         let (space, is_gap) = match self.tokens {
-            Tokens::Prose => (self.spacing.space_before(token), token == " "),
-            Tokens::Chars => (self.unit_ended && token != " ", token == " "),
+            Tokens::Prose => (self.spacing.space_before(token), is_space()),
+            Tokens::Chars => (self.unit_ended & !is_space(), is_space()),
             _ => (true, false),
         };
-        if space & !self.at_gap {
-            out.push(' ');
-        }
-        out.push_str(token);
+        append(space & !self.at_gap, token, out);
         (self.at_gap, self.unit_ended) = (is_gap, false);
     }
 
@@ -61,6 +59,38 @@ impl Joiner {
     pub fn end_unit(&mut self) {
         self.unit_ended = true;
         self.spacing.end_unit();
+    }
+}
+
+/// Appends an optional space and `token`. A short token is copied without a branch on its length,
+/// which would be mispredicted for every other word.
+#[inline(always)]
+fn append(space: bool, token: &str, out: &mut String) {
+    const SHORT: usize = 16;
+    let (bytes, length) = (token.as_bytes(), token.len());
+    if !(1..=SHORT).contains(&length) {
+        out.extend(space.then_some(' '));
+        return out.push_str(token);
+    }
+    out.reserve(SHORT + 1);
+    let fours = std::hint::select_unpredictable(length >= 4, bytes, &[0; 4]);
+    let last = fours.len() - 4;
+    // SAFETY: each read of four bytes starts at or before `last`, and so lies within `fours`. Every
+    // write lies within the `SHORT + 1` bytes just reserved. The copies of four cover a token of 4 to
+    // 16 bytes and the single bytes, written later, one of 1 to 3, so that the string grows by
+    // exactly the space and the token, which are UTF-8.
+    unsafe {
+        let out = out.as_mut_vec();
+        let end = out.as_mut_ptr().add(out.len());
+        end.write(b' ');
+        let to = end.add(space.into());
+        for at in [0, last.min(4), last.min(8), last] {
+            to.add(at).copy_from_nonoverlapping(fours.as_ptr().add(at), 4);
+        }
+        for at in [0, length / 2, length - 1] {
+            to.add(at).write(bytes[at]);
+        }
+        out.set_len(out.len() + usize::from(space) + length);
     }
 }
 

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use crate::abbreviation::may_be_listed;
 use crate::block::{BLOCK, Block, below};
 use crate::class::is_space;
 use crate::{Token, TokenSink, Tokens};
@@ -22,7 +23,8 @@ fn is_alphanumeric(byte: u8) -> bool {
 
 /// Bytes outside `live` count as white space.
 #[inline(always)]
-fn layout(tokens: Tokens, block: &Block, live: u64) -> Layout {
+fn layout(tokens: Tokens, text: &str, at: usize, live: u64) -> Layout {
+    let block = Block::at(text, at);
     let runs = |bytes: u64, hard| Layout {
         firsts: bytes & !(bytes << 1),
         lasts: bytes & !(bytes >> 1),
@@ -47,13 +49,33 @@ fn layout(tokens: Tokens, block: &Block, live: u64) -> Layout {
             let (visible, letters) = (visible(), block.mask(is_alphanumeric) & live);
             let between_letters = (letters << 1) & (letters >> 1);
             let word = letters | block.mask(|b| (b == b'\'') | (b == b'-')) & between_letters;
-            // Before white space a mark is a token, unless the word before it may claim it.
-            let claimed = block.mask(|b| (b == b'.') | (b == b'-') | !b.is_ascii());
-            let alone = visible & !word & !claimed & !(visible >> 1);
+            // A mark is a token by itself unless it may be part of a word, a URL or a run.
+            let foreign = foreign();
+            let before_letter = (letters | foreign) >> 1;
+            let periods = block.mask(|b| b == b'.');
+            let claimed = foreign
+                | block.mask(|b| (b == b'-') | (b == b':'))
+                | before_letter & (letters << 1 | periods)
+                | block.equals(&Block::at(text, at + 1))
+                | abbreviating(&text.as_bytes()[at..], word, periods & (word << 1));
+            let alone = visible & !word & !claimed;
             let words = runs(word, visible & !word & !alone);
             Layout { firsts: words.firsts | alone, lasts: words.lasts | alone, ..words }
         }
     }
+}
+
+/// Those of the `periods`, each of which follows a `word` byte, that may be an abbreviation's.
+#[inline(always)]
+fn abbreviating(bytes: &[u8], word: u64, mut periods: u64) -> u64 {
+    let mut found = 0;
+    while periods != 0 {
+        let end = periods.trailing_zeros() as usize;
+        let start = BLOCK - (!word & below(end)).leading_zeros() as usize;
+        found |= u64::from(may_be_listed(&bytes[start..end])) << end;
+        periods &= periods - 1;
+    }
+    found
 }
 
 /// Sends the tokens in `span` up to the first doubtful one, and returns where to go on.
@@ -68,7 +90,7 @@ pub(crate) fn words(
     let mut at = span.start;
     loop {
         let left = span.end - at;
-        let Layout { mut firsts, lasts, hard } = layout(tokens, &Block::at(text, at), below(left));
+        let Layout { mut firsts, lasts, hard } = layout(tokens, text, at, below(left));
         // What follows the last byte of a full block is unknown.
         let edge = u64::from(left >= BLOCK) << (BLOCK - 1);
         let stop = (hard | edge).trailing_zeros() as usize;

@@ -50,9 +50,8 @@ pub(crate) fn word_end(text: &str, mut at: usize) -> usize {
         let mut ahead = text[at..].chars();
         let Some(mark) = ahead.next() else { return at };
         let joins = match mark {
-            '\'' | '’' | '-' | '‐' | '‑' | '.' | '_' | '@' | '&' | '·' | '\u{AD}' | '׳' | '״' => {
-                ahead.next().is_some_and(is_letter)
-            }
+            '\'' | '’' | '´' | '`' | '-' | '‐' | '‑' | '.' | '_' | '@' | '&' | '·' | '\u{AD}'
+            | '׳' | '״' => ahead.next().is_some_and(is_letter),
             ',' | ':' | '/' | '٫' | '٬' => [char_before(text, at), ahead.next()]
                 .iter()
                 .all(|c| c.is_some_and(|c| is(c, DIGIT) && is_letter(c))),

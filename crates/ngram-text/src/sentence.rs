@@ -47,7 +47,28 @@ fn last_chunk(text: &str) -> (&str, &str) {
 
 /// Does a sentence end with `before`? `spaced` tells whether white space lies between it and
 /// `after`, which is empty at the end of the text.
+#[inline]
 pub(crate) fn ends(before: &str, spaced: bool, after: &str) -> bool {
+    spaced && is_plain_end(before.as_bytes(), after.as_bytes())
+        || ends_by_rule(before, spaced, after)
+}
+
+/// A short cut for the usual case: an ordinary word and a period, then a letter or digit.
+#[inline]
+fn is_plain_end(before: &[u8], after: &[u8]) -> bool {
+    let (Some([near @ .., b'.']), Some(next)) = (before.last_chunk::<9>(), after.first()) else {
+        return false;
+    };
+    let letters = near.map(|byte| u8::from((byte | 0x20).wrapping_sub(b'a') < 26).wrapping_neg());
+    let length = u64::from_le_bytes(letters).leading_ones() as usize / 8;
+    let is_whole = (length == 8) | (near[7 - length.min(7)] == b' ');
+    next.is_ascii_alphanumeric()
+        & is_whole
+        & (length > 1)
+        & !abbreviation::may_be_listed(&near[8 - length..])
+}
+
+fn ends_by_rule(before: &str, spaced: bool, after: &str) -> bool {
     let after = prefix(after, LOOK_AHEAD);
     let closes = |c| is_closer(c) || is_german_closer(c);
     let (mut earlier, mut chunk) = last_chunk(before);
@@ -152,8 +173,12 @@ fn is_initial(text: &str) -> bool {
 /// Would a number after `earlier` be the first thing in its sentence, or in a list?
 fn is_list_number(earlier: &str) -> bool {
     let text = earlier.trim_end();
+    let (_, chunk) = last_chunk(text);
+    let is_numbered = |word| letters(word) == Some(1) || abbreviation::lookup(word).is_some();
+    let follows_abbreviation =
+        chunk.trim_start_matches(['(', '[']).strip_suffix('.').is_some_and(is_numbered);
     text.is_empty()
-        || text.ends_with(['.', ':', '!', '?'])
+        || chunk.ends_with(['.', ':', '!', '?', ']']) && !follows_abbreviation
         || has_blank_line(&earlier[text.len()..])
 }
 

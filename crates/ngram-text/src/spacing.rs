@@ -1,23 +1,36 @@
 //! Where a person would type spaces between the tokens of `prose`.
 
 use crate::Tokens;
-use crate::class::{UNSPACED, is};
+use crate::class::{UNSPACED, is, outline};
 use crate::scan::next_token;
 use crate::sentence::{is_closer, is_stop};
 
 /// Marks that both open and close, each with a bit in `Spacing::open`.
 const PAIRED: [char; 10] = ['"', '\'', '*', '_', '`', '\\', '“', '‘', '«', '»'];
 
-/// Two of these make the text French, which has a space before `;:!?` and inside `«»`.
-const FRENCH: [u32; 8] =
-    [key("et"), key("les"), key("des"), key("une"), key("aux"), key("pas"), key("à"), key("où")];
+/// Short words that are each a sign of French. Two different signs make a text French, and French
+/// has a space before `;:!?` and inside `«»`.
+const FRENCH_WORDS: [u32; 8] = [
+    outline(b"et"),
+    outline(b"les"),
+    outline(b"des"),
+    outline(b"une"),
+    outline(b"aux"),
+    outline(b"pas"),
+    outline(b"au"),
+    outline(b"je"),
+];
 
-/// The length, the first byte and the last two: all of a word of up to three bytes.
-#[inline(always)]
-const fn key(word: &str) -> u32 {
-    let (bytes, length) = (word.as_bytes(), word.len());
-    let capped = if length < 255 { length as u8 } else { 255 };
-    u32::from_le_bytes([capped, bytes[0], bytes[length.saturating_sub(2)], bytes[length - 1]])
+/// A bit for each sign of French that `word` shows.
+fn french_signs(word: &str) -> u16 {
+    let listed = FRENCH_WORDS.map(|key| key == outline(word.as_bytes()));
+    let is_elided = matches!(
+        word.as_bytes(),
+        [b'l' | b'L' | b'd' | b'j' | b'J' | b'c' | b'C' | b'n', b'\'', ..]
+    );
+    let has_ending = ["ité", "ée"].iter().any(|ending| word.ends_with(ending));
+    let signs = listed.into_iter().chain([is_elided, has_ending, word == "à", word == "où"]);
+    signs.fold(0, |bits, shown| bits << 1 | u16::from(shown))
 }
 
 /// Whether a token takes a space before it and after it.
@@ -32,12 +45,12 @@ const JOINS: Sides = (false, false);
 pub(crate) struct Spacing {
     /// The last token takes a space after it.
     wants_space: bool,
-    /// The `key` of the last token, or 0 at the start of a unit.
+    /// The `outline` of the last token, or 0 at the start of a unit.
     last: u32,
     /// The `PAIRED` marks that are waiting to close.
     open: u16,
-    /// A bit for each of the `FRENCH` words seen.
-    french: u8,
+    /// The `french_signs` seen.
+    french: u16,
     /// A script without spaces has been seen since the last space.
     unspaced: bool,
     /// The last token, closing marks aside, was a stop of such a script.
@@ -71,30 +84,28 @@ impl Spacing {
     /// Takes in the next token, and tells whether a space goes before it.
     #[inline]
     pub fn space_before(&mut self, token: &str) -> bool {
-        let (Some(first), Some(last)) = (token.bytes().next(), token.bytes().next_back()) else {
-            return false;
-        };
-        let key = key(token);
-        let is_word = (first | 0x20).wrapping_sub(b'a') < 26 && last.is_ascii();
-        let space = if is_word & !self.unspaced {
-            std::mem::replace(&mut self.wants_space, true) | self.parted
+        let key = outline(token.as_bytes());
+        let [length, first, before_last, last] = key.to_le_bytes();
+        // Words, commas and periods come in no order that a processor can guess: one branch takes all.
+        let is_word = ((first | 0x20).wrapping_sub(b'a') < 26) & (before_last | last).is_ascii();
+        let closes = (length == 1) & ((first == b',') | (first == b'.'));
+        let second = token.as_bytes().get(usize::from(length > 1));
+        let may_be_french =
+            FRENCH_WORDS.iter().fold(second == Some(&b'\''), |any, &word| any | (word == key));
+        let space = if (is_word | closes) & !self.unspaced & !may_be_french {
+            std::mem::replace(&mut self.wants_space, true) & is_word | self.parted
         } else {
             self.space_before_other(token)
         };
-        if FRENCH.iter().fold(false, |found, &word| found | (word == key)) {
-            self.note_french(key);
-        }
         (self.last, self.parted) = (key, false);
         space
     }
 
-    #[cold]
-    fn note_french(&mut self, key: u32) {
-        self.french |= FRENCH.iter().position(|&word| word == key).map_or(0, |index| 1 << index);
-    }
-
     fn space_before_other(&mut self, token: &str) -> bool {
         let first = token.chars().next().unwrap_or_default();
+        if token.len() > 1 {
+            self.french |= french_signs(token);
+        }
         let (starts_unspaced, ends_unspaced) =
             (is(first, UNSPACED), token.ends_with(|c| is(c, UNSPACED)));
         let (before, after) = self.sides(token, first);

@@ -1,0 +1,73 @@
+//! Tokens back to text.
+
+use ngram_text::{Joiner, TextSettings, Tokens, Unit, join};
+
+use crate::support::{record, settings};
+
+fn retyped(settings: TextSettings, text: &str) -> String {
+    let (mut joiner, mut out) = (Joiner::new(settings), String::new());
+    for unit in record(settings, text).units {
+        unit.iter().for_each(|token| joiner.push(token, &mut out));
+        joiner.end_unit();
+    }
+    out
+}
+
+#[test]
+fn prose_comes_back_as_typed() {
+    for text in [
+        "Dr. Lee paid $3.50 (or 5%) in the U.S. on Monday. She left.",
+        "He said, \"Go.\" (She went.) [Exit.] \"One. Two.\" Three",
+        "It's the girls' 'best' day: _very_ good, *so* good; and/or... not?!",
+        "“Well—it's ‘fine’,” she said - at -5° for #1 in C++.",
+        "Er sagte: „Rede- und Glaubensfreiheit“, dann »so« und ging.",
+        "Il lit les lettres et dit : « Pourquoi pas ? » Elle rit !",
+        "¿Qué? ¡Sí! Он сказал «да», и всё.",
+        "他说：“走。”她有 2 只cat,第217A(III)号。好。",
+        "The word 猫 means cat. ที่นี่ ดี",
+        "यह है । वह था। ठीक",
+    ] {
+        assert_eq!(retyped(TextSettings::default(), text), text);
+    }
+}
+
+#[test]
+fn other_tokenizers_join_plainly() {
+    let retyped =
+        |tokens: Tokens| retyped(settings(tokens, tokens.default_unit()), "It's so.\nGo on");
+    assert_eq!(retyped(Tokens::Words), "It s so Go on");
+    assert_eq!(retyped(Tokens::WordPunct), "It ' s so . Go on");
+    assert_eq!(retyped(Tokens::Space), "It's so. Go on");
+    assert_eq!(retyped(Tokens::Chars), "It's so. Go on");
+    assert_eq!(join(TextSettings::default(), [""; 0]), "");
+}
+
+#[test]
+fn a_sample_goes_on_after_its_prompt() {
+    for (tokens, typed, more, expected) in [
+        (Tokens::Prose, "", "Go", "Go"),
+        (Tokens::Prose, "I think", ",|so", "I think, so"),
+        (Tokens::Prose, "I think ", "so", "I think so"),
+        (Tokens::Prose, "He said \"", "go|\"|twice", "He said \"go\" twice"),
+        (Tokens::Prose, "He says 'go", "'|twice", "He says 'go' twice"),
+        (Tokens::Prose, "\"Go\"", "he|said", "\"Go\" he said"),
+        (Tokens::Prose, "Go.", "\"|No|\"", "Go. \"No\""),
+        (Tokens::Prose, "好。", "是", "好。是"),
+        (Tokens::Words, "(I", "do", "(I do"),
+        (Tokens::Chars, "Jo", "h|n", "John"),
+    ] {
+        let mut out = typed.to_owned();
+        let mut joiner = Joiner::after(settings(tokens, tokens.default_unit()), typed);
+        more.split('|').for_each(|token| joiner.push(token, &mut out));
+        assert_eq!(out, expected);
+    }
+}
+
+#[test]
+fn tokens_of_every_length_are_copied() {
+    let letters = "abcdefghijklmnopqrstuvwxyz";
+    let tokens: Vec<String> =
+        (1..26).flat_map(|n| [letters[..n].to_owned(), "é".repeat(n)]).collect();
+    assert_eq!(join(settings(Tokens::Space, Unit::Line), &tokens), tokens.join(" "));
+    assert_eq!(join(settings(Tokens::Chars, Unit::Line), &tokens), tokens.concat());
+}

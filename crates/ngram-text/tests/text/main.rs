@@ -1,0 +1,9 @@
+//! Tests of ngram-text through its public interface.
+
+mod corpora;
+mod cutting;
+mod joining;
+mod reference;
+mod sentences;
+mod support;
+mod tokens;
