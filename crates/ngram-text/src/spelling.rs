@@ -1,6 +1,6 @@
 //! The one spelling under which a token is counted.
 
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use crate::class::{HAS_LOWERCASE, MAY_COMPOSE, classes, prefix};
 use crate::scan::{Found, READ_BYTES, Shape};
@@ -37,7 +37,7 @@ fn respell(settings: TextSettings, typed: &str, shape: Shape, out: &mut String) 
     let lower = settings.lowercase && present & HAS_LOWERCASE != 0;
     let straighten = curly && shape == Shape::ProseWord;
     let compose = settings.tokens != Tokens::Space && present & MAY_COMPOSE != 0;
-    if !lower && !straighten && (!compose || is_nfc(typed)) {
+    if !lower && !straighten && (!compose || is_nfc_quick(typed.chars()) == IsNormalized::Yes) {
         return false;
     }
     let lowered = lower.then(|| typed.to_lowercase());
