@@ -29,10 +29,10 @@ struct Header {
 impl Header {
     /// The first row that is not blank, a title or a comment, when cells are cut at `separator`.
     /// Failing that, or if it lacks `field`, the first row that is not blank.
-    fn find(text: &str, separator: u8, field: &str) -> Option<Self> {
+    fn find(text: &str, separator: u8, is_usual: bool, field: &str) -> Option<Self> {
         let mut row = Row::new(separator);
         let (mut first, mut start, mut after_blank) = (None, 0, false);
-        let mut rows = 0;
+        let (mut rows, mut after_preamble) = (0, false);
         while rows < HEADER_ROWS && start < text.len() {
             let rest = &text[start..];
             let Ok(length) = row.split(rest, false) else {
@@ -45,15 +45,19 @@ impl Header {
             if let Some(last) = row.filled(rest).next_back() {
                 let cells = (0..row.len()).map(|column| row.cell(rest, column).into()).collect();
                 let header = Self { separator, cells, named: last + 1, start, end: start + length };
-                // In a list of words, the field's name is just one more, unless it stands apart.
-                if header.has(field) && (first.is_none() || filled > 1 || after_blank && rows == 1)
-                {
+                // In a table of one column, the field's name or another separator may just be text.
+                let is_below_title = match filled {
+                    1 => after_blank && rows == 1,
+                    _ => is_usual || after_blank || after_preamble,
+                };
+                if header.has(field) && (first.is_none() || is_below_title) {
                     return Some(header);
                 }
                 if filled > 1 && !rest.starts_with('#') {
                     return if after_blank { Some(header) } else { first.or(Some(header)) };
                 }
                 first.get_or_insert(header);
+                after_preamble = row.len() > 1 || rest.starts_with('#');
                 rows += 1;
             }
             after_blank = filled == 0;
@@ -70,7 +74,10 @@ impl Header {
     fn choose(text: &str, usual: u8, selection: &Selection) -> Option<Self> {
         let field = &selection.names[0];
         let others = SEPARATORS.into_iter().filter(|&separator| separator != usual);
-        let headers = [usual].into_iter().chain(others).filter_map(|s| Self::find(text, s, field));
+        let headers = [usual]
+            .into_iter()
+            .chain(others)
+            .filter_map(|s| Self::find(text, s, s == usual, field));
         headers.min_by_key(|header| (!header.has(field), header.cells.len() == 1, header.start))
     }
 }

@@ -25,17 +25,24 @@ const STRAY: Problem = Problem::Invalid(
     "a quoted cell goes on after its closing quote; write a quote inside a cell as two (\"\")",
 );
 
+const AMBIGUOUS: Problem = Problem::Invalid(
+    "a quote opens here and closes on a later line, which could be one quoted cell or several \
+     rows; save the table as CSV or JSON Lines",
+);
+
 pub(super) struct Row {
     pub separator: u8,
     /// The number of columns, once it is known.
     pub width: usize,
+    /// Whether the writer of a TSV file quotes cells, once a row has shown it.
+    quotes_cells: Option<bool>,
     /// Where each cell is, and whether it was in quotes.
     cells: Vec<(Range<usize>, bool)>,
 }
 
 impl Row {
     pub fn new(separator: u8) -> Self {
-        Self { separator, width: 0, cells: Vec::new() }
+        Self { separator, width: 0, quotes_cells: None, cells: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -60,6 +67,19 @@ impl Row {
 
     /// Splits the row that `text` starts with, and returns its length with its line end.
     pub fn split(&mut self, text: &str, more: bool) -> Result<usize, Problem> {
+        let length = self.split_cells(text, more)?;
+        if self.separator == b'\t' && self.quotes_cells.is_none() {
+            // Only quoting puts these inside quotes, and it leaves no quote outside them.
+            let is_telling = |range: &Range<usize>| {
+                memchr3(b'"', b'\t', b'\n', text[range.clone()].as_bytes()).is_some()
+            };
+            self.quotes_cells =
+                self.cells.iter().find(|cell| is_telling(&cell.0)).map(|cell| cell.1);
+        }
+        Ok(length)
+    }
+
+    fn split_cells(&mut self, text: &str, more: bool) -> Result<usize, Problem> {
         let bytes = text.as_bytes();
         self.cells.clear();
         let mut at = 0;
@@ -106,7 +126,7 @@ impl Row {
                 Some(length) if bytes.get(close + length + 1) == Some(&b'"') => close += length + 2,
                 Some(length) => break close += length,
                 // Unquoted TSV may have no other quote for the rest of a large file.
-                None if more && !(is_tsv && self.runs_over_rows(bytes)) => {
+                None if more && !(is_tsv && self.runs_over_rows(bytes, bytes.len())) => {
                     return Err(Problem::Incomplete);
                 }
                 None => return not_quoted(UNCLOSED),
@@ -119,22 +139,28 @@ impl Row {
                 if more && memchr2(b'\n', b'\r', &bytes[end..]).is_none() {
                     return Err(Problem::Incomplete);
                 }
-                Ok((!self.are_whole_rows(bytes, end)).then_some((open + 1..close, end)))
+                match self.quotes_cells {
+                    _ if self.runs_over_rows(bytes, end) => Ok(None),
+                    Some(false) if self.are_whole_rows(bytes, end) => Ok(None),
+                    None if self.are_whole_rows(bytes, end) => Err(AMBIGUOUS),
+                    _ => Ok(Some((open + 1..close, end))),
+                }
             }
             _ => Ok(Some((open + 1..close, end))),
         }
     }
 
-    /// Whether each line that starts before `end` is a whole row when quotes mean nothing. Then a
-    /// quotation opens in one row and closes in a later one. The first [`SURE_ROWS`] settle it.
+    /// Whether each line that starts before `end` is a whole row when quotes mean nothing, as when
+    /// a quotation opens in one row and closes in a later one.
     fn are_whole_rows(&self, bytes: &[u8], end: usize) -> bool {
         self.whole_rows(bytes, end).take(SURE_ROWS).all(|is_whole| is_whole)
     }
 
-    /// The same for a quote that has not closed, in text whose last line may be incomplete.
-    fn runs_over_rows(&self, bytes: &[u8]) -> bool {
-        self.whole_rows(bytes, bytes.len()).nth(SURE_ROWS).is_some()
-            && self.are_whole_rows(bytes, bytes.len())
+    /// Whether so many such rows come before `end` that the rest need not be read.
+    fn runs_over_rows(&self, bytes: &[u8], end: usize) -> bool {
+        self.quotes_cells != Some(true)
+            && self.whole_rows(bytes, end).nth(SURE_ROWS).is_some()
+            && self.are_whole_rows(bytes, end)
     }
 
     fn whole_rows(&self, bytes: &[u8], end: usize) -> impl Iterator<Item = bool> {

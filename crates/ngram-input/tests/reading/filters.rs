@@ -38,8 +38,15 @@ fn removing_from_a_long_document_is_removing_from_the_whole() {
 
 #[test]
 fn a_match_past_the_limit_is_refused() {
-    let text = "a b ".repeat(1 << 20);
-    assert_refused("a.txt", text, &["remove (?s)b.*"], &["a.txt", "limit of 1 MiB"]);
+    let text = format!("é \"quoted\" begin {} end", "a b ".repeat(1 << 20));
+    for flag in
+        ["remove (?s)b.*", "remove begin.*end", r"remove \bbegin\b.*?\bend", "remove é.*begin"]
+    {
+        assert_refused("a.txt", &text, &[flag], &["a.txt", "limit of 1 MiB"]);
+    }
+    for flag in [r#"remove "[^"]*""#, r"remove \bq.*?d"] {
+        assert!(!read("a.txt", &text, &[flag])[0].contains("quoted"));
+    }
 }
 
 #[test]

@@ -81,7 +81,10 @@ fn rows_that_could_be_misread_are_refused() {
 
 #[test]
 fn tsv_may_be_quoted_or_not() {
-    assert_eq!(read("a.tsv", "id\ttext\n1\t\"one, \"\"two\"\"\n\tthree\"\n2\tfour", &[]), ROWS);
+    assert_eq!(read("a.tsv", "id\ttext\n1\t\"one, \"\"two\"\"\nthree\"\n2\tfour", &[]), ROWS);
+    let either = "1\t\"a\n2\tb\"\n";
+    assert_refused("a.tsv", format!("id\ttext\n{either}"), &[], &["line 2", "one quoted cell or"]);
+    assert_eq!(read("a.tsv", format!("id\ttext\n0\t\"x\ny\"\n{either}"), &[]), ["x y", "a 2 b"]);
     let texts = ["\"Go,\" he said", "\"It opens", "and closes\"", "\"never"];
     let rows: String = texts.iter().map(|text| format!("1\t{text}\n")).collect();
     assert_eq!(read("a.tsv", format!("id\ttext\n{rows}"), &[]), texts);
