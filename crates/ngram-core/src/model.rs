@@ -208,7 +208,11 @@ impl Model {
     /// The word or marker of a node in the first level.
     #[inline]
     pub fn unigram_id(&self, node: Node) -> WordId {
-        if node < self.root().children.end() { WordId(node.0 as u32) } else { self.vocabulary.start() }
+        if node < self.root().children.end() {
+            WordId(node.0 as u32)
+        } else {
+            self.vocabulary.start()
+        }
     }
 
     /// The n-gram of `length` tokens at `node`, as a context. `length` is 1 to the order less 1.
@@ -222,7 +226,9 @@ impl Model {
     pub fn summary(&self, length: usize, context: Context, counts: Counts) -> Summary {
         let totals = &self.header.totals;
         match (length, counts) {
-            (0, Counts::Raw) => Summary { total: totals.tokens + totals.units, repeated: totals.root.raw },
+            (0, Counts::Raw) => {
+                Summary { total: totals.tokens + totals.units, repeated: totals.root.raw }
+            }
             (0, Counts::Adjusted) => {
                 Summary { total: totals.root.adjusted_total, repeated: totals.root.adjusted }
             }

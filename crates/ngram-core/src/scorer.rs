@@ -81,7 +81,8 @@ impl Scorer {
     fn match_unigrams(&mut self, estimator: &Estimator<'_>, ids: &[WordId]) {
         let model = estimator.model();
         let (start, unigrams) = (model.vocabulary().start(), &model.levels()[0]);
-        let blends = [estimator.blend(0, model.root(), false), estimator.blend(0, model.root(), true)];
+        let blends =
+            [estimator.blend(0, model.root(), false), estimator.blend(0, model.root(), true)];
         let (floor, longest) = (estimator.floor(), estimator.order().get() as u8 - 1);
         self.slots.clear();
         self.matches.clear();
@@ -89,7 +90,11 @@ impl Scorer {
         for (index, &id) in ids.iter().enumerate() {
             history = if id == start { 0 } else { history };
             let (blend, node) = (blends[usize::from(history == 0)], model.unigram(id));
-            let score = Score { probability: blend.carry * floor, matched: node.is_some().into(), context: 0 };
+            let score = Score {
+                probability: blend.carry * floor,
+                matched: node.is_some().into(),
+                context: 0,
+            };
             self.slots.push(Slot { score, blend, position: id.0, history });
             history = longest.min(history + 1);
             if let Some(node) = node {
@@ -115,7 +120,8 @@ impl Scorer {
         for &(index, node) in &self.matches {
             let entry = level.entry(node);
             let slot = &self.slots[index as usize];
-            let probability = slot.score.probability + estimator.mass(length, &slot.blend, entry.count(counts));
+            let probability =
+                slot.score.probability + estimator.mass(length, &slot.blend, entry.count(counts));
             let next = self.slots.get(index as usize + 1).filter(|next| next.history >= longer);
             if let Some(next) = next {
                 let context = Context { node, children: entry.children() };

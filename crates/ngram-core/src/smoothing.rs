@@ -112,7 +112,8 @@ impl<'m> Estimator<'m> {
             }
             Smoothing::KneserNey => {
                 for length in 0..order.get() {
-                    estimator.discounts[length] = model.discounts(length + 1, estimator.counts(length));
+                    estimator.discounts[length] =
+                        model.discounts(length + 1, estimator.counts(length));
                 }
             }
         }
@@ -222,9 +223,13 @@ impl<'m> Estimator<'m> {
         // Shorter contexts than the longest one that leaves them nothing do not matter.
         let opaque = blends.iter().rposition(|blend| blend.carry == 0.0);
         let mut listed: Vec<(WordId, f64)> = match opaque {
-            Some(length) if blends[length..].iter().all(|blend| blend.scale == 0.0) => return Vec::new(),
+            Some(length) if blends[length..].iter().all(|blend| blend.scale == 0.0) => {
+                return Vec::new();
+            }
             Some(_) => Vec::new(),
-            None => (0..=self.model.vocabulary().unknown().0).map(|id| (WordId(id), self.floor())).collect(),
+            None => (0..=self.model.vocabulary().unknown().0)
+                .map(|id| (WordId(id), self.floor()))
+                .collect(),
         };
         accelerated(
             #[inline(always)]
@@ -235,7 +240,8 @@ impl<'m> Estimator<'m> {
                     let mut at = 0;
                     for child in state.contexts()[length].children.iter() {
                         let word = state.word_of(self.model, length, child);
-                        let mass = self.mass(length, blend, level.entry(child).count(self.counts(length)));
+                        let mass =
+                            self.mass(length, blend, level.entry(child).count(self.counts(length)));
                         if Some(length) == opaque {
                             listed.push((word, mass));
                             continue;

@@ -52,7 +52,8 @@ impl State {
     #[inline(always)]
     pub fn word_of(&self, model: &Model, length: usize, mut child: Node) -> WordId {
         for length in (1..=length).rev() {
-            child = self.contexts[length - 1].children.at(model.levels()[length].entry(child).key());
+            child =
+                self.contexts[length - 1].children.at(model.levels()[length].entry(child).key());
         }
         WordId(child.0 as u32)
     }
@@ -61,10 +62,12 @@ impl State {
     /// ends with it.
     pub fn advance(&mut self, model: &Model, word: WordId) -> Option<(usize, Node)> {
         let mut nodes = [Node(0); Order::MAX];
-        let found = nodes.iter_mut().zip(self.ngrams(model, word)).map(|(to, node)| *to = node).count();
+        let found =
+            nodes.iter_mut().zip(self.ngrams(model, word)).map(|(to, node)| *to = node).count();
         self.history = self.longest.min(self.history + 1);
         self.contexts.truncate(1);
-        let contexts = (1..=found.min(self.longest)).map(|length| model.context(length, nodes[length - 1]));
+        let contexts =
+            (1..=found.min(self.longest)).map(|length| model.context(length, nodes[length - 1]));
         self.contexts.extend(contexts.take_while(|context| !context.children.is_empty()));
         found.checked_sub(1).map(|last| (found, nodes[last]))
     }

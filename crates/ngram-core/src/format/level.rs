@@ -47,8 +47,13 @@ impl Level {
         max_children: u32,
     ) -> Option<Level> {
         let room = (headers.bytes().len() - PADDING) / shape.header_bytes();
-        (nodes / (BLOCK_NODES as u64) < room as u64)
-            .then_some(Level { headers, payload, shape, nodes, max_children })
+        (nodes / (BLOCK_NODES as u64) < room as u64).then_some(Level {
+            headers,
+            payload,
+            shape,
+            nodes,
+            max_children,
+        })
     }
 
     /// The number of n-grams.
@@ -152,8 +157,10 @@ impl<'a> Block<'a> {
         let word = |number: usize| word_at(self.header, number * 8);
         let upper = index >= 64;
         let partial = low_bits(!0, index % 64);
-        let masks = [select_unpredictable(upper, !0, partial), select_unpredictable(upper, partial, 0)];
-        let rank = |low: u64, high: u64| (low & masks[0]).count_ones() + (high & masks[1]).count_ones();
+        let masks =
+            [select_unpredictable(upper, !0, partial), select_unpredictable(upper, partial, 0)];
+        let rank =
+            |low: u64, high: u64| (low & masks[0]).count_ones() + (high & masks[1]).count_ones();
         let half = usize::from(upper);
         Entry {
             block: self,

@@ -60,9 +60,18 @@ impl Level {
             #[inline(always)]
             || {
                 finds.iter().for_each(|find| self.prefetch_headers(find.among));
-                finds.iter_mut().for_each(#[inline(always)] |find| self.narrow_to_block(find));
-                finds.iter().for_each(#[inline(always)] |find| self.prefetch_payload(find.among.first));
-                finds.iter_mut().for_each(#[inline(always)] |find| self.search_block(find));
+                finds.iter_mut().for_each(
+                    #[inline(always)]
+                    |find| self.narrow_to_block(find),
+                );
+                finds.iter().for_each(
+                    #[inline(always)]
+                    |find| self.prefetch_payload(find.among.first),
+                );
+                finds.iter_mut().for_each(
+                    #[inline(always)]
+                    |find| self.search_block(find),
+                );
             },
         );
     }

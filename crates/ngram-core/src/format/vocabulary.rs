@@ -71,7 +71,11 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     /// `None` if the sections do not fit the number of words.
-    pub(crate) fn new([text, ends, table]: [Region; 3], words: u32, text_bytes: u64) -> Option<Self> {
+    pub(crate) fn new(
+        [text, ends, table]: [Region; 3],
+        words: u32,
+        text_bytes: u64,
+    ) -> Option<Self> {
         let layout = Layout::of(words, text_bytes);
         let fits = text_bytes <= (text.bytes().len() - PADDING) as u64
             && layout.slots * u64::from(layout.slot_bits) <= table.bytes().len() as u64 * 8;
@@ -120,7 +124,8 @@ impl Vocabulary {
         let hash = hash_word(token);
         let mut slot = self.layout.home(hash);
         for _ in 0..self.layout.slots {
-            let found = self.table.bits(slot * u64::from(self.layout.slot_bits), self.layout.slot_bits);
+            let found =
+                self.table.bits(slot * u64::from(self.layout.slot_bits), self.layout.slot_bits);
             let id = WordId((found >> TAG_BITS) as u32);
             if !self.is_word(id) {
                 break;

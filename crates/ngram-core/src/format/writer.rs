@@ -89,7 +89,9 @@ impl<W: Write + Seek> LevelWriter<'_, W> {
     /// Adds a header from a [`BlockEncoder`](super::BlockEncoder), and turns the totals that it
     /// holds into the sums over all earlier blocks.
     pub fn header(&mut self, mut header: [u8; 64]) -> io::Result<()> {
-        for (field, base) in [COUNT_BASE, CHILD_BASE, ADJUSTED_BASE, OFFSET].iter().zip(&mut self.bases) {
+        for (field, base) in
+            [COUNT_BASE, CHILD_BASE, ADJUSTED_BASE, OFFSET].iter().zip(&mut self.bases)
+        {
             let total = field.get(&header);
             field.set(&mut header, *base);
             *base += total;

@@ -1,0 +1,38 @@
+//! Ctrl-C and its kin, held back while there is a partial file to remove.
+
+use std::sync::atomic::{AtomicI32, Ordering};
+
+/// The signal that came, or 0.
+static PENDING: AtomicI32 = AtomicI32::new(0);
+
+/// From now on a first signal is only noted; a second ends the process at once.
+pub fn defer() {
+    #[cfg(unix)]
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        extern "C" fn note(signal: libc::c_int) {
+            PENDING.store(signal, Ordering::Relaxed);
+            // SAFETY: `signal` may be called from a handler.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        // SAFETY: the handler only stores an atomic and resets itself.
+        unsafe {
+            // One that the caller ignores, as nohup does, stays ignored.
+            if libc::signal(signal, note as *const () as libc::sighandler_t) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
+}
+
+pub fn is_pending() -> bool {
+    PENDING.load(Ordering::Relaxed) != 0
+}
+
+/// Ends the process as the signal would have, if one came, so that a calling script stops too.
+pub fn resume() {
+    #[cfg(unix)]
+    if is_pending() {
+        // SAFETY: `raise` takes any signal number.
+        unsafe { libc::raise(PENDING.load(Ordering::Relaxed)) };
+    }
+}

@@ -1,0 +1,160 @@
+//! `ngram-build`: a corpus in, a model file out.
+
+mod interrupt;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Mutex;
+use std::time::Instant;
+
+use clap::Parser;
+use indicatif::{ProgressBar, ProgressStyle};
+use ngram_build::{BuildOptions, Observer, Report, Source, Stage, parse_size};
+use ngram_cli::{ReadArgs, grouped, size, visible};
+use ngram_core::Order;
+use ngram_core::parallel::lock;
+use ngram_core::text::{MAX_TOKEN_BYTES, Tokens, Unit};
+
+const EXAMPLES: &str = "\
+Examples:
+  ngram-build book.txt -o book.ngm --order 3
+  ngram-build reviews.csv.gz --where label=1 --remove '<br />' -o positive.ngm
+  ngram-build names.txt --tokens chars --order 4 -o names.ngm
+  zcat crawl/*.gz | ngram-build - --tokens space --memory 4G --prune 0,0,1 -o crawl.ngm
+  ngram-build a.ngm b.ngm more.txt -o all.ngm";
+
+/// Builds an n-gram model from text, tables, archives and other models.
+#[derive(Parser)]
+#[command(name = "ngram-build", version, after_help = EXAMPLES)]
+struct Arguments {
+    /// Files, folders, archives, models to merge, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The model to write
+    #[arg(short, long, value_name = "MODEL.ngm")]
+    output: PathBuf,
+    /// The longest n-gram to store, 1 to 32 [default: 5]
+    #[arg(long, value_name = "N")]
+    order: Option<Order>,
+    /// The tokenizer: prose, words, wordpunct, space or chars [default: prose]
+    #[arg(long, value_name = "KIND")]
+    tokens: Option<Tokens>,
+    /// Fold case
+    #[arg(long)]
+    lowercase: bool,
+    /// What no n-gram crosses: sentence, line or document [default: line for space and chars,
+    /// else sentence]
+    #[arg(long)]
+    unit: Option<Unit>,
+    /// Drop k-grams seen Tk times or less; T1 is 0 and the last value repeats
+    #[arg(long, value_name = "T1,T2,...", value_delimiter = ',')]
+    prune: Vec<u64>,
+    /// Keep the N most frequent words, and count the rest as the unknown word
+    #[arg(long, value_name = "N")]
+    max_vocab: Option<u32>,
+    /// The bound on resident memory, such as 512M [default: half of what is available]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<u64>,
+    /// Where to spill what does not fit in memory [default: beside the output]
+    #[arg(long, value_name = "DIR")]
+    temp_dir: Option<PathBuf>,
+    /// The most threads to use [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    ngram_cli::run(|| {
+        let started = Instant::now();
+        let options = BuildOptions {
+            order: arguments.order,
+            tokens: arguments.tokens,
+            lowercase: arguments.lowercase,
+            unit: arguments.unit,
+            read: arguments.read.options(),
+            memory: arguments.memory,
+            temp_dir: arguments.temp_dir,
+            threads: arguments.threads,
+            prune: arguments.prune,
+            max_vocab: arguments.max_vocab,
+        };
+        let sources = arguments.inputs.into_iter().map(Source::from).collect();
+        let bars = Bars(Mutex::new(ProgressBar::hidden()));
+        let outcome = ngram_build::build(sources, &arguments.output, &options, &bars);
+        lock(&bars.0).finish_and_clear();
+        interrupt::resume();
+        let report = outcome.map_err(|error| {
+            if error.is_usage() { ngram_cli::usage(error) } else { error.into() }
+        })?;
+        let path = arguments.output.display().to_string();
+        let summary = summary(&report, &visible(&path), started.elapsed().as_secs_f64());
+        // The model is in place, so a closed standard error is no failure.
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), summary.as_bytes());
+        Ok(())
+    })
+}
+
+/// A progress bar for each stage.
+struct Bars(Mutex<ProgressBar>);
+
+impl Observer for Bars {
+    fn stage(&self, stage: Stage, total: Option<u64>) {
+        let mut bar = lock(&self.0);
+        bar.finish_and_clear();
+        *bar = match stage {
+            Stage::Reading => ngram_cli::progress("reading", total),
+            Stage::Counting => {
+                interrupt::defer();
+                let style =
+                    ProgressStyle::with_template("counting {wide_bar} {percent:>3}% {eta} left");
+                ProgressBar::new(total.unwrap_or(u64::MAX))
+                    .with_style(style.expect("the template is valid"))
+            }
+        };
+    }
+
+    fn advance(&self, amount: u64) {
+        lock(&self.0).inc(amount);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        interrupt::is_pending()
+    }
+}
+
+fn summary(report: &Report, path: &str, seconds: f64) -> String {
+    let ngrams: u64 = report.ngrams.iter().sum();
+    let mut lines = vec![
+        format!("built {path} in {seconds:.2} s"),
+        format!(
+            "  {} tokens in {} units, {} distinct words",
+            grouped(report.tokens),
+            grouped(report.units),
+            grouped(report.words.into())
+        ),
+        format!(
+            "  {} n-grams up to order {} in {}, {:.2} bytes each",
+            grouped(ngrams),
+            report.ngrams.len(),
+            size(report.bytes),
+            report.bytes as f64 / ngrams as f64
+        ),
+    ];
+    let long = format!("tokens longer than {MAX_TOKEN_BYTES} bytes, cut to that length");
+    for (count, what) in [
+        (report.tally.filtered_out, "documents left out by the filters"),
+        (report.tally.empty_rows, "rows with an empty text, skipped"),
+        (report.tally.skipped_files, "files skipped in folders and archives"),
+        (report.long_tokens, &long),
+    ] {
+        lines.extend((count > 0).then(|| format!("  {what}: {}", grouped(count))));
+    }
+    lines.extend(
+        (report.spilled_bytes > 0)
+            .then(|| format!("  temporary files at their peak: {}", size(report.spilled_bytes))),
+    );
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,113 @@
+//! What the caller asks for, and the model settings that follow from it.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use ngram_core::text::{TOKENIZER_VERSION, TextSettings, Tokens, Unit};
+use ngram_core::{Model, Order, Settings};
+use ngram_input::ReadOptions;
+
+use crate::error::{Error, Result};
+
+const DEFAULT_ORDER: Order = Order::new(5).unwrap();
+
+/// The options of `ngram-build`. Models among the inputs give the defaults of the first four.
+#[derive(Clone, Debug, Default)]
+pub struct BuildOptions {
+    /// The longest n-gram to store; by default 5.
+    pub order: Option<Order>,
+    /// The tokenizer; by default `prose`.
+    pub tokens: Option<Tokens>,
+    /// Whether to fold case.
+    pub lowercase: bool,
+    /// What no n-gram crosses; by default the tokenizer's own.
+    pub unit: Option<Unit>,
+    /// How to read the text inputs.
+    pub read: ReadOptions,
+    /// The bound on resident memory, in bytes; by default half of what is available.
+    pub memory: Option<u64>,
+    /// Where to spill; by default beside the output.
+    pub temp_dir: Option<PathBuf>,
+    /// The most threads to use; by default all cores.
+    pub threads: Option<usize>,
+    /// For each order from 1, drop the n-grams seen this often or less. The last value repeats.
+    pub prune: Vec<u64>,
+    /// Keep this many words, and count the rest as the unknown word.
+    pub max_vocab: Option<u32>,
+}
+
+impl BuildOptions {
+    /// The settings of the new model, with which all `models` must agree.
+    pub(crate) fn settings(&self, models: &[Model]) -> Result<Settings> {
+        if self.max_vocab == Some(0) || self.threads == Some(0) {
+            let option = if self.threads == Some(0) { "--threads" } else { "--max-vocab" };
+            return Err(Error::Usage(format!("{option} must be at least 1")));
+        }
+        let first = models.first().map(Model::settings);
+        let order = self.order.or(first.map(|model| model.order)).unwrap_or(DEFAULT_ORDER);
+        let tokens = self.tokens.or(first.map(|model| model.text.tokens)).unwrap_or_default();
+        let settings = Settings {
+            order,
+            text: TextSettings {
+                tokens,
+                lowercase: self.lowercase || first.is_some_and(|model| model.text.lowercase),
+                unit: self
+                    .unit
+                    .or(first.map(|model| model.text.unit))
+                    .unwrap_or(tokens.default_unit()),
+            },
+            tokenizer_version: TOKENIZER_VERSION,
+            prune: self.thresholds(order)?,
+            max_vocab: self.max_vocab,
+        };
+        models.iter().try_for_each(|model| check_mergeable(model, &settings))?;
+        Ok(settings)
+    }
+
+    /// A threshold for each order, or none if nothing would be dropped.
+    fn thresholds(&self, order: Order) -> Result<Vec<u64>> {
+        let problem = if self.prune.len() > order.get() {
+            format!("has {} values, but the order is {order}", self.prune.len())
+        } else if self.prune.first().is_some_and(|&first| first > 0) {
+            "must start with 0, as in 0,1: to drop rare words, pass --max-vocab".into()
+        } else if !self.prune.is_sorted() {
+            "values may not fall from one order to the next".into()
+        } else {
+            let mut thresholds = self.prune.clone();
+            let last = thresholds.last().copied().unwrap_or(0);
+            thresholds.resize(if last > 0 { order.get() } else { 0 }, last);
+            return Ok(thresholds);
+        };
+        Err(Error::Usage(format!("--prune {problem}")))
+    }
+}
+
+fn check_mergeable(model: &Model, wanted: &Settings) -> Result<()> {
+    let (path, own) = (model.path().display(), model.settings());
+    if !own.is_complete() {
+        let option = if own.is_pruned() { "--prune" } else { "--max-vocab" };
+        return Err(Error::Corpus(format!(
+            "{path} cannot be merged exactly: it was built with {option}, which drops counts. \
+             Build the parts without it, and pass it when you merge them"
+        )));
+    }
+    let agree = |what: &str, own: &dyn Display, wanted: &dyn Display| {
+        if own.to_string() == wanted.to_string() {
+            return Ok(());
+        }
+        Err(Error::Corpus(format!(
+            "{path} cannot be merged exactly: its {what} is {own}, but that of the options or of \
+             the first model is {wanted}. Build all parts with the same options"
+        )))
+    };
+    let switch = |on: bool| if on { "on" } else { "off" };
+    agree("order (--order)", &own.order, &wanted.order)?;
+    agree("tokenizer (--tokens)", &own.text.tokens, &wanted.text.tokens)?;
+    agree(
+        "case folding (--lowercase)",
+        &switch(own.text.lowercase),
+        &switch(wanted.text.lowercase),
+    )?;
+    agree("unit (--unit)", &own.text.unit, &wanted.text.unit)?;
+    agree("tokenizer version", &own.tokenizer_version, &wanted.tokenizer_version)
+}

@@ -1,0 +1,255 @@
+//! Streams that are written once and read once, in pages that spill to disk when memory is full.
+//!
+//! Reading a page frees it, in memory or on disk, so a stage that turns one stream into another
+//! needs little more room than the larger of the two. Temporary files have no name, and so vanish
+//! with the process however it ends.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::slice::ChunksExactMut;
+use std::sync::Mutex;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use ngram_core::parallel::lock;
+
+use crate::error::{Error, Result};
+
+/// A file takes one writer at a time, so pages are spread over several.
+const FILES: usize = 16;
+
+/// The pages of all streams of a build.
+pub(crate) struct Store<'a> {
+    pool: Mutex<Pool<'a>>,
+    page_bytes: usize,
+    files: [Mutex<Option<File>>; FILES],
+    folder: PathBuf,
+}
+
+struct Pool<'a> {
+    untouched: ChunksExactMut<'a, u8>,
+    free: Vec<&'a mut [u8]>,
+    /// The finished pages in memory, and the most there may be.
+    held: usize,
+    limit: usize,
+    free_slots: Vec<u64>,
+    slots: u64,
+}
+
+enum Place<'a> {
+    Memory(&'a mut [u8]),
+    Disk(u64),
+}
+
+struct Page<'a> {
+    place: Place<'a>,
+    bytes: usize,
+}
+
+impl<'a> Store<'a> {
+    pub(crate) fn new(memory: &'a mut [u8], page_bytes: usize, folder: &Path) -> Result<Store<'a>> {
+        let pool = Pool {
+            untouched: memory.chunks_exact_mut(page_bytes),
+            free: Vec::new(),
+            held: 0,
+            limit: 0,
+            free_slots: Vec::new(),
+            slots: 0,
+        };
+        let store = Store {
+            pool: Mutex::new(pool),
+            page_bytes,
+            files: Default::default(),
+            folder: folder.into(),
+        };
+        // A folder that cannot be used is better found now than hours in.
+        store.at_slot(0, |_| Ok(()))?;
+        Ok(store)
+    }
+
+    /// Sets how many bytes of finished pages stay in memory.
+    pub(crate) fn hold(&self, bytes: u64) {
+        lock(&self.pool).limit = bytes as usize / self.page_bytes;
+    }
+
+    /// The most bytes that were on disk at once.
+    pub(crate) fn spilled_bytes(&self) -> u64 {
+        lock(&self.pool).slots * self.page_bytes as u64
+    }
+
+    fn take(&self) -> Result<&'a mut [u8]> {
+        let mut pool = lock(&self.pool);
+        let page = pool.free.pop().or_else(|| pool.untouched.next());
+        page.ok_or_else(|| Error::Reserve(io::ErrorKind::OutOfMemory.into()))
+    }
+
+    fn give_back(&self, memory: &'a mut [u8]) {
+        if !memory.is_empty() {
+            lock(&self.pool).free.push(memory);
+        }
+    }
+
+    fn seal(&self, memory: &'a mut [u8], bytes: usize) -> Result<Page<'a>> {
+        let mut pool = lock(&self.pool);
+        if pool.held < pool.limit {
+            pool.held += 1;
+            return Ok(Page { place: Place::Memory(memory), bytes });
+        }
+        let slot = pool.free_slots.pop().unwrap_or(pool.slots);
+        pool.slots = pool.slots.max(slot + 1);
+        drop(pool);
+        self.at_slot(slot, |file| file.write_all(&memory[..bytes]))?;
+        self.give_back(memory);
+        Ok(Page { place: Place::Disk(slot), bytes })
+    }
+
+    fn open(&self, page: Page<'a>) -> Result<&'a mut [u8]> {
+        match page.place {
+            Place::Memory(memory) => {
+                lock(&self.pool).held -= 1;
+                Ok(memory)
+            }
+            Place::Disk(slot) => {
+                let memory = self.take()?;
+                self.at_slot(slot, |file| file.read_exact(&mut memory[..page.bytes]))?;
+                lock(&self.pool).free_slots.push(slot);
+                Ok(memory)
+            }
+        }
+    }
+
+    fn at_slot(&self, slot: u64, transfer: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+        let mut file = lock(&self.files[slot as usize % FILES]);
+        let run = || {
+            let file = match &mut *file {
+                Some(file) => file,
+                none => none.insert(tempfile::tempfile_in(&self.folder)?),
+            };
+            file.seek(SeekFrom::Start(slot / FILES as u64 * self.page_bytes as u64))?;
+            transfer(file)
+        };
+        run().map_err(|cause| Error::Temporary { folder: self.folder.clone(), cause })
+    }
+}
+
+/// The writing end of a stream of `T`.
+pub(crate) struct Writer<'a, T> {
+    open: &'a mut [T],
+    len: usize,
+    pages: Vec<Page<'a>>,
+    sealed: u64,
+    store: &'a Store<'a>,
+}
+
+impl<'a, T: Pod> Writer<'a, T> {
+    pub(crate) fn new(store: &'a Store<'a>) -> Self {
+        Writer { open: &mut [], len: 0, pages: Vec::new(), sealed: 0, store }
+    }
+
+    /// The items written so far.
+    pub(crate) fn len(&self) -> u64 {
+        self.sealed + self.len as u64
+    }
+
+    /// Adds `used` items, all in one page, for the caller to fill. The rest of `N` is scratch.
+    #[inline(always)]
+    pub(crate) fn append<const N: usize>(&mut self, used: usize) -> Result<&mut [T; N]> {
+        if self.len + N > self.open.len() {
+            self.turn_page()?;
+        }
+        let room = self.open[self.len..].first_chunk_mut().expect("a page holds many rows");
+        self.len += used;
+        Ok(room)
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, item: T) -> Result<()> {
+        self.append::<1>(1).map(|room| *room = [item])
+    }
+
+    pub(crate) fn extend(&mut self, mut items: &[T]) -> Result<()> {
+        while !items.is_empty() {
+            if self.len == self.open.len() {
+                self.turn_page()?;
+            }
+            let (now, later) = items.split_at(items.len().min(self.open.len() - self.len));
+            self.open[self.len..self.len + now.len()].copy_from_slice(now);
+            self.len += now.len();
+            items = later;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Reader<'a, T>> {
+        self.seal()?;
+        Ok(Reader {
+            open: &mut [],
+            at: 0,
+            len: 0,
+            pages: self.pages.into_iter(),
+            store: self.store,
+            item: Default::default(),
+        })
+    }
+
+    #[cold]
+    fn turn_page(&mut self) -> Result<()> {
+        self.seal()?;
+        self.open = cast_slice_mut(self.store.take()?);
+        Ok(())
+    }
+
+    fn seal(&mut self) -> Result<()> {
+        if self.len > 0 {
+            let memory = cast_slice_mut(std::mem::take(&mut self.open));
+            self.pages.push(self.store.seal(memory, self.len * size_of::<T>())?);
+            self.sealed += std::mem::take(&mut self.len) as u64;
+        }
+        Ok(())
+    }
+}
+
+/// The reading end of a stream of `T`. Read it to its end, which frees its last page.
+pub(crate) struct Reader<'a, T> {
+    open: &'a mut [u8],
+    at: usize,
+    len: usize,
+    pages: std::vec::IntoIter<Page<'a>>,
+    store: &'a Store<'a>,
+    item: std::marker::PhantomData<T>,
+}
+
+impl<T: Pod> Reader<'_, T> {
+    /// Up to `most` items from one page; none only at the end.
+    #[inline(always)]
+    pub(crate) fn read(&mut self, most: usize) -> Result<&[T]> {
+        if self.at == self.len {
+            self.turn_page()?;
+        }
+        let from = self.at;
+        self.at += most.saturating_mul(size_of::<T>()).min(self.len - from);
+        Ok(if from == self.at { &[] } else { cast_slice(&self.open[from..self.at]) })
+    }
+
+    /// Passes all that is left to `take`, a page at a time.
+    pub(crate) fn for_each(mut self, mut take: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+        loop {
+            match self.read(usize::MAX)? {
+                [] => return Ok(()),
+                items => take(items)?,
+            }
+        }
+    }
+
+    #[cold]
+    fn turn_page(&mut self) -> Result<()> {
+        self.store.give_back(std::mem::take(&mut self.open));
+        (self.at, self.len) = (0, 0);
+        if let Some(page) = self.pages.next() {
+            let bytes = page.bytes;
+            self.open = self.store.open(page)?;
+            self.len = bytes;
+        }
+        Ok(())
+    }
+}

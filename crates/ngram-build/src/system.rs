@@ -1,0 +1,89 @@
+//! What the operating system says about memory.
+
+use std::fs::read_to_string;
+use std::path::Path;
+
+/// The memory that this process could take: what the machine has free, or its container allows.
+pub(crate) fn available_memory() -> u64 {
+    let machine = field("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10);
+    let cgroups = read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let container = container_limit(Path::new("/sys/fs/cgroup"), &cgroups);
+    machine.unwrap_or_else(physical_memory).min(container.unwrap_or(u64::MAX))
+}
+
+/// The resident bytes of mapped files, where the system tells.
+pub(crate) fn mapped_bytes() -> Option<u64> {
+    let statm = read_to_string("/proc/self/statm").ok()?;
+    Some(statm.split(' ').nth(2)?.parse::<u64>().ok()? * page_size())
+}
+
+fn field(file: &str, name: &str) -> Option<u64> {
+    let text = read_to_string(file).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
+}
+
+/// The lowest memory limit of the process's control groups and their ancestors, version 1 or 2.
+fn container_limit(root: &Path, cgroups: &str) -> Option<u64> {
+    let limits = cgroups.lines().filter_map(|line| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (mount, file) = match controllers {
+            "" => (root.to_owned(), "memory.max"),
+            _ if controllers.split(',').any(|name| name == "memory") => {
+                (root.join("memory"), "memory.limit_in_bytes")
+            }
+            _ => return None,
+        };
+        let groups = Path::new(group.trim_start_matches('/')).ancestors();
+        groups
+            .filter_map(|group| {
+                read_to_string(mount.join(group).join(file)).ok()?.trim().parse().ok()
+            })
+            .min()
+    });
+    limits.min()
+}
+
+#[cfg(unix)]
+fn system_value(name: libc::c_int) -> u64 {
+    // SAFETY: sysconf takes any name, and answers -1 for one that it lacks.
+    unsafe { libc::sysconf(name) }.max(0) as u64
+}
+
+fn page_size() -> u64 {
+    #[cfg(unix)]
+    return system_value(libc::_SC_PAGESIZE);
+    #[cfg(not(unix))]
+    4096
+}
+
+fn physical_memory() -> u64 {
+    #[cfg(unix)]
+    return system_value(libc::_SC_PHYS_PAGES) * page_size();
+    #[cfg(not(unix))]
+    (4 << 30)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lowest_limit_on_the_way_to_the_root_counts() {
+        let root = tempfile::tempdir().unwrap();
+        for (file, limit) in [
+            ("memory.max", "900\n"),
+            ("pod/memory.max", "500\n"),
+            ("pod/job/memory.max", "max\n"),
+            ("memory/memory.limit_in_bytes", "300\n"),
+        ] {
+            let path = root.path().join(file);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, limit).unwrap();
+        }
+        let limit = |cgroups| container_limit(root.path(), cgroups);
+        assert_eq!(limit("0::/pod/job\n"), Some(500));
+        assert_eq!(limit("0::/\n"), Some(900));
+        assert_eq!(limit("4:memory:/docker/outside\n3:cpu:/\n"), Some(300));
+        assert_eq!(limit("3:cpu:/\n"), None);
+    }
+}
