@@ -1,0 +1,300 @@
+//! One draw for every lane, in lock step, so that their waits for memory overlap.
+//!
+//! A lane chooses a context, and picks one of its occurrences. The keys then lead down the levels
+//! to the word, through the suffixes that are the next contexts. If the draw was from a context
+//! shorter than the longest, searches lead up to the longer n-grams. Nothing here looks at what is
+//! barred unless a step is worked out exactly: a barred token is rejected afterwards, and drawing
+//! again gives the others their right shares.
+
+use ngram_core::{Context, Counts, Find, Node, Pick, Smoothing};
+
+use crate::exact::Exact;
+use crate::lane::{Lane, Status};
+use crate::plan::Plan;
+use crate::position::{Choice, can_end};
+
+/// The rejections after which a step is worked out exactly. That is cheap for one context's counts
+/// and a barred marker, and dear otherwise.
+const QUICK_REJECTIONS: u32 = 1;
+const MAX_REJECTIONS: u32 = 24;
+/// Stands for the rejections of a lane whose draw was exact, and so cannot be improved on.
+const FINAL: u32 = u32::MAX;
+
+#[derive(Default)]
+pub(super) struct Round {
+    /// By context length, the lanes that are to draw from it.
+    drawing: Vec<Vec<usize>>,
+    /// By context length, the lanes that have drawn from it, with their nodes.
+    drawn: Vec<Vec<(usize, Node)>>,
+    /// By context length, the lanes that are to look for their token after it.
+    rising: Vec<Vec<usize>>,
+    /// The lanes on their way down, with their nodes in the current level.
+    falling: Vec<(usize, Node)>,
+    picks: Vec<Pick>,
+    pickers: Vec<usize>,
+    finds: Vec<Find>,
+}
+
+/// What follows when a lane has drawn a barred token, or none.
+pub(super) fn reject(lane: &mut Lane) -> Status {
+    if lane.rejections == FINAL {
+        return Status::Failed;
+    }
+    lane.rejections += 1;
+    Status::Going
+}
+
+impl Round {
+    /// Leaves in each active lane the n-grams of a token, and their number in `matched`.
+    #[inline(always)]
+    pub(super) fn draw(&mut self, plan: &Plan<'_>, lanes: &mut [Lane], active: &[usize], exact: &mut Exact) {
+        let span = plan.span.get();
+        if self.drawing.len() <= span {
+            self.drawing.resize_with(span + 1, Vec::new);
+            self.drawn.resize_with(span + 1, Vec::new);
+            self.rising.resize_with(span + 1, Vec::new);
+        }
+        let overlap = active.len() > 1;
+        if overlap && (!plan.shape.is_neutral() || plan.limits.max_copy.is_some()) {
+            prefetch_children(plan, lanes, active);
+        }
+        for &index in active {
+            self.choose(plan, index, &mut lanes[index], exact);
+        }
+        self.falling.clear();
+        for length in (0..=plan.longest_context()).rev() {
+            if !self.drawing[length].is_empty() {
+                self.pick(plan, length, lanes, overlap);
+            }
+            for &(index, node) in &self.drawn[length] {
+                let lane = &mut lanes[index];
+                lane.matched = length + 1;
+                self.falling.push((index, node));
+                if length < lane.depth {
+                    self.rising[length + 1].push(index);
+                }
+            }
+            self.drawn[length].clear();
+            self.descend(plan, length, lanes, overlap);
+        }
+        for length in 1..span {
+            if !self.rising[length].is_empty() {
+                self.ascend(plan, length, lanes);
+            }
+        }
+    }
+
+    /// Decides which context a lane draws from, or draws at once where that takes no search.
+    #[inline(always)]
+    fn choose(&mut self, plan: &Plan<'_>, index: usize, lane: &mut Lane, exact: &mut Exact) {
+        lane.matched = 0;
+        if let Some(word) = lane.scripted() {
+            lane.rejections = FINAL;
+            return self.drawn[0].push((index, Node(word.0.into())));
+        }
+        let (counted, depth) = (lane.is_counted(plan), lane.depth.min(plan.longest_context()));
+        let is_quick = counted && plan.limits.max_copy.is_none();
+        if lane.rejections < if is_quick { QUICK_REJECTIONS } else { MAX_REJECTIONS } {
+            if counted {
+                let length = lane.copied_run(plan).map_or(depth, |run| longest_uncopied(plan, lane, run));
+                let children = lane.contexts()[length].children;
+                if children.len == 1 {
+                    plan.model.levels()[length].prefetch_header(children.first);
+                    return self.drawn[length].push((index, children.first));
+                } else if plan.shape.is_neutral() {
+                    return self.enter(plan, index, lane, length);
+                }
+            } else if plan.shape.is_neutral() {
+                return self.choose_smoothed(plan, index, lane, depth);
+            }
+        }
+        lane.rejections = FINAL;
+        let (position, random, _) = lane.position(plan);
+        if let Some(Choice { length, node }) = exact.draw(plan, &position, random) {
+            plan.model.levels()[length].prefetch_header(node);
+            self.drawn[length].push((index, node));
+        }
+    }
+
+    /// Gives the contexts from `longest` down their shares, and the floor what they leave.
+    #[inline(always)]
+    fn choose_smoothed(&mut self, plan: &Plan<'_>, index: usize, lane: &mut Lane, longest: usize) {
+        for length in (0..=longest).rev() {
+            let share = plan.estimator.share(length, length == lane.history);
+            if share == 1.0 || lane.random.fraction() < share {
+                return self.enter(plan, index, lane, length);
+            }
+        }
+        self.draw_from_floor(plan, index, lane);
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, plan: &Plan<'_>, index: usize, lane: &Lane, length: usize) {
+        plan.model.levels()[length].prefetch_header(lane.contexts()[length].children.first);
+        self.drawing[length].push(index);
+    }
+
+    #[inline(always)]
+    fn draw_from_floor(&mut self, plan: &Plan<'_>, index: usize, lane: &mut Lane) {
+        let id = lane.random.below(u64::from(plan.model.vocabulary().unknown().0) + 1);
+        self.drawn[0].push((index, Node(id)));
+    }
+
+    /// Draws an occurrence of each waiting lane's context of `length` tokens.
+    ///
+    /// Kneser-Ney keeps a child with the share of its count that the discount leaves, and otherwise
+    /// backs off, as it does from a pruned child. What backs off is exactly the context's gamma.
+    #[inline(always)]
+    fn pick(&mut self, plan: &Plan<'_>, length: usize, lanes: &mut [Lane], overlap: bool) {
+        let (model, estimator) = (plan.model, &plan.estimator);
+        let (level, counts) = (&model.levels()[length], estimator.counts(length));
+        let is_discounted = estimator.smoothing() == Smoothing::KneserNey;
+        let is_pruned = model.settings().threshold(length + 1) > 0;
+        let mut drawing = std::mem::take(&mut self.drawing[length]);
+        if overlap {
+            for &index in &drawing {
+                level.prefetch_payload(lanes[index].contexts()[length].children.first);
+            }
+        }
+        self.picks.clear();
+        self.pickers.clear();
+        for index in drawing.drain(..) {
+            let lane = &mut lanes[index];
+            let context = lane.contexts()[length];
+            let among = context.children;
+            let before = level.entry(among.first);
+            if is_discounted && lane.is_counted(plan) {
+                let target = before.sum_before(Counts::Raw) + lane.random.below(level.sum(among, Counts::Raw));
+                self.drawn[length].push((index, level.pick(among, Counts::Raw, target)));
+                continue;
+            }
+            let occurrence = lane.random.below(total(plan, length, context));
+            if is_discounted && is_pruned && occurrence >= level.sum(among, counts) {
+                self.back_off(plan, index, lane, length);
+                continue;
+            }
+            self.picks.push(Pick { among, target: before.sum_before(counts).wrapping_add(occurrence) });
+            self.pickers.push(index);
+        }
+        self.drawing[length] = drawing;
+        match &mut self.picks[..] {
+            [only] => only.among.first = level.pick(only.among, counts, only.target),
+            picks => level.pick_all(picks, counts),
+        }
+        for number in 0..self.picks.len() {
+            let (index, node) = (self.pickers[number], self.picks[number].among.first);
+            if is_discounted {
+                let (count, lane) = (level.entry(node).count(counts), &mut lanes[index]);
+                if lane.random.fraction() * (count as i64 as f64) < estimator.discount(length, count) {
+                    self.back_off(plan, index, lane, length);
+                    continue;
+                }
+            }
+            self.drawn[length].push((index, node));
+        }
+    }
+
+    #[inline(always)]
+    fn back_off(&mut self, plan: &Plan<'_>, index: usize, lane: &mut Lane, length: usize) {
+        match length.checked_sub(1) {
+            Some(shorter) => self.enter(plan, index, lane, shorter),
+            None => self.draw_from_floor(plan, index, lane),
+        }
+    }
+
+    /// Notes each falling lane's n-gram in the level after contexts of `length` tokens, and moves
+    /// on to its suffix.
+    #[inline(always)]
+    fn descend(&mut self, plan: &Plan<'_>, length: usize, lanes: &mut [Lane], overlap: bool) {
+        let levels = plan.model.levels();
+        let (level, is_context) = (&levels[length], length + 1 < plan.span.get());
+        if overlap {
+            for &(_, node) in &self.falling {
+                level.prefetch_payload(node);
+            }
+        }
+        for (index, node) in &mut self.falling {
+            let (lane, entry) = (&mut lanes[*index], level.entry(*node));
+            let ngram = &mut lane.ngrams()[length + 1];
+            ngram.node = *node;
+            if is_context {
+                ngram.children = entry.children();
+            }
+            if length > 0 {
+                *node = lane.contexts()[length - 1].children.at(entry.key());
+                levels[length - 1].prefetch_header(*node);
+            }
+        }
+    }
+
+    /// Looks for each rising lane's token after its context of `length` tokens.
+    #[inline(always)]
+    fn ascend(&mut self, plan: &Plan<'_>, length: usize, lanes: &mut [Lane]) {
+        let (level, is_context) = (&plan.model.levels()[length], length + 1 < plan.span.get());
+        let mut rising = std::mem::take(&mut self.rising[length]);
+        self.finds.clear();
+        for &index in &rising {
+            let lane = &mut lanes[index];
+            let suffix = lane.ngrams()[length].node;
+            let contexts = lane.contexts();
+            let key = contexts[length - 1].children.position(suffix);
+            self.finds.push(Find { among: contexts[length].children, key });
+        }
+        level.find_all(&mut self.finds);
+        for (index, find) in rising.drain(..).zip(&self.finds) {
+            if find.among.is_empty() {
+                continue;
+            }
+            let (lane, node) = (&mut lanes[index], find.among.first);
+            let children = if is_context { level.entry(node).children() } else { Default::default() };
+            lane.ngrams()[length + 1] = Context { node, children };
+            lane.matched = length + 1;
+            if length < lane.depth {
+                self.rising[length + 1].push(index);
+            }
+        }
+        self.rising[length] = rising;
+    }
+}
+
+/// The occurrences of a context that a draw is among.
+#[inline(always)]
+fn total(plan: &Plan<'_>, length: usize, context: Context) -> u64 {
+    let estimator = &plan.estimator;
+    match estimator.smoothing() {
+        Smoothing::KneserNey => plan.model.summary(length, context, estimator.counts(length)).total,
+        _ => estimator.blend(length, context, false).total,
+    }
+}
+
+/// The longest context that may have a token left when the lane has copied `run` tokens. Every
+/// shorter context has all the continuations of that run, so one with no more has none left.
+#[inline(always)]
+fn longest_uncopied(plan: &Plan<'_>, lane: &Lane, run: usize) -> usize {
+    let (contexts, longest) = (lane.contexts(), plan.longest_context());
+    if !lane.end_barred(plan) && can_end(plan.model, &contexts[..=run]) {
+        let ends = |length: &usize| can_end(plan.model, &contexts[..=*length]);
+        return (run + 1..=lane.depth.min(longest)).take_while(ends).last().unwrap_or(run.min(longest));
+    }
+    let mut length = longest.min(run - 1);
+    while length > 0 && contexts[length].children.len <= contexts[run].children.len {
+        length -= 1;
+    }
+    length
+}
+
+#[inline(always)]
+fn prefetch_children(plan: &Plan<'_>, lanes: &[Lane], active: &[usize]) {
+    let first_child = |index: usize| {
+        let length = lanes[index].depth.min(plan.limits.max_copy.unwrap_or(usize::MAX));
+        (&plan.model.levels()[length], lanes[index].contexts()[length].children.first)
+    };
+    for &index in active {
+        let (level, node) = first_child(index);
+        level.prefetch_header(node);
+    }
+    for &index in active {
+        let (level, node) = first_child(index);
+        level.prefetch_payload(node);
+    }
+}

@@ -1,0 +1,131 @@
+//! The children of one context, likeliest first, with sums of their tempered weights.
+//!
+//! Each sum is kept relative to its own first term. It then lies between 1 and the number of terms
+//! at any temperature, whichever tokens are taken out above it.
+
+use ngram_core::cpu::accelerated;
+use ngram_core::{Blend, Children};
+
+use crate::plan::Plan;
+use crate::position::{Position, can_end};
+
+/// Its probabilities are those after this context, as if there were no longer one.
+pub(super) struct Ranking {
+    /// By position among the children.
+    probabilities: Vec<f64>,
+    /// By position.
+    pub(super) ranks: Vec<u32>,
+    /// By rank.
+    pub(super) positions: Vec<u32>,
+    /// By rank, the logarithm of the probability.
+    pub(super) logs: Vec<f64>,
+    /// By rank, the weight of that token and all later ones, over its own.
+    pub(super) tails: Vec<f64>,
+    /// The same tokens in the ranking of the next shorter context, which this one overrides.
+    pub(super) shadow: Subset,
+}
+
+/// Some tokens of a [`Ranking`].
+#[derive(Default)]
+pub(super) struct Subset {
+    /// Ascending.
+    pub(super) ranks: Vec<u32>,
+    /// As [`Ranking::tails`], over these tokens only.
+    pub(super) tails: Vec<f64>,
+}
+
+impl Ranking {
+    /// `lower` is the ranking of the next shorter context, if `blend` leaves it anything.
+    pub(super) fn new(
+        plan: &Plan<'_>,
+        at: &Position<'_>,
+        length: usize,
+        blend: &Blend,
+        lower: Option<&Ranking>,
+    ) -> Ranking {
+        let (estimator, level) = (&plan.estimator, &plan.model.levels()[length]);
+        let children: Children = at.contexts[length].children;
+        let mut probabilities = Vec::with_capacity(children.len as usize);
+        let mut shadow = Vec::new();
+        accelerated(
+            #[inline(always)]
+            || {
+                for child in children.iter() {
+                    let entry = level.entry(child);
+                    let own = if at.counted {
+                        entry.count(ngram_core::Counts::Raw) as f64
+                    } else {
+                        estimator.mass(length, blend, entry.count(estimator.counts(length)))
+                    };
+                    let inherited = lower.map_or(estimator.floor(), |lower| {
+                        let key = entry.key() as usize;
+                        shadow.extend(lower.ranks.get(key));
+                        lower.probabilities.get(key).copied().unwrap_or(0.0)
+                    });
+                    probabilities.push((own + blend.carry * inherited).max(f64::MIN_POSITIVE));
+                }
+            },
+        );
+        let mut order: Vec<(f64, u32)> = probabilities.iter().copied().zip(0..).collect();
+        if !order.is_empty() && can_end(plan.model, &at.contexts[..=length]) {
+            // The end marker is the first child, and the last among ties.
+            order.rotate_left(1);
+        }
+        order.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut ranks = vec![0; order.len()];
+        for (rank, &(_, position)) in (0..).zip(&order) {
+            ranks[position as usize] = rank;
+        }
+        let runs = order.chunk_by(|a, b| a.0 == b.0);
+        let logs: Vec<f64> = runs.flat_map(|run| std::iter::repeat_n(libm::log(run[0].0), run.len())).collect();
+        let power = plan.shape.power;
+        Ranking {
+            probabilities,
+            ranks,
+            positions: order.iter().map(|&(_, position)| position).collect(),
+            tails: tails(logs.iter().copied(), power),
+            logs,
+            shadow: lower.map(|lower| Subset::new(lower, shadow, power)).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.positions.len()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Ranking>() + 192 + self.len() * 32 + self.shadow.bytes()
+    }
+}
+
+impl Subset {
+    pub(super) fn new(ranking: &Ranking, mut ranks: Vec<u32>, power: f64) -> Subset {
+        ranks.sort_unstable();
+        ranks.dedup();
+        let tails = tails(ranks.iter().map(|&rank| ranking.logs[rank as usize]), power);
+        Subset { ranks, tails }
+    }
+
+    /// How many of the tokens come before `rank`.
+    pub(super) fn before(&self, rank: usize) -> usize {
+        self.ranks.partition_point(|&own| (own as usize) < rank)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.ranks.len() * 12
+    }
+}
+
+fn tails(logs: impl DoubleEndedIterator<Item = f64>, power: f64) -> Vec<f64> {
+    let (mut next_log, mut tail) = (f64::NEG_INFINITY, 0.0);
+    let mut tails: Vec<f64> = logs
+        .rev()
+        .map(|log| {
+            let ratio = if log == next_log { 1.0 } else { libm::exp(power * (next_log - log)) };
+            (next_log, tail) = (log, 1.0 + ratio * tail);
+            tail
+        })
+        .collect();
+    tails.reverse();
+    tails
+}

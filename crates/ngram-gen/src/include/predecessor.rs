@@ -1,0 +1,160 @@
+//! Drawing the word before a text.
+//!
+//! The trie has no links backwards, so each word is tried as the first of a longer n-gram. Frequent
+//! words go first and hold most occurrences, so the search for a drawn one mostly ends early.
+
+use ngram_core::cpu::accelerated;
+use ngram_core::{Counts, Find, Model, Node, State, WordId};
+
+use crate::plan::Plan;
+use crate::position::raw_count;
+use crate::random::Random;
+
+const FIRST_BATCH: u32 = 32;
+const MAX_BATCH: u32 = 512;
+/// The draws after one context, before a shorter one is tried.
+const DRAWS: usize = 3;
+/// The draws with no context, before the text is left to open a unit.
+const FREE_DRAWS: usize = 32;
+
+pub(super) struct Predecessors<'a> {
+    plan: &'a Plan<'a>,
+    finds: Vec<Find>,
+    /// The first word of each n-gram still in the search, and its node.
+    candidates: Vec<(WordId, Node)>,
+}
+
+/// A beginning of the text that the model has.
+#[derive(Clone, Copy)]
+struct Prefix {
+    /// Its position among its siblings: the key of every n-gram that has one more word before it.
+    key: u32,
+    count: u64,
+}
+
+impl<'a> Predecessors<'a> {
+    pub(super) fn new(plan: &'a Plan<'a>) -> Predecessors<'a> {
+        Predecessors { plan, finds: Vec::new(), candidates: Vec::new() }
+    }
+
+    /// A word to put before `text`, or `None` for the start of a unit.
+    pub(super) fn draw(&mut self, text: &[WordId], random: &mut Random) -> Option<WordId> {
+        let (model, vocabulary) = (self.plan.model, self.plan.model.vocabulary());
+        let prefixes = prefixes(model, &text[..text.len().min(self.plan.span.get() - 1)]);
+        let copied = self.plan.limits.max_copy.and_then(|run| prefixes.get(..run));
+        for length in (1..=prefixes.len().min(self.plan.longest_context())).rev() {
+            let context = &prefixes[..length];
+            let count = context[length - 1].count;
+            // With no occurrence outside the copied run, any word before it would copy more.
+            let only_start = copied.is_some_and(|run| count <= run[run.len() - 1].count);
+            for _ in 0..if only_start { 1 } else { DRAWS } {
+                let occurrence = random.below(count);
+                let Some(after_starts) = occurrence.checked_sub(self.count_after(vocabulary.start(), context)) else {
+                    return None;
+                };
+                let found = if only_start { None } else { self.search(context, after_starts, random) };
+                match found {
+                    Some(word) if self.allows(word, copied) => return Some(word),
+                    Some(_) => {}
+                    None => break,
+                }
+            }
+        }
+        let (unigrams, root) = (&model.levels()[0], model.root().children);
+        for _ in 0..FREE_DRAWS {
+            let target = random.below(unigrams.sum(root, Counts::Raw));
+            match model.unigram_id(unigrams.pick(root, Counts::Raw, target)) {
+                WordId::END => break,
+                word if self.allows(word, copied) => return Some(word),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// The share of a word's occurrences that open a unit.
+    pub(super) fn opening_share(&mut self, word: WordId) -> f64 {
+        let model = self.plan.model;
+        let prefixes = prefixes(model, &[word]);
+        let count = prefixes.first().map_or(1, |prefix| prefix.count);
+        self.count_after(model.vocabulary().start(), &prefixes) as f64 / count as f64
+    }
+
+    fn allows(&mut self, word: WordId, copied: Option<&[Prefix]>) -> bool {
+        self.plan.model.vocabulary().is_word(word) && copied.is_none_or(|run| self.count_after(word, run) == 0)
+    }
+
+    /// How often `context` follows `word`.
+    fn count_after(&mut self, word: WordId, context: &[Prefix]) -> u64 {
+        let model = self.plan.model;
+        self.candidates.clear();
+        self.candidates.extend(model.unigram(word).map(|node| (word, node)));
+        self.keep_followed_by(context);
+        self.candidates.first().map_or(0, |&(_, node)| raw_count(model, context.len(), node))
+    }
+
+    /// The word before the occurrence `target` of `context`, among those that open no unit. If that
+    /// n-gram was pruned, one of those that were kept.
+    fn search(&mut self, context: &[Prefix], target: u64, random: &mut Random) -> Option<WordId> {
+        let model = self.plan.model;
+        let (mut first, mut batch, end) = (1, FIRST_BATCH, model.root().children.len);
+        let (mut seen, mut stand_in) = (0u64, None);
+        while first < end {
+            self.candidates.clear();
+            self.candidates.extend((first..end.min(first + batch)).map(|id| (WordId(id), Node(id.into()))));
+            self.keep_followed_by(context);
+            for &(word, node) in &self.candidates {
+                let count = raw_count(model, context.len(), node);
+                seen += count;
+                if seen > target {
+                    return Some(word);
+                } else if model.settings().is_pruned() && random.below(seen) < count {
+                    stand_in = Some(word);
+                }
+            }
+            (first, batch) = (first + batch, MAX_BATCH.min(batch * 2));
+        }
+        stand_in
+    }
+
+    /// Keeps the candidates that `context` follows, each with the node of that whole n-gram.
+    fn keep_followed_by(&mut self, context: &[Prefix]) {
+        let Predecessors { plan, finds, candidates } = self;
+        for (length, prefix) in (1..plan.model.order().get()).zip(context) {
+            finds.clear();
+            accelerated(
+                #[inline(always)]
+                || {
+                    let mut kept = 0;
+                    for index in 0..candidates.len() {
+                        let among = plan.model.context(length, candidates[index].1).children;
+                        if !among.is_empty() {
+                            finds.push(Find { among, key: prefix.key });
+                            candidates[kept] = candidates[index];
+                            kept += 1;
+                        }
+                    }
+                    candidates.truncate(kept);
+                },
+            );
+            plan.model.levels()[length].find_all(finds);
+            let mut found = finds.iter();
+            candidates.retain_mut(|(_, node)| {
+                let among = found.next().map(|find| find.among).unwrap_or_default();
+                *node = among.first;
+                !among.is_empty()
+            });
+        }
+    }
+}
+
+/// The beginnings of `text`, from its first word alone, while the model has them.
+fn prefixes(model: &Model, text: &[WordId]) -> Vec<Prefix> {
+    let mut state = State::empty(model, model.order());
+    let prefix = |(length, &word): (usize, &WordId)| {
+        let siblings = state.contexts().get(length)?.children;
+        let (_, node) = state.advance(model, word).filter(|&(matched, _)| matched > length)?;
+        Some(Prefix { key: siblings.position(node), count: raw_count(model, length, node) })
+    };
+    text.iter().enumerate().map_while(prefix).collect()
+}

@@ -1,0 +1,166 @@
+//! Samples as lines of text or JSON, streamed in bounded memory.
+//!
+//! A line has up to three lists: text, tokens and steps. A sample too long to hold is drawn again
+//! for each of them, from the same seed.
+
+mod json;
+mod table;
+
+use std::io::Write;
+
+use ngram_cli::visible;
+
+use self::table::Table;
+use crate::batch::{Request, Worker};
+use crate::engine::Job;
+use crate::opening::Opening;
+use crate::sample::Draft;
+use crate::{Batch, Detail, Error, Generator, Workspace};
+
+/// How a [`Printer`] writes a sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    /// A line of text, in which a line break is written as `\n` or `\r`. With [`Detail::Steps`], a
+    /// table follows it.
+    #[default]
+    Text,
+    /// As [`Format::Text`], with every control character made visible.
+    Terminal,
+    /// A line of JSON, with as much as the generator's [`Detail`] gives.
+    Json,
+}
+
+/// Writes samples as they are made. Each call goes on numbering where the last one stopped, so the
+/// output does not depend on how the prompts are divided among calls.
+pub struct Printer<'a> {
+    generator: &'a Generator<'a>,
+    batch: Batch,
+    format: Format,
+    printed: u64,
+    workers: Vec<Worker>,
+    /// Draws the samples that are too long to hold.
+    workspace: Workspace,
+}
+
+/// The output of some samples.
+#[derive(Default)]
+struct Page {
+    buffers: Buffers,
+    /// The samples left out as too long: the place in the bytes, the prompt and the seed.
+    gaps: Vec<(usize, String, u64)>,
+}
+
+#[derive(Default)]
+struct Buffers {
+    bytes: Vec<u8>,
+    text: String,
+}
+
+/// Adds a piece of a sample to the output.
+type Visit<'a> = &'a mut dyn FnMut(&Draft, &mut Buffers);
+
+impl<'a> Printer<'a> {
+    /// A printer that has printed nothing yet.
+    pub fn new(generator: &'a Generator<'a>, batch: Batch, format: Format) -> Printer<'a> {
+        Printer { generator, batch, format, printed: 0, workers: Vec::new(), workspace: Workspace::default() }
+    }
+
+    /// Writes the samples of each prompt in turn, and flushes. If one cannot be made, those before
+    /// it are written.
+    pub fn print(&mut self, prompts: &[impl AsRef<str> + Sync], out: &mut (impl Write + Send)) -> Result<(), Error> {
+        let Printer { generator, batch, format, ref mut workspace, .. } = *self;
+        let request = Request { prompts, batch, first: self.printed, held_words: generator.held_words() };
+        self.printed = self.printed.wrapping_add(batch.samples.wrapping_mul(prompts.len() as u64));
+        let add = |page: &mut Page, job: Job<'_>, draft: Option<&Draft>| match draft {
+            Some(draft) => {
+                let Ok(()) = write_sample(generator, format, job, &mut page.buffers, |buffers, visit| {
+                    visit(draft, buffers);
+                    Ok::<(), std::convert::Infallible>(())
+                });
+            }
+            None => page.gaps.push((page.buffers.bytes.len(), job.opening.prompt.into(), job.seed)),
+        };
+        generator.run_shares(&request, &mut self.workers, add, |page| {
+            let mut written = 0;
+            for (place, prompt, seed) in &page.gaps {
+                out.write_all(&page.buffers.bytes[written..*place])?;
+                written = *place;
+                let job = Job { opening: &Opening::new(&generator.plan, prompt), seed: *seed };
+                stream(generator, format, job, workspace, out)?;
+            }
+            out.write_all(&page.buffers.bytes[written..])?;
+            Ok(out.flush()?)
+        })
+    }
+}
+
+/// Writes one sample piece by piece.
+fn stream(generator: &Generator<'_>, format: Format, job: Job<'_>, workspace: &mut Workspace, out: &mut impl Write) -> Result<(), Error> {
+    let mut buffers = Buffers::default();
+    let run = generator.run(4 * crate::engine::RETRIED_TOKENS);
+    write_sample(generator, format, job, &mut buffers, |buffers, visit| {
+        workspace.run(&run, &[job], &mut |piece: &mut Draft| {
+            visit(piece, buffers);
+            out.write_all(&buffers.bytes)?;
+            buffers.bytes.clear();
+            Ok(())
+        })
+    })?;
+    Ok(out.write_all(&buffers.bytes)?)
+}
+
+/// `replay` shows the sample's pieces, in order, to the visitor that it is given.
+fn write_sample<E>(
+    generator: &Generator<'_>,
+    format: Format,
+    job: Job<'_>,
+    buffers: &mut Buffers,
+    mut replay: impl FnMut(&mut Buffers, Visit<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    let (model, detail) = (generator.plan.model, generator.plan.detail);
+    if format == Format::Json {
+        buffers.bytes.extend(b"{\"text\":\"");
+    }
+    escape(format, job.opening.prompt, &mut buffers.bytes);
+    let (mut joiner, mut log10_probability) = (job.opening.joiner.clone(), 0.0);
+    replay(buffers, &mut |piece, Buffers { bytes, text }| {
+        text.clear();
+        piece.write_text(model, &mut joiner, text);
+        escape(format, text, bytes);
+        log10_probability = piece.log10_probability;
+    })?;
+    if format == Format::Json {
+        buffers.bytes.extend(b"\",\"tokens\":[");
+        let mut list = json::List::default();
+        replay(buffers, &mut |piece, buffers| list.tokens(model, piece, &mut buffers.bytes))?;
+        buffers.bytes.push(b']');
+        if detail > Detail::Text {
+            json::field("log10_probability", log10_probability, &mut buffers.bytes);
+        }
+        json::field("seed", job.seed, &mut buffers.bytes);
+        if detail == Detail::Steps {
+            buffers.bytes.extend(b",\"steps\":[");
+            let mut list = json::List::default();
+            replay(buffers, &mut |piece, buffers| list.steps(model, piece, &mut buffers.bytes))?;
+            buffers.bytes.push(b']');
+        }
+        buffers.bytes.push(b'}');
+    } else if detail == Detail::Steps {
+        let mut table = Table::new(generator, job.opening);
+        replay(buffers, &mut |piece, buffers| buffers.bytes.extend(table.rows(piece).bytes()))?;
+        buffers.bytes.extend(table::footer(log10_probability, job.seed).bytes());
+    }
+    buffers.bytes.push(b'\n');
+    Ok(())
+}
+
+fn escape(format: Format, text: &str, out: &mut Vec<u8>) {
+    // With no early exit, the check runs on many bytes at a time.
+    let has_break = || text.bytes().fold(false, |found, byte| found | (byte == b'\n') | (byte == b'\r'));
+    match format {
+        Format::Json => json::escape(text, out),
+        Format::Terminal => out.extend(visible(text).as_bytes()),
+        Format::Text if has_break() => out.extend(text.replace('\n', "\\n").replace('\r', "\\r").as_bytes()),
+        Format::Text => out.extend(text.as_bytes()),
+    }
+}
