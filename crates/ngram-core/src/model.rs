@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ngram_text::Tokenizer;
 
@@ -23,6 +24,7 @@ pub struct Model {
     header: Header,
     vocabulary: Vocabulary,
     levels: Vec<Level>,
+    instance: u64,
 }
 
 /// An n-gram of the model as a context: itself, and what follows it.
@@ -69,7 +71,9 @@ impl Model {
         let header = Header::decode(mapping.bytes()).map_err(refuse)?;
         let (vocabulary, levels) = read_sections(&mapping, &header)
             .ok_or_else(|| refuse(format!("is damaged in its table of sections: {REMEDY}")))?;
-        Ok(Model { path, mapping, header, vocabulary, levels })
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        let instance = OPENED.fetch_add(1, Ordering::Relaxed);
+        Ok(Model { path, mapping, header, vocabulary, levels, instance })
     }
 
     /// Checks every byte against the checksums. It reads the whole file.
@@ -104,6 +108,11 @@ impl Model {
             // SAFETY: a model with a path maps a file.
             unsafe { self.mapping.release() };
         }
+    }
+
+    /// A number that no other model of this process has, by which a cache knows its model.
+    pub fn instance(&self) -> u64 {
+        self.instance
     }
 
     /// The path that was opened.

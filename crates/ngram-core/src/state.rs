@@ -25,6 +25,12 @@ impl State {
         state
     }
 
+    /// A text known only by `contexts`, which are as [`State::contexts`] gives them. Contexts will
+    /// have at most `longest` tokens.
+    pub fn of_suffixes(contexts: &[Context], longest: usize) -> State {
+        State { contexts: contexts.to_vec(), history: contexts.len() - 1, longest }
+    }
+
     /// The suffixes that have a continuation, by length, from the empty one.
     #[inline]
     pub fn contexts(&self) -> &[Context] {
@@ -41,21 +47,13 @@ impl State {
     /// The n-grams that `word` makes with each context, from the unigram up, while the model has
     /// them. A search for each.
     pub fn ngrams<'a>(&'a self, model: &'a Model, word: WordId) -> impl Iterator<Item = Node> + 'a {
-        let mut longer = self.contexts.windows(2).zip(&model.levels()[1..]);
-        std::iter::successors(model.unigram(word), move |&suffix| {
-            let (contexts, level) = longer.next()?;
-            level.find(contexts[1].children, contexts[0].children.position(suffix))
-        })
+        model.ngrams_after(&self.contexts, word)
     }
 
     /// The word that ends `child`, a continuation of the context of `length` tokens. No search.
     #[inline(always)]
-    pub fn word_of(&self, model: &Model, length: usize, mut child: Node) -> WordId {
-        for length in (1..=length).rev() {
-            child =
-                self.contexts[length - 1].children.at(model.levels()[length].entry(child).key());
-        }
-        WordId(child.0 as u32)
+    pub fn word_of(&self, model: &Model, length: usize, child: Node) -> WordId {
+        model.word_after(&self.contexts, length, child)
     }
 
     /// Appends `word` to the text, and returns the length and node of the longest n-gram that
@@ -70,5 +68,31 @@ impl State {
             (1..=found.min(self.longest)).map(|length| model.context(length, nodes[length - 1]));
         self.contexts.extend(contexts.take_while(|context| !context.children.is_empty()));
         found.checked_sub(1).map(|last| (found, nodes[last]))
+    }
+}
+
+/// For callers that keep the contexts of a [`State`] in their own memory.
+impl Model {
+    /// As [`State::ngrams`].
+    #[inline(always)]
+    pub fn ngrams_after<'a>(
+        &'a self,
+        contexts: &'a [Context],
+        word: WordId,
+    ) -> impl Iterator<Item = Node> + 'a {
+        let mut longer = contexts.windows(2).zip(&self.levels()[1..]);
+        std::iter::successors(self.unigram(word), move |&suffix| {
+            let (contexts, level) = longer.next()?;
+            level.find(contexts[1].children, contexts[0].children.position(suffix))
+        })
+    }
+
+    /// As [`State::word_of`].
+    #[inline(always)]
+    pub fn word_after(&self, contexts: &[Context], length: usize, mut child: Node) -> WordId {
+        for length in (1..=length).rev() {
+            child = contexts[length - 1].children.at(self.levels()[length].entry(child).key());
+        }
+        WordId(child.0 as u32)
     }
 }

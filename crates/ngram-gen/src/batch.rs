@@ -84,12 +84,18 @@ impl Generator<'_> {
     /// assert!(samples[500].text.starts_with('A'));
     /// # Ok::<(), ngram_gen::Error>(())
     /// ```
-    pub fn samples(&self, prompts: &[impl AsRef<str> + Sync], batch: Batch) -> Result<Vec<Sample>, Error> {
+    pub fn samples(
+        &self,
+        prompts: &[impl AsRef<str> + Sync],
+        batch: Batch,
+    ) -> Result<Vec<Sample>, Error> {
         let mut all = Vec::new();
         self.run_shares(
             &Request { prompts, batch, first: 0, held_words: usize::MAX },
             &mut Vec::new(),
-            |samples: &mut Vec<Sample>, job, draft| samples.extend(draft.map(|draft| self.complete(job, draft))),
+            |samples: &mut Vec<Sample>, job, draft| {
+                samples.extend(draft.map(|draft| self.complete(job, draft)))
+            },
             |samples| {
                 all.extend(samples);
                 Ok(())
@@ -136,10 +142,14 @@ impl Generator<'_> {
             2 * threads,
             |worker, numbers| {
                 let mut made = T::default();
-                let outcome = self.run_share(&run, request, numbers, worker, |job, draft| add(&mut made, job, draft));
+                let outcome = self.run_share(&run, request, numbers, worker, |job, draft| {
+                    add(&mut made, job, draft)
+                });
                 Ok((made, outcome))
             },
-            |(made, outcome)| consume(made).and(outcome).inspect_err(|_| failed.store(true, Relaxed)),
+            |(made, outcome)| {
+                consume(made).and(outcome).inspect_err(|_| failed.store(true, Relaxed))
+            },
         )
     }
 
@@ -148,7 +158,8 @@ impl Generator<'_> {
         let limits = self.plan.limits;
         let fitting = SHARE_TOKENS / self.token_size() / limits.max_tokens.max(1);
         let fewest = if limits.crosses_units { 1 } else { MIN_SHARE_SAMPLES };
-        let most = if self.plan.phrase.is_empty() { fitting.clamp(fewest, SHARE_SAMPLES) } else { 4 };
+        let most =
+            if self.plan.phrase.is_empty() { fitting.clamp(fewest, SHARE_SAMPLES) } else { 4 };
         let mut start = 0;
         std::iter::from_fn(move || {
             let size = most.min(start.max(1)).min(total - start);
@@ -171,7 +182,8 @@ impl Generator<'_> {
         let Batch { samples, seed, .. } = request.batch;
         let first_prompt = (numbers.start / samples) as usize;
         let prompts = &request.prompts[first_prompt..=((numbers.end - 1) / samples) as usize];
-        let openings: Vec<_> = prompts.iter().map(|prompt| Opening::new(&self.plan, prompt.as_ref())).collect();
+        let openings: Vec<_> =
+            prompts.iter().map(|prompt| Opening::new(&self.plan, prompt.as_ref())).collect();
         let jobs: Vec<Job<'_>> = numbers
             .map(|number| Job {
                 opening: &openings[(number / samples) as usize - first_prompt],

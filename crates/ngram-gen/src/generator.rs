@@ -28,7 +28,12 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub(crate) fn run(&mut self, run: &Run<'_>, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), Error> {
+    pub(crate) fn run(
+        &mut self,
+        run: &Run<'_>,
+        jobs: &[Job<'_>],
+        sink: &mut dyn Sink,
+    ) -> Result<(), Error> {
         self.exact.prepare(run.plan);
         self.engine.run(run, jobs, &mut self.exact, sink)
     }
@@ -50,7 +55,12 @@ impl<'a> Generator<'a> {
 
     /// One sample, on this thread. The prompt may be empty. For many, [`Generator::samples`] is
     /// faster even on one thread.
-    pub fn sample(&self, prompt: &str, seed: u64, workspace: &mut Workspace) -> Result<Sample, Error> {
+    pub fn sample(
+        &self,
+        prompt: &str,
+        seed: u64,
+        workspace: &mut Workspace,
+    ) -> Result<Sample, Error> {
         let prompted = (!prompt.is_empty()).then(|| Opening::new(&self.plan, prompt));
         let job = Job { opening: prompted.as_ref().unwrap_or(&self.blank), seed };
         let mut sample = Sample::default();
@@ -71,7 +81,8 @@ impl<'a> Generator<'a> {
         draft.write_text(self.plan.model, &mut job.opening.joiner.clone(), &mut text);
         let mut tokens = Vec::with_capacity(draft.words.len());
         tokens.extend(draft.tokens());
-        let log10_probability = (self.plan.detail > Detail::Text).then_some(draft.log10_probability);
+        let log10_probability =
+            (self.plan.detail > Detail::Text).then_some(draft.log10_probability);
         Sample { text, tokens, log10_probability, seed: job.seed, steps: draft.steps.clone() }
     }
 }

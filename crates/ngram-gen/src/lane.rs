@@ -99,7 +99,8 @@ impl Lane {
             (self.depth, self.history) = (0, 0);
         }
         if let Some(max_chars) = plan.limits.max_chars {
-            (self.chars, self.joiner) = (opening.prompt.chars().count() as u64, opening.joiner.clone());
+            (self.chars, self.joiner) =
+                (opening.prompt.chars().count() as u64, opening.joiner.clone());
             if self.chars > max_chars {
                 return Status::Failed;
             }
@@ -146,7 +147,8 @@ impl Lane {
     /// has no start marker always does.
     #[inline(always)]
     pub(crate) fn is_counted(&self, plan: &Plan<'_>) -> bool {
-        plan.is_counted() || (self.bare && self.run == 0 && self.history == 0 && plan.is_document_model())
+        plan.is_counted()
+            || (self.bare && self.run == 0 && self.history == 0 && plan.is_document_model())
     }
 
     /// The limit of `--max-copy`, if this unit's generated tokens have copied that many.
@@ -158,9 +160,14 @@ impl Lane {
     /// The position of the next step, and the lane's random numbers.
     #[inline(always)]
     pub(crate) fn position(&mut self, plan: &Plan<'_>) -> (Position<'_>, &mut Random, &[Context]) {
-        let (counted, end_barred, run) = (self.is_counted(plan), self.end_barred(plan), self.copied_run(plan));
+        let (counted, end_barred, run) =
+            (self.is_counted(plan), self.end_barred(plan), self.copied_run(plan));
         let contexts = &self.suffixes[usize::from(self.flipped)];
-        let bridged = self.bridge.as_ref().map(State::contexts).filter(|run| Some(run.len() - 1) == plan.limits.max_copy);
+        let bridged = self
+            .bridge
+            .as_ref()
+            .map(State::contexts)
+            .filter(|run| Some(run.len() - 1) == plan.limits.max_copy);
         let position = Position {
             contexts: &contexts[..=self.depth.min(plan.longest_context())],
             history: self.history,
@@ -180,12 +187,19 @@ impl Lane {
         }
         let Some(limit) = plan.limits.max_copy else { return true };
         let bridged = |bridge: &State| bridge.ngrams(plan.model, word).count() > limit;
-        !(self.matched > limit && self.run >= limit as u64) && !self.bridge.as_ref().is_some_and(bridged)
+        !(self.matched > limit && self.run >= limit as u64)
+            && !self.bridge.as_ref().is_some_and(bridged)
     }
 
     /// Appends the token drawn. `blank` opens the next unit, if it ends this one.
     #[inline(always)]
-    pub(crate) fn accept(&mut self, plan: &Plan<'_>, word: WordId, exact: &mut Exact, blank: &Opening<'_>) -> Status {
+    pub(crate) fn accept(
+        &mut self,
+        plan: &Plan<'_>,
+        word: WordId,
+        exact: &mut Exact,
+        blank: &Opening<'_>,
+    ) -> Status {
         if plan.detail > Detail::Text {
             self.record(plan, word, exact);
         }
@@ -234,7 +248,11 @@ impl Lane {
         let is_stuck = self.is_unseen(plan) && self.scripted().is_none();
         if limits.max_chars.is_some() {
             // Only the end marker makes a whole unit.
-            if is_stuck || self.generated > limits.max_tokens { Status::Failed } else { Status::Going }
+            if is_stuck || self.generated > limits.max_tokens {
+                Status::Failed
+            } else {
+                Status::Going
+            }
         } else if is_stuck || self.generated >= limits.max_tokens {
             Status::Done
         } else {
@@ -263,7 +281,8 @@ impl Lane {
         if plan.detail == Detail::Steps {
             let (order, length) = (ngrams.len(), ngrams.len() - 1);
             let count = raw_count(plan.model, length, ngrams[length].node);
-            let context_count = plan.model.levels()[length].sum(position.contexts[length].children, Counts::Raw);
+            let context_count =
+                plan.model.levels()[length].sum(position.contexts[length].children, Counts::Raw);
             self.draft.steps.push(Step { token, order, count, context_count, probability });
         }
         if probability != 1.0 {

@@ -139,7 +139,8 @@ fn generate(args: Args) -> anyhow::Result<()> {
     let mut out = io::stdout();
     let plain = if out.is_terminal() { Format::Terminal } else { Format::Text };
     let format = if args.json { Format::Json } else { plain };
-    let mut printer = Printer::new(&generator, Batch { samples: args.samples, seed, threads }, format);
+    let mut printer =
+        Printer::new(&generator, Batch { samples: args.samples, seed, threads }, format);
     let Some(path) = args.prompts else {
         return Ok(printer.print(&[args.prompt.unwrap_or_default()], &mut out)?);
     };

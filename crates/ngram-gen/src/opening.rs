@@ -13,8 +13,6 @@ pub(crate) struct Opening<'a> {
     pub(crate) prompt: &'a str,
     /// The tokens of its open unit.
     pub(crate) words: Vec<WordId>,
-    /// Whether a start marker comes before them.
-    pub(crate) has_marker: bool,
     pub(crate) state: State,
     pub(crate) joiner: Joiner,
 }
@@ -37,6 +35,6 @@ impl<'a> Opening<'a> {
             state.advance(model, word);
         }
         let joiner = Joiner::after(model.settings().text, prompt);
-        Opening { prompt, words, has_marker, state, joiner }
+        Opening { prompt, words, state, joiner }
     }
 }

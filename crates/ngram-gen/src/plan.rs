@@ -48,7 +48,8 @@ impl<'a> Plan<'a> {
         let estimator =
             Estimator::new(model, options.smoothing, options.order, options.weights.as_deref())?;
         let copy_span = options.max_copy.map(|run| copy_span(model, run)).transpose()?;
-        let phrase = options.include.as_deref().map_or(Ok(Vec::new()), |text| phrase(model, text))?;
+        let phrase =
+            options.include.as_deref().map_or(Ok(Vec::new()), |text| phrase(model, text))?;
         Ok(Plan {
             model,
             options,
@@ -79,7 +80,8 @@ impl<'a> Plan<'a> {
     /// The error for a sample that could not be made. It names each option that restricts one.
     pub(crate) fn unmet(&self, prompt: &str) -> Error {
         let options = self.options;
-        let named = |name: &str, value: Option<String>| value.map(|value| format!("--{name} {value}"));
+        let named =
+            |name: &str, value: Option<String>| value.map(|value| format!("--{name} {value}"));
         let number = |name, value: Option<u64>| named(name, value.map(|value| value.to_string()));
         let real = |name, value: Option<f64>| named(name, value.map(|value| value.to_string()));
         let limits = [
@@ -162,7 +164,9 @@ impl Limits {
             ("--min-length", min_tokens),
             ("--include", phrase_tokens),
         ];
-        for (upper, most) in [("--length", length), ("--max-length", max_length), ("--max-chars", max_chars)] {
+        for (upper, most) in
+            [("--length", length), ("--max-length", max_length), ("--max-chars", max_chars)]
+        {
             for (lower, least) in floors {
                 require(most.is_none_or(|most| least <= most), || {
                     let most = most.unwrap_or(0);

@@ -86,7 +86,13 @@ struct Queue<'a> {
 impl Engine {
     /// Makes a sample for each job, in any order. If the limits of one cannot be met, the error
     /// comes after all earlier jobs are finished.
-    pub(crate) fn run(&mut self, run: &Run<'_>, jobs: &[Job<'_>], exact: &mut Exact, sink: &mut dyn Sink) -> Result<(), Error> {
+    pub(crate) fn run(
+        &mut self,
+        run: &Run<'_>,
+        jobs: &[Job<'_>],
+        exact: &mut Exact,
+        sink: &mut dyn Sink,
+    ) -> Result<(), Error> {
         let lanes = jobs.len().min(LANES);
         if self.lanes.len() < lanes {
             self.lanes.resize_with(lanes, Lane::new);
@@ -147,7 +153,14 @@ impl Engine {
     }
 
     /// Gives a lane the next job that takes any steps. False if there is none.
-    fn refill(&mut self, index: usize, run: &Run<'_>, queue: &mut Queue<'_>, exact: &mut Exact, sink: &mut dyn Sink) -> Result<bool, Error> {
+    fn refill(
+        &mut self,
+        index: usize,
+        run: &Run<'_>,
+        queue: &mut Queue<'_>,
+        exact: &mut Exact,
+        sink: &mut dyn Sink,
+    ) -> Result<bool, Error> {
         while let Some(job) = queue.jobs.get(queue.next).filter(|_| queue.unmet.is_none()) {
             self.lanes[index].assign(queue.next, job.seed);
             queue.next += 1;
@@ -181,7 +194,8 @@ impl Engine {
                 }
                 Status::Done => return sink.finish(lane.job, &mut lane.draft).map(|()| false),
                 Status::Failed if may_retry(run.plan, lane) => {
-                    let rewrite = lane.scripted().is_some() || lane.attempts.is_multiple_of(SCRIPT_ATTEMPTS);
+                    let rewrite =
+                        lane.scripted().is_some() || lane.attempts.is_multiple_of(SCRIPT_ATTEMPTS);
                     let opening = queue.jobs[lane.job].opening;
                     status = self.attempt(index, run, opening, exact, rewrite)?;
                 }
@@ -193,7 +207,14 @@ impl Engine {
         }
     }
 
-    fn attempt(&mut self, index: usize, run: &Run<'_>, opening: &Opening<'_>, exact: &mut Exact, rewrite: bool) -> Result<Status, Error> {
+    fn attempt(
+        &mut self,
+        index: usize,
+        run: &Run<'_>,
+        opening: &Opening<'_>,
+        exact: &mut Exact,
+        rewrite: bool,
+    ) -> Result<Status, Error> {
         let lane = &mut self.lanes[index];
         if rewrite && !run.plan.phrase.is_empty() {
             let scout = self.scout.get_or_insert_default();
@@ -208,10 +229,12 @@ impl Engine {
 
 /// Charges a lane for a failed attempt, and says whether another is worth making.
 fn may_retry(plan: &Plan<'_>, lane: &mut Lane) -> bool {
-    let is_layered = !plan.shape.is_neutral() && (!plan.is_counted() || plan.limits.max_copy.is_some());
+    let is_layered =
+        !plan.shape.is_neutral() && (!plan.is_counted() || plan.limits.max_copy.is_some());
     lane.attempts += 1;
-    lane.wasted += (lane.generated + 2) * if is_layered { LAYERED_COST } else { 1 };
-    let would_differ = !plan.phrase.is_empty() || (plan.shape.top_k > 1 && lane.generated + u64::from(lane.rejections) > 0);
+    lane.wasted += (lane.generated + 2 + u64::from(lane.rejections.min(round::MAX_REJECTIONS)))
+        * if is_layered { LAYERED_COST } else { 1 };
+    let would_differ = !plan.phrase.is_empty() || (plan.shape.top_k > 1 && lane.generated > 0);
     let is_held = plan.limits.max_chars.is_some() || lane.generated < RETRIED_TOKENS as u64;
     would_differ && is_held && lane.wasted < MAX_WASTED
 }

@@ -16,7 +16,7 @@ use crate::position::{Choice, can_end};
 /// The rejections after which a step is worked out exactly. That is cheap for one context's counts
 /// and a barred marker, and dear otherwise.
 const QUICK_REJECTIONS: u32 = 1;
-const MAX_REJECTIONS: u32 = 24;
+pub(super) const MAX_REJECTIONS: u32 = 24;
 /// Stands for the rejections of a lane whose draw was exact, and so cannot be improved on.
 const FINAL: u32 = u32::MAX;
 
@@ -47,7 +47,13 @@ pub(super) fn reject(lane: &mut Lane) -> Status {
 impl Round {
     /// Leaves in each active lane the n-grams of a token, and their number in `matched`.
     #[inline(always)]
-    pub(super) fn draw(&mut self, plan: &Plan<'_>, lanes: &mut [Lane], active: &[usize], exact: &mut Exact) {
+    pub(super) fn draw(
+        &mut self,
+        plan: &Plan<'_>,
+        lanes: &mut [Lane],
+        active: &[usize],
+        exact: &mut Exact,
+    ) {
         let span = plan.span.get();
         if self.drawing.len() <= span {
             self.drawing.resize_with(span + 1, Vec::new);
@@ -96,7 +102,8 @@ impl Round {
         let is_quick = counted && plan.limits.max_copy.is_none();
         if lane.rejections < if is_quick { QUICK_REJECTIONS } else { MAX_REJECTIONS } {
             if counted {
-                let length = lane.copied_run(plan).map_or(depth, |run| longest_uncopied(plan, lane, run));
+                let length =
+                    lane.copied_run(plan).map_or(depth, |run| longest_uncopied(plan, lane, run));
                 let children = lane.contexts()[length].children;
                 if children.len == 1 {
                     plan.model.levels()[length].prefetch_header(children.first);
@@ -164,7 +171,8 @@ impl Round {
             let among = context.children;
             let before = level.entry(among.first);
             if is_discounted && lane.is_counted(plan) {
-                let target = before.sum_before(Counts::Raw) + lane.random.below(level.sum(among, Counts::Raw));
+                let target = before.sum_before(Counts::Raw)
+                    + lane.random.below(level.sum(among, Counts::Raw));
                 self.drawn[length].push((index, level.pick(among, Counts::Raw, target)));
                 continue;
             }
@@ -173,7 +181,8 @@ impl Round {
                 self.back_off(plan, index, lane, length);
                 continue;
             }
-            self.picks.push(Pick { among, target: before.sum_before(counts).wrapping_add(occurrence) });
+            self.picks
+                .push(Pick { among, target: before.sum_before(counts).wrapping_add(occurrence) });
             self.pickers.push(index);
         }
         self.drawing[length] = drawing;
@@ -185,7 +194,9 @@ impl Round {
             let (index, node) = (self.pickers[number], self.picks[number].among.first);
             if is_discounted {
                 let (count, lane) = (level.entry(node).count(counts), &mut lanes[index]);
-                if lane.random.fraction() * (count as i64 as f64) < estimator.discount(length, count) {
+                if lane.random.fraction() * (count as i64 as f64)
+                    < estimator.discount(length, count)
+                {
                     self.back_off(plan, index, lane, length);
                     continue;
                 }
@@ -246,7 +257,8 @@ impl Round {
                 continue;
             }
             let (lane, node) = (&mut lanes[index], find.among.first);
-            let children = if is_context { level.entry(node).children() } else { Default::default() };
+            let children =
+                if is_context { level.entry(node).children() } else { Default::default() };
             lane.ngrams()[length + 1] = Context { node, children };
             lane.matched = length + 1;
             if length < lane.depth {
@@ -274,7 +286,10 @@ fn longest_uncopied(plan: &Plan<'_>, lane: &Lane, run: usize) -> usize {
     let (contexts, longest) = (lane.contexts(), plan.longest_context());
     if !lane.end_barred(plan) && can_end(plan.model, &contexts[..=run]) {
         let ends = |length: &usize| can_end(plan.model, &contexts[..=*length]);
-        return (run + 1..=lane.depth.min(longest)).take_while(ends).last().unwrap_or(run.min(longest));
+        return (run + 1..=lane.depth.min(longest))
+            .take_while(ends)
+            .last()
+            .unwrap_or(run.min(longest));
     }
     let mut length = longest.min(run - 1);
     while length > 0 && contexts[length].children.len <= contexts[run].children.len {

@@ -165,10 +165,17 @@ impl Distribution {
         let (mut distribution, shape) = (Distribution { layers, total: 0.0 }, plan.shape);
         distribution.weigh();
         if shape.top_k != u64::MAX {
-            distribution.cut(plan.model, at, shape.top_k as f64, |layer, rank| layer.live_before(rank) as f64);
+            distribution.cut(plan.model, at, shape.top_k as f64, |layer, rank| {
+                layer.live_before(rank) as f64
+            });
         }
         if shape.top_p < 1.0 {
-            distribution.cut(plan.model, at, shape.nucleus(distribution.total), Layer::weight_before);
+            distribution.cut(
+                plan.model,
+                at,
+                shape.nucleus(distribution.total),
+                Layer::weight_before,
+            );
         }
         distribution
     }
@@ -181,11 +188,19 @@ impl Distribution {
     }
 
     /// Keeps each token for which those likelier than it measure less than `limit` in all.
-    fn cut(&mut self, model: &Model, at: &Position<'_>, limit: f64, before: impl Fn(&Layer, usize) -> f64) {
+    fn cut(
+        &mut self,
+        model: &Model,
+        at: &Position<'_>,
+        limit: f64,
+        before: impl Fn(&Layer, usize) -> f64,
+    ) {
         let is_kept = |own: &Layer, rank: usize| {
             let measure = |layer: &Layer| {
                 let is_likelier = |other: usize| match layer.log(other).total_cmp(&own.log(rank)) {
-                    std::cmp::Ordering::Equal => layer.tie_rank(model, at, other) < own.tie_rank(model, at, rank),
+                    std::cmp::Ordering::Equal => {
+                        layer.tie_rank(model, at, other) < own.tie_rank(model, at, rank)
+                    }
                     ordering => ordering.is_gt(),
                 };
                 let is_own = layer.length == own.length;
@@ -226,7 +241,8 @@ impl Distribution {
 
     pub(super) fn probability(&self, at: &Position<'_>, ngrams: &[Context]) -> f64 {
         let weight = |layer: &Layer| {
-            let position = at.contexts[layer.length].children.position(ngrams.get(layer.length)?.node);
+            let position =
+                at.contexts[layer.length].children.position(ngrams.get(layer.length)?.node);
             let rank = *layer.ranking.ranks.get(position as usize)? as usize;
             (layer.kept.contains(&rank) && layer.is_live(rank)).then(|| layer.weight_of(rank))
         };
@@ -239,7 +255,8 @@ impl Layer {
     fn bar(&mut self, at: &Position<'_>, barred: &[(usize, Node)]) {
         let children = at.contexts[self.length].children;
         let own = barred.iter().filter(|(length, _)| *length == self.length);
-        let ranks = own.filter_map(|&(_, node)| self.ranking.ranks.get(children.position(node) as usize));
+        let ranks =
+            own.filter_map(|&(_, node)| self.ranking.ranks.get(children.position(node) as usize));
         self.barred = Subset::new(&self.ranking, ranks.copied().collect(), self.power);
         self.kept.start = gallop(self.kept.clone(), |rank| self.live_before(rank + 1) == 0);
     }

@@ -56,7 +56,12 @@ impl Exact {
 
     /// `None` if every token is barred.
     #[inline(always)]
-    pub(crate) fn draw(&mut self, plan: &Plan<'_>, at: &Position<'_>, random: &mut Random) -> Option<Choice> {
+    pub(crate) fn draw(
+        &mut self,
+        plan: &Plan<'_>,
+        at: &Position<'_>,
+        random: &mut Random,
+    ) -> Option<Choice> {
         if at.counted && at.copied.is_none() {
             self.tables.draw(plan, at, random)
         } else {
@@ -66,7 +71,12 @@ impl Exact {
 
     /// The chance of the token that makes `ngrams` with the contexts, from the unigram up.
     #[inline(always)]
-    pub(crate) fn probability(&mut self, plan: &Plan<'_>, at: &Position<'_>, ngrams: &[Context]) -> f64 {
+    pub(crate) fn probability(
+        &mut self,
+        plan: &Plan<'_>,
+        at: &Position<'_>,
+        ngrams: &[Context],
+    ) -> f64 {
         let is_neutral = plan.shape.is_neutral();
         let direct = match (at.copied, at.counted) {
             (None, true) if is_neutral => Some(relative_count(plan, at, ngrams)),
@@ -103,7 +113,9 @@ fn smoothed(plan: &Plan<'_>, at: &Position<'_>, ngrams: &[Context]) -> Option<f6
         let blend = estimator.blend(length, context, length == at.history);
         let level = &model.levels()[length];
         let count = |node: Node| level.entry(node).count(estimator.counts(length));
-        let mass = |node: Option<Node>| node.map_or(0.0, |node| estimator.mass(length, &blend, count(node)));
+        let mass = |node: Option<Node>| {
+            node.map_or(0.0, |node| estimator.mass(length, &blend, count(node)))
+        };
         own = mass(ngrams.get(length).map(|ngram| ngram.node)) + blend.carry * own;
         unknown = mass(unknowns.next()) + blend.carry * unknown;
         end = if at.end_barred { mass(ends.next()) + blend.carry * end } else { 0.0 };

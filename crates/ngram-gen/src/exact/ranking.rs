@@ -77,7 +77,8 @@ impl Ranking {
             ranks[position as usize] = rank;
         }
         let runs = order.chunk_by(|a, b| a.0 == b.0);
-        let logs: Vec<f64> = runs.flat_map(|run| std::iter::repeat_n(libm::log(run[0].0), run.len())).collect();
+        let logs: Vec<f64> =
+            runs.flat_map(|run| std::iter::repeat_n(libm::log(run[0].0), run.len())).collect();
         let power = plan.shape.power;
         Ranking {
             probabilities,

@@ -49,7 +49,12 @@ struct Row {
 
 impl Tables {
     #[inline(always)]
-    pub(super) fn draw(&mut self, plan: &Plan<'_>, at: &Position<'_>, random: &mut Random) -> Option<Choice> {
+    pub(super) fn draw(
+        &mut self,
+        plan: &Plan<'_>,
+        at: &Position<'_>,
+        random: &mut Random,
+    ) -> Option<Choice> {
         let (length, allowed) = at.longest_allowed(plan.model)?;
         let table = self.table(plan, at, length, allowed);
         let (last, rows) = self.rows[table.rows].split_last()?;
@@ -59,7 +64,12 @@ impl Tables {
     }
 
     #[inline(always)]
-    pub(super) fn probability(&mut self, plan: &Plan<'_>, at: &Position<'_>, ngrams: &[Context]) -> f64 {
+    pub(super) fn probability(
+        &mut self,
+        plan: &Plan<'_>,
+        at: &Position<'_>,
+        ngrams: &[Context],
+    ) -> f64 {
         let model = plan.model;
         let Some((length, allowed)) = at.longest_allowed(model) else { return 0.0 };
         let Some(ngram) = ngrams.get(length) else { return 0.0 };
@@ -68,7 +78,10 @@ impl Tables {
         let children = at.contexts[length].children;
         let rank = |position: u32| {
             let is_end = position == 0 && can_end(model, &at.contexts[..=length]);
-            (Reverse(raw_count(model, length, children.at(position))), if is_end { LAST } else { position })
+            (
+                Reverse(raw_count(model, length, children.at(position))),
+                if is_end { LAST } else { position },
+            )
         };
         if plan.shape.cuts() && rank(children.position(ngram.node)) > rank(last.position) {
             return 0.0;
@@ -77,7 +90,13 @@ impl Tables {
     }
 
     #[inline(always)]
-    fn table(&mut self, plan: &Plan<'_>, at: &Position<'_>, length: usize, allowed: Range<u32>) -> Table {
+    fn table(
+        &mut self,
+        plan: &Plan<'_>,
+        at: &Position<'_>,
+        length: usize,
+        allowed: Range<u32>,
+    ) -> Table {
         let key = (at.contexts[length].node, length as u32 * 2 + allowed.start);
         let is_cached = allowed.len() > UNCACHED_CHILDREN;
         if is_cached {
@@ -98,7 +117,13 @@ impl Tables {
     }
 
     #[inline(always)]
-    fn build(&mut self, plan: &Plan<'_>, at: &Position<'_>, length: usize, allowed: Range<u32>) -> Table {
+    fn build(
+        &mut self,
+        plan: &Plan<'_>,
+        at: &Position<'_>,
+        length: usize,
+        allowed: Range<u32>,
+    ) -> Table {
         let (model, shape, children) = (plan.model, plan.shape, at.contexts[length].children);
         let mut ranks = std::mem::take(&mut self.ranks);
         ranks.clear();

@@ -69,7 +69,10 @@ pub(crate) fn script(
 /// How many tokens may come before the phrase.
 fn room(plan: &Plan<'_>, opening: &Opening<'_>) -> u64 {
     let phrase = plan.phrase.len() as u64;
-    let by_chars = plan.limits.max_chars.map(|chars| chars.saturating_sub(opening.prompt.chars().count() as u64) / 4);
+    let by_chars = plan
+        .limits
+        .max_chars
+        .map(|chars| chars.saturating_sub(opening.prompt.chars().count() as u64) / 4);
     plan.limits.max_tokens.min(by_chars.unwrap_or(u64::MAX)).saturating_sub(phrase).min(MAX_LEAD)
 }
 
@@ -120,7 +123,13 @@ impl Grower<'_> {
 }
 
 /// The tokens between a prompt and the phrase.
-fn splice(grower: &mut Grower<'_>, opening: &Opening<'_>, room: usize, scout: &mut Engine, exact: &mut Exact) -> Result<Vec<WordId>, Error> {
+fn splice(
+    grower: &mut Grower<'_>,
+    opening: &Opening<'_>,
+    room: usize,
+    scout: &mut Engine,
+    exact: &mut Exact,
+) -> Result<Vec<WordId>, Error> {
     let plan = grower.run.plan;
     let (mut leads, mut grown) = (Vec::new(), 0);
     while grown < SPLICE_GROWTH {
@@ -135,7 +144,8 @@ fn splice(grower: &mut Grower<'_>, opening: &Opening<'_>, room: usize, scout: &m
             places.entry(word).or_default().push(lead.split_at(index + 1));
         }
     }
-    let full = plan.longest_context().min(plan.limits.max_copy.map_or(usize::MAX, |run| run - 1)).max(1);
+    let full =
+        plan.longest_context().min(plan.limits.max_copy.map_or(usize::MAX, |run| run - 1)).max(1);
     let prompt = &opening.words[opening.words.len().saturating_sub(full)..];
     // With no better place, the phrase follows the prompt.
     let direct = opening.state.ngrams(plan.model, plan.phrase[0]).count().saturating_sub(1);
@@ -156,10 +166,17 @@ fn splice(grower: &mut Grower<'_>, opening: &Opening<'_>, room: usize, scout: &m
 }
 
 /// Texts that go on from the prompt, drawn with the user's controls but no limit but `room`.
-fn walks(grower: &mut Grower<'_>, opening: &Opening<'_>, room: usize, scout: &mut Engine, exact: &mut Exact) -> Result<Vec<Vec<WordId>>, Error> {
+fn walks(
+    grower: &mut Grower<'_>,
+    opening: &Opening<'_>,
+    room: usize,
+    scout: &mut Engine,
+    exact: &mut Exact,
+) -> Result<Vec<Vec<WordId>>, Error> {
     let plan = grower.run.plan;
     let max_tokens = room.min(SPLICE_GROWTH) as u64;
-    let limits = Limits { min_tokens: 0, max_tokens, crosses_units: false, max_chars: None, ..plan.limits };
+    let limits =
+        Limits { min_tokens: 0, max_tokens, crosses_units: false, max_chars: None, ..plan.limits };
     let plan = Plan { limits, phrase: Vec::new(), detail: Detail::Text, ..plan.clone() };
     let jobs = [(); SPLICE_WALKS].map(|()| Job { opening, seed: grower.random.below(u64::MAX) });
     let mut walks = Vec::new();

@@ -49,10 +49,13 @@ impl<'a> Predecessors<'a> {
             let only_start = copied.is_some_and(|run| count <= run[run.len() - 1].count);
             for _ in 0..if only_start { 1 } else { DRAWS } {
                 let occurrence = random.below(count);
-                let Some(after_starts) = occurrence.checked_sub(self.count_after(vocabulary.start(), context)) else {
+                let Some(after_starts) =
+                    occurrence.checked_sub(self.count_after(vocabulary.start(), context))
+                else {
                     return None;
                 };
-                let found = if only_start { None } else { self.search(context, after_starts, random) };
+                let found =
+                    if only_start { None } else { self.search(context, after_starts, random) };
                 match found {
                     Some(word) if self.allows(word, copied) => return Some(word),
                     Some(_) => {}
@@ -81,7 +84,8 @@ impl<'a> Predecessors<'a> {
     }
 
     fn allows(&mut self, word: WordId, copied: Option<&[Prefix]>) -> bool {
-        self.plan.model.vocabulary().is_word(word) && copied.is_none_or(|run| self.count_after(word, run) == 0)
+        self.plan.model.vocabulary().is_word(word)
+            && copied.is_none_or(|run| self.count_after(word, run) == 0)
     }
 
     /// How often `context` follows `word`.
@@ -101,7 +105,8 @@ impl<'a> Predecessors<'a> {
         let (mut seen, mut stand_in) = (0u64, None);
         while first < end {
             self.candidates.clear();
-            self.candidates.extend((first..end.min(first + batch)).map(|id| (WordId(id), Node(id.into()))));
+            self.candidates
+                .extend((first..end.min(first + batch)).map(|id| (WordId(id), Node(id.into()))));
             self.keep_followed_by(context);
             for &(word, node) in &self.candidates {
                 let count = raw_count(model, context.len(), node);

@@ -62,21 +62,34 @@ type Visit<'a> = &'a mut dyn FnMut(&Draft, &mut Buffers);
 impl<'a> Printer<'a> {
     /// A printer that has printed nothing yet.
     pub fn new(generator: &'a Generator<'a>, batch: Batch, format: Format) -> Printer<'a> {
-        Printer { generator, batch, format, printed: 0, workers: Vec::new(), workspace: Workspace::default() }
+        Printer {
+            generator,
+            batch,
+            format,
+            printed: 0,
+            workers: Vec::new(),
+            workspace: Workspace::default(),
+        }
     }
 
     /// Writes the samples of each prompt in turn, and flushes. If one cannot be made, those before
     /// it are written.
-    pub fn print(&mut self, prompts: &[impl AsRef<str> + Sync], out: &mut (impl Write + Send)) -> Result<(), Error> {
+    pub fn print(
+        &mut self,
+        prompts: &[impl AsRef<str> + Sync],
+        out: &mut (impl Write + Send),
+    ) -> Result<(), Error> {
         let Printer { generator, batch, format, ref mut workspace, .. } = *self;
-        let request = Request { prompts, batch, first: self.printed, held_words: generator.held_words() };
+        let request =
+            Request { prompts, batch, first: self.printed, held_words: generator.held_words() };
         self.printed = self.printed.wrapping_add(batch.samples.wrapping_mul(prompts.len() as u64));
         let add = |page: &mut Page, job: Job<'_>, draft: Option<&Draft>| match draft {
             Some(draft) => {
-                let Ok(()) = write_sample(generator, format, job, &mut page.buffers, |buffers, visit| {
-                    visit(draft, buffers);
-                    Ok::<(), std::convert::Infallible>(())
-                });
+                let Ok(()) =
+                    write_sample(generator, format, job, &mut page.buffers, |buffers, visit| {
+                        visit(draft, buffers);
+                        Ok::<(), std::convert::Infallible>(())
+                    });
             }
             None => page.gaps.push((page.buffers.bytes.len(), job.opening.prompt.into(), job.seed)),
         };
@@ -95,7 +108,13 @@ impl<'a> Printer<'a> {
 }
 
 /// Writes one sample piece by piece.
-fn stream(generator: &Generator<'_>, format: Format, job: Job<'_>, workspace: &mut Workspace, out: &mut impl Write) -> Result<(), Error> {
+fn stream(
+    generator: &Generator<'_>,
+    format: Format,
+    job: Job<'_>,
+    workspace: &mut Workspace,
+    out: &mut impl Write,
+) -> Result<(), Error> {
     let mut buffers = Buffers::default();
     let run = generator.run(4 * crate::engine::RETRIED_TOKENS);
     write_sample(generator, format, job, &mut buffers, |buffers, visit| {
@@ -156,11 +175,14 @@ fn write_sample<E>(
 
 fn escape(format: Format, text: &str, out: &mut Vec<u8>) {
     // With no early exit, the check runs on many bytes at a time.
-    let has_break = || text.bytes().fold(false, |found, byte| found | (byte == b'\n') | (byte == b'\r'));
+    let has_break =
+        || text.bytes().fold(false, |found, byte| found | (byte == b'\n') | (byte == b'\r'));
     match format {
         Format::Json => json::escape(text, out),
         Format::Terminal => out.extend(visible(text).as_bytes()),
-        Format::Text if has_break() => out.extend(text.replace('\n', "\\n").replace('\r', "\\r").as_bytes()),
+        Format::Text if has_break() => {
+            out.extend(text.replace('\n', "\\n").replace('\r', "\\r").as_bytes())
+        }
         Format::Text => out.extend(text.as_bytes()),
     }
 }

@@ -48,7 +48,8 @@ impl<'a> Table<'a> {
             text.push('\n');
             for (column, cell) in row.iter().enumerate() {
                 let padding = " ".repeat(self.widths[column] - cell.width());
-                let parts = if column == TOKEN_COLUMN { [cell, &padding] } else { [&padding, cell] };
+                let parts =
+                    if column == TOKEN_COLUMN { [cell, &padding] } else { [&padding, cell] };
                 text.extend(["  ", parts[0], parts[1]]);
             }
         }
