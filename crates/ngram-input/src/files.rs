@@ -86,8 +86,10 @@ fn enter(
         }
     }
     entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    let mut path = PathBuf::new();
     for (name, mut kind) in entries {
-        let path = folder.join(name);
+        folder.clone_into(&mut path);
+        path.push(name);
         if kind.is_symlink() {
             kind = path.metadata().map_or(kind, |target| target.file_type());
         }

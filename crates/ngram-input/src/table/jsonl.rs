@@ -1,14 +1,12 @@
 //! JSON Lines. The reader only finds line ends; the threads that tokenise parse the rows.
 
-use std::borrow::Cow;
-use std::fmt;
 use std::mem;
 use std::sync::Arc;
 
 use memchr::{memchr2, memrchr2};
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 
-use super::{MOST_COLUMNS_LISTED, Selection, is_same_name};
+use super::Selection;
+use super::object::{Match, Object, not_an_object};
 use crate::chunk::{Body, CHUNK_BYTES, CHUNK_CAPACITY};
 use crate::decode::{LineCount, TextStream};
 use crate::pack::Packer;
@@ -81,18 +79,6 @@ fn read_lines(text: &mut dyn TextStream, buffer: &mut String) -> Result<(usize, 
     }
 }
 
-/// The error for JSON that is laid out in another way than an object a line.
-fn not_an_object(line: &str) -> Option<Error> {
-    let (what, filter) = match line.trim() {
-        "{" => ("an object is spread over several lines", "."),
-        line if line.starts_with('[') => ("this is a JSON array", ".[]"),
-        _ => return None,
-    };
-    Some(Error::invalid(format_args!(
-        "{what}, and JSON Lines has one object a line; convert the file with jq -c '{filter}'"
-    )))
-}
-
 impl Block {
     /// Calls `visit` with each line that is not blank, until it returns false.
     #[inline]
@@ -123,7 +109,7 @@ impl Block {
         tally: &mut Tally,
         mut document: impl FnMut(&str, &mut Tally) -> Result<()>,
     ) -> Result<()> {
-        let mut row = Row::new(selection, self.only_key.as_deref());
+        let mut row = Object::new(selection, self.only_key.as_deref());
         self.lines(|line| {
             row.parse(line)?;
             if let Some(text) = selection.keep(|wanted| &row.cells[wanted].1, tally) {
@@ -153,7 +139,7 @@ impl<'a> Survey<'a> {
         if self.missing.is_empty() {
             return Ok(());
         }
-        let mut row = Row::new(self.selection, None);
+        let mut row = Object::new(self.selection, None);
         row.keys = Some(mem::take(&mut self.keys));
         block.lines(|line| {
             row.parse(line)?;
@@ -182,129 +168,4 @@ impl<'a> Survey<'a> {
             _ => Ok(()),
         }
     }
-}
-
-/// How well a key fits a wanted name.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Match {
-    None,
-    Loose,
-    Exact,
-}
-
-/// The wanted values of one object, borrowed from its line unless they hold escapes.
-struct Row<'a> {
-    names: Vec<&'a str>,
-    has_only_key: bool,
-    cells: Vec<(Match, Cow<'a, str>)>,
-    /// The distinct keys met, if they are being collected.
-    keys: Option<Vec<String>>,
-}
-
-impl<'a> Row<'a> {
-    fn new(selection: &'a Selection, only_key: Option<&'a str>) -> Self {
-        let mut names: Vec<_> = selection.names.iter().map(String::as_str).collect();
-        names[0] = only_key.unwrap_or(names[0]);
-        let cells = vec![(Match::None, Cow::Borrowed("")); names.len()];
-        Self { names, has_only_key: only_key.is_some(), cells, keys: None }
-    }
-
-    fn parse(&mut self, line: &'a str) -> Result<()> {
-        self.cells.fill((Match::None, Cow::Borrowed("")));
-        let mut parser = serde_json::Deserializer::from_str(line);
-        parser.deserialize_map(&mut *self).and_then(|()| parser.end()).map_err(|error| {
-            not_an_object(line).unwrap_or_else(|| {
-                // The parser was given one line, so its line number would mislead.
-                let cause = error.to_string().replace(" at line 1 column ", " at column ");
-                let kind = if error.is_data() { "unusable row" } else { "broken JSON" };
-                Error::invalid(format_args!("{kind}: {cause:.300}"))
-            })
-        })
-    }
-
-    /// How well `key` fits a wanted name, if no worse than the key that its value came from.
-    fn fit(&self, key: &str, wanted: usize) -> Option<Match> {
-        if key == self.names[wanted] {
-            return Some(Match::Exact);
-        }
-        let is_loose =
-            self.cells[wanted].0 != Match::Exact && is_same_name(key, self.names[wanted]);
-        is_loose.then_some(Match::Loose)
-    }
-}
-
-impl<'a> Visitor<'a> for &mut Row<'a> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object such as {\"text\": \"...\"}")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
-        while let Some(key) = map.next_key_seed(Scalar)? {
-            if let Some(keys) = &mut self.keys
-                && keys.len() <= MOST_COLUMNS_LISTED
-                && !keys.iter().any(|known| *known == key)
-            {
-                keys.push(key.to_string());
-            }
-            let first = (0..self.names.len()).find_map(|at| Some((at, self.fit(&key, at)?)));
-            let Some((first, fit)) = first else {
-                if self.has_only_key {
-                    return Err(de::Error::custom(format_args!(
-                        "name the key of the text with --field: the first row has {:?}, and this \
-                         one {key:?}",
-                        self.names[0]
-                    )));
-                }
-                map.next_value::<IgnoredAny>()?;
-                continue;
-            };
-            let value = map.next_value_seed(Scalar)?;
-            for wanted in first + 1..self.names.len() {
-                if let Some(fit) = self.fit(&key, wanted) {
-                    self.cells[wanted] = (fit, value.clone());
-                }
-            }
-            self.cells[first] = (fit, value);
-        }
-        Ok(())
-    }
-}
-
-/// A string, number, boolean or null, as a CSV cell would hold it.
-struct Scalar;
-
-impl<'a> DeserializeSeed<'a> for Scalar {
-    type Value = Cow<'a, str>;
-
-    fn deserialize<D: Deserializer<'a>>(self, parser: D) -> Result<Self::Value, D::Error> {
-        parser.deserialize_any(self)
-    }
-}
-
-macro_rules! visit_as_string {
-    ($($method:ident: $type:ty),*) => {$(
-        fn $method<E>(self, value: $type) -> Result<Self::Value, E> {
-            Ok(value.to_string().into())
-        }
-    )*};
-}
-
-impl<'a> Visitor<'a> for Scalar {
-    type Value = Cow<'a, str>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a string, number, boolean or null under the keys of --field and --where")
-    }
-
-    fn visit_borrowed_str<E>(self, value: &'a str) -> Result<Self::Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok("".into())
-    }
-
-    visit_as_string!(visit_str: &str, visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
 }

@@ -2,6 +2,7 @@
 
 pub mod delimited;
 pub mod jsonl;
+mod object;
 #[cfg(feature = "parquet")]
 pub mod parquet;
 mod row;
@@ -92,6 +93,10 @@ impl Selection {
 fn is_same_name(a: &str, b: &str) -> bool {
     fn folded(name: &str) -> impl Iterator<Item = char> {
         name.trim().chars().flat_map(char::to_lowercase)
+    }
+    if a.is_ascii() && b.is_ascii() {
+        // JSON Lines asks this for each other key of each row.
+        return a.trim_ascii().eq_ignore_ascii_case(b.trim_ascii());
     }
     folded(a).eq(folded(b))
 }

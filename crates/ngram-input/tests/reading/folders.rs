@@ -18,6 +18,16 @@ fn folders_are_read_by_name_without_hidden_entries_and_models() {
 }
 
 #[test]
+fn many_files_of_all_sizes_keep_their_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let texts: Vec<_> = (0..600).map(|n| format!("{n} ").repeat(n * 5) + "end").collect();
+    for (n, text) in texts.iter().enumerate() {
+        save(folder.path(), &format!("{}/{n:03}", n / 100), text);
+    }
+    assert!(read_path(folder.path(), &options(&[]), DOCUMENTS).unwrap().0 == texts);
+}
+
+#[test]
 fn a_file_that_claims_to_be_text_is_never_skipped() {
     let folder = tempfile::tempdir().unwrap();
     save(folder.path(), "wide.txt", b"a\0b\0c\0d\0");

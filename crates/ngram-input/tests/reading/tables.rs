@@ -108,6 +108,13 @@ fn where_compares_values_as_people_do() {
 }
 
 #[test]
+fn pythons_nan_is_null() {
+    let rows = [r#"{"text": "a \"NaN\" b", "x": NaN, "y": [-Infinity]}"#, r#"{"text": NaN}"#];
+    let (units, tally) = read_as("a.jsonl", rows.join("\n"), &[], DOCUMENTS).unwrap();
+    assert_eq!((units.concat().as_str(), tally.empty_rows), ("a \"NaN\" b", 1));
+}
+
+#[test]
 fn empty_rows_are_counted() {
     let jsonl = "{\"id\":0,\"x\":[]}\n{\"text\":\"a\"}\n\n{\"text\":null}\n{\"text\":\" \"}\n";
     for (name, file) in [("a.jsonl", jsonl), ("a.csv", "id,text\n0,\n1,a\n\n,\n3,\" \"\n")] {
