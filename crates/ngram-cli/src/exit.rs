@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::{panic, thread};
 
 use crate::visible;
 
@@ -28,6 +29,12 @@ pub fn usage(message: impl Display) -> anyhow::Error {
 /// The status is 0 for success or a closed pipe, 2 for a [`usage`] error or a wrong reading option,
 /// and otherwise 1. The error's chain of sources is searched for these.
 pub fn run(main: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
+    let print_panic = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if thread::current().name() != Some(ngram_input::THREAD_NAME) {
+            print_panic(info);
+        }
+    }));
     let Err(error) = main() else { return ExitCode::SUCCESS };
     if error.chain().any(is_closed_pipe) {
         return ExitCode::SUCCESS;

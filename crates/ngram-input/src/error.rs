@@ -1,5 +1,6 @@
 //! The one error type: where, what, and the remedy.
 
+use std::any::Any;
 use std::fmt::{self, Display};
 use std::io;
 
@@ -52,6 +53,11 @@ impl Error {
 
     pub(crate) fn damaged(cause: impl Display) -> Self {
         Self::invalid(format_args!("the file is cut off or damaged ({cause}); get a whole copy"))
+    }
+
+    pub(crate) fn from_panic(panic: &(dyn Any + Send)) -> Self {
+        let message = panic.downcast_ref::<String>().map(String::as_str);
+        Self::damaged(message.or(panic.downcast_ref().copied()).unwrap_or("its decoder gave up"))
     }
 
     pub(crate) fn too_long(what: &str, remedy: &str) -> Self {

@@ -47,7 +47,7 @@ pub use error::Error;
 pub use files::{is_model, reads};
 pub use lines::lines;
 pub use options::{Format, ReadOptions, Source};
-pub use reader::Reader;
+pub use reader::{Reader, THREAD_NAME};
 
 /// The most bytes in a table row, or in a line from [`lines`]: these are held whole.
 pub const MAX_ROW_BYTES: usize = 16 << 20;

@@ -16,6 +16,10 @@ use crate::options::{Plan, Texts};
 use crate::pack::Packer;
 use crate::{Chunk, Error, ReadOptions, Result, Source, unpack};
 
+/// The name of the thread that reads files. The Parquet decoder panics on some damaged files; the
+/// reader returns that as an error, so a program's panic hook need not print it.
+pub const THREAD_NAME: &str = "ngram-input";
+
 const CHUNKS_AHEAD: usize = 4;
 
 /// The text of some sources, in order, as chunks of about 256 KiB. It ends at the first error.
@@ -57,7 +61,7 @@ impl Reader {
                 return Ok(Some(chunk));
             }
             if let Some((_, thread)) = self.running.take() {
-                thread.join().map_err(|_| Error::damaged("its decoder gave up"))??;
+                thread.join().map_err(|panic| Error::from_panic(&*panic))??;
             }
             match self.sources.pop_front() {
                 None => return Ok(None),
@@ -100,7 +104,7 @@ impl Reader {
     ) -> Result<()> {
         let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
         let plan = Arc::clone(&self.plan);
-        let thread = thread::Builder::new().name("ngram-input".into()).spawn(move || {
+        let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
             let mut packer = Packer::new(plan, sender);
             job(&mut packer)?;
             packer.flush()

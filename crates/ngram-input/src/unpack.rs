@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Component, Path, PathBuf};
 
 use zip::result::ZipError;
@@ -116,7 +117,12 @@ fn dispatch(
             read_tar(entry, input, packer)
         }
         Content::Zip => read_zip(entry, Seekable::new(input, file)?, packer),
-        Content::Parquet => table::parquet::read(Seekable::new(input, file)?, packer),
+        Content::Parquet => {
+            let input = Seekable::new(input, file)?;
+            // Caught here, where the file is known. Nothing is read after an error.
+            catch_unwind(AssertUnwindSafe(|| table::parquet::read(input, packer)))
+                .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+        }
         Content::Utf32 => Err(Content::Utf32.refusal()),
         other => entry.pass_over(other, packer),
     }

@@ -65,3 +65,15 @@ fn wrong_columns_and_damage_are_refused() {
     assert_refused("a.parquet", &file[..file.len() - 9], &[], &["a.parquet", "cut off"]);
     assert_refused("a.parquet", "text\na", &[], &["not Parquet"]);
 }
+
+#[test]
+fn an_error_for_any_damaged_byte_names_the_file() {
+    let file = table(Compression::UNCOMPRESSED);
+    let errors = (0..file.len()).filter_map(|at| {
+        let mut file = file.clone();
+        file[at] = 0;
+        read_as("a.parquet", file, &["where label=1"], DOCUMENTS).err()
+    });
+    let messages: Vec<_> = errors.map(|error| error.to_string()).collect();
+    assert!(!messages.is_empty() && messages.iter().all(|m| m.contains("a.parquet")));
+}
