@@ -1,7 +1,5 @@
 //! `ngram-build`: a corpus in, a model file out.
 
-mod interrupt;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -10,7 +8,7 @@ use std::time::Instant;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use ngram_build::{BuildOptions, Observer, Report, Source, Stage, parse_size};
-use ngram_cli::{ReadArgs, grouped, size, visible};
+use ngram_cli::{ReadArgs, grouped, interrupt, size, visible};
 use ngram_core::Order;
 use ngram_core::parallel::lock;
 use ngram_core::text::{MAX_TOKEN_BYTES, Tokens, Unit};

@@ -11,6 +11,7 @@
 
 mod args;
 mod exit;
+pub mod interrupt;
 mod terminal;
 
 pub use args::ReadArgs;

@@ -24,6 +24,7 @@ pub fn defer() {
     }
 }
 
+/// Whether a signal has come.
 pub fn is_pending() -> bool {
     PENDING.load(Ordering::Relaxed) != 0
 }

@@ -1,0 +1,84 @@
+//! Writing a file so that its path always holds a whole one.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+const PREFIX: &str = ".ngramkit-";
+const SUFFIX: &str = ".partial";
+
+/// A file that is written under a hidden name, and takes its path in [`Replacement::commit`].
+///
+/// Dropping it removes the hidden file. That file is locked, which tells the next writer in the
+/// folder whether it was left by a process that died.
+pub struct Replacement {
+    partial: NamedTempFile,
+    /// With links followed, so that a link keeps pointing at the file.
+    path: PathBuf,
+}
+
+impl Replacement {
+    /// Starts a file for `path`, with the permissions of the one that is there, if any.
+    pub fn begin(path: &Path) -> io::Result<Replacement> {
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        remove_abandoned(folder_of(&path));
+        loop {
+            let partial = tempfile::Builder::new()
+                .prefix(PREFIX)
+                .suffix(SUFFIX)
+                .make_in(folder_of(&path), |path| File::create_new(path))?;
+            // Where the file system has no locks, nobody can take this file for abandoned.
+            let _ = partial.as_file().lock();
+            // Another writer may have removed it in the moment before the lock.
+            if partial.path().exists() {
+                if let Ok(old) = path.metadata() {
+                    let _ = partial.as_file().set_permissions(old.permissions());
+                }
+                return Ok(Replacement { partial, path });
+            }
+        }
+    }
+
+    /// The file to write.
+    pub fn file(&self) -> &File {
+        self.partial.as_file()
+    }
+
+    /// Lets the disk start on what is written so far, so that the last sync has little left.
+    pub fn start_syncing(&self) {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the descriptor is open, and the call touches no memory of ours.
+        unsafe {
+            use std::os::fd::AsRawFd;
+            libc::sync_file_range(self.file().as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+        }
+    }
+
+    /// Syncs the file and gives it its name.
+    pub fn commit(self) -> io::Result<()> {
+        self.file().sync_all()?;
+        self.partial.persist(&self.path)?;
+        // The rename is durable once the folder is synced; not every system can do that.
+        let _ = File::open(folder_of(&self.path)).and_then(|folder| folder.sync_all());
+        Ok(())
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn remove_abandoned(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! `ngram-query`: parses the options, calls the library and prints.
+
+mod args;
+mod model_commands;
+mod output;
+mod text_commands;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::{Cli, Command};
+use output::Output;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    ngram_cli::run(|| {
+        let out = &mut Output::new(cli.json);
+        match &cli.command {
+            Command::Info(model) => model_commands::info(model, out),
+            Command::Count(args) => model_commands::count(args, out),
+            Command::Next(args) => model_commands::next(args, out),
+            Command::Top(args) => model_commands::top(args, out),
+            Command::Export(args) => model_commands::export(args, out),
+            Command::Verify(model) => model_commands::verify(model, out),
+            Command::Score(args) => text_commands::score(args, out),
+            Command::Tune(args) => text_commands::tune(args, out),
+            Command::Copied(args) => text_commands::copied(args, out),
+        }
+        .map_err(with_status)?;
+        Ok(out.writer.flush()?)
+    })
+}
+
+/// Marks the errors that come of a wrong call.
+fn with_status(error: anyhow::Error) -> anyhow::Error {
+    let is_usage = error.downcast_ref().is_some_and(ngram_query::Error::is_usage)
+        || matches!(error.downcast_ref(), Some(ngram_core::Error::Usage(_)));
+    if is_usage { ngram_cli::usage(format!("{error:#}")) } else { error }
+}

@@ -1,0 +1,97 @@
+//! Standard output, notes and progress.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::sync::OnceLock;
+
+use indicatif::ProgressBar;
+use ngram_cli::interrupt;
+use ngram_query::{Observer, Run};
+use serde::Serialize;
+
+use crate::args::ThreadsArg;
+
+const BAR_CELLS: usize = 24;
+
+/// Buffered standard output, and how results are to look on it.
+pub struct Output {
+    pub writer: BufWriter<Stdout>,
+    pub json: bool,
+    pub is_terminal: bool,
+    pub colour: bool,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Output {
+        Output {
+            writer: BufWriter::with_capacity(1 << 16, io::stdout()),
+            json,
+            is_terminal: io::stdout().is_terminal(),
+            colour: ngram_cli::colour(),
+        }
+    }
+
+    pub fn json_line(&mut self, value: &impl Serialize) -> io::Result<()> {
+        ngram_query::write_json(&mut self.writer, value)?;
+        self.writer.write_all(b"\n")
+    }
+
+    /// Lets `write!` and `writeln!` take this.
+    pub fn write_fmt(&mut self, arguments: std::fmt::Arguments<'_>) -> io::Result<()> {
+        self.writer.write_fmt(arguments)
+    }
+
+    /// A bar of a fixed width, filled to `share` of it.
+    pub fn bar(&self, share: f64) -> String {
+        let eighths = (share.clamp(0.0, 1.0) * (8 * BAR_CELLS) as f64).ceil() as usize;
+        let bar = "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
+        let (on, off) = if self.colour { ("\x1b[36m", "\x1b[0m") } else { ("", "") };
+        format!("{on}{bar:BAR_CELLS$}{off}")
+    }
+
+    /// Says something on standard error, after the results so far.
+    pub fn note(&mut self, note: impl Display) -> io::Result<()> {
+        self.writer.flush()?;
+        // The results matter even where nobody reads the notes.
+        let _ = writeln!(io::stderr(), "{note}");
+        Ok(())
+    }
+}
+
+/// A probability with about five digits that matter, however small it is.
+pub fn probability(value: f64) -> String {
+    if value == 0.0 || value >= 1e-3 { format!("{value:.7}") } else { format!("{value:.4e}") }
+}
+
+/// A progress bar that appears with the first bytes read or written.
+pub struct Progress {
+    /// `None` where a bar would mix with results on the screen.
+    label: Option<&'static str>,
+    bar: OnceLock<ProgressBar>,
+}
+
+impl Progress {
+    pub fn new(label: &'static str, is_shown: bool) -> Progress {
+        Progress { label: is_shown.then_some(label), bar: OnceLock::new() }
+    }
+
+    pub fn run(&self, threads: &ThreadsArg) -> Run<'_> {
+        Run { threads: threads.get(), observer: self }
+    }
+}
+
+impl Observer for Progress {
+    fn started(&self, total_bytes: Option<u64>) {
+        if let Some(label) = self.label {
+            self.bar.get_or_init(|| ngram_cli::progress(label, total_bytes));
+        }
+    }
+
+    fn advanced(&self, bytes: u64) {
+        self.bar.get().inspect(|bar| bar.inc(bytes));
+    }
+
+    fn is_cancelled(&self) -> bool {
+        interrupt::is_pending()
+    }
+}

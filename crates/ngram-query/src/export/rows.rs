@@ -1,0 +1,192 @@
+//! The text of an export: its headings and rows.
+
+use std::ops::Range;
+
+use ngram_core::cpu::accelerated;
+use ngram_core::{Estimator, Node, Order};
+
+use super::number::{push_count, push_log10};
+use super::range::{Generation, Resolver, Unigrams};
+use super::spelling::Spellings;
+use super::{Export, Table};
+use crate::count::raw_count;
+use crate::likelihood::log10;
+
+/// What all threads share to write rows.
+pub(super) struct Rows<'a> {
+    estimator: &'a Estimator<'a>,
+    what: Export,
+    spellings: Spellings,
+    /// For ARPA only.
+    unigrams: Option<Unigrams<'a>>,
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(estimator: &'a Estimator<'a>, what: Export) -> Self {
+        let spellings = Spellings::new(estimator.model().vocabulary(), what);
+        let unigrams = (what.table == Table::Arpa).then(|| Unigrams::new(estimator));
+        Rows { estimator, what, spellings, unigrams }
+    }
+
+    fn has_headings(&self) -> bool {
+        self.what.table == Table::Arpa && !self.what.json
+    }
+
+    pub(super) fn opening(&self) -> String {
+        if !self.has_headings() {
+            return String::new();
+        }
+        let mut ngrams = self.estimator.model().ngrams();
+        // The unknown word.
+        ngrams[0] += 1;
+        let counts = (1..=self.estimator.order().get()).zip(ngrams);
+        counts.fold("\\data\\\n".into(), |text, (k, count)| format!("{text}ngram {k}={count}\n"))
+    }
+
+    /// What comes before the rows of the level's nodes.
+    pub(super) fn heading(&self, length: usize) -> Vec<u8> {
+        let mut out = Vec::new();
+        if self.has_headings() {
+            out.extend(format!("\n\\{length}-grams:\n").bytes());
+        }
+        let model = self.estimator.model();
+        let unknown = model.vocabulary().unknown();
+        if let Some(unigrams) = &self.unigrams
+            && length == 1
+            && model.unigram(unknown).is_none()
+        {
+            let backoff = (self.estimator.order().get() > 1).then_some(0.0);
+            let phrase = |out: &mut Vec<u8>| self.spellings.push(unknown, out);
+            self.arpa_row(log10(unigrams.probability(unknown)), phrase, backoff, &mut out);
+        }
+        out
+    }
+
+    pub(super) fn closing(&self) -> &'static str {
+        if self.has_headings() { "\n\\end\\\n" } else { "" }
+    }
+
+    /// The rows of a range of the n-grams of `length` tokens.
+    pub(super) fn of_range(
+        &self,
+        resolver: &mut Resolver,
+        length: usize,
+        range: Range<u64>,
+    ) -> Vec<u8> {
+        let model = self.estimator.model();
+        let mut out = Vec::with_capacity((range.end - range.start) as usize * (32 + 8 * length));
+        resolver.resolve(model, length, range, self.unigrams.as_ref());
+        let Some((own, ancestors)) = resolver.generations.split_last() else { return out };
+        accelerated(
+            #[inline(always)]
+            || {
+                let backoffs = self.logarithms(length, &own.nodes, &mut resolver.probabilities);
+                let mut prefix = Prefix::default();
+                for (at, (&node, &word)) in own.nodes.iter().zip(&own.words).enumerate() {
+                    if length > 1 {
+                        prefix.move_to(ancestors, own.parents[at], &self.spellings);
+                    }
+                    let phrase = |out: &mut Vec<u8>| {
+                        out.extend_from_slice(&prefix.text);
+                        self.spellings.push(word, out);
+                    };
+                    if self.what.table == Table::Arpa {
+                        let backoff = backoffs.get(at).copied();
+                        self.arpa_row(resolver.probabilities[at], phrase, backoff, &mut out);
+                    } else if self.what.table == Table::Counts || model.vocabulary().is_word(word) {
+                        self.count_row(phrase, raw_count(model, length, node), &mut out);
+                    }
+                }
+            },
+        );
+        out
+    }
+
+    /// For ARPA, replaces `probabilities` by their logarithms, and returns those of the back-off
+    /// weights of `nodes`, if the level has any.
+    #[inline(always)]
+    fn logarithms(&self, length: usize, nodes: &[Node], probabilities: &mut [f64]) -> Vec<f64> {
+        let mut backoffs = Vec::new();
+        if self.what.table != Table::Arpa {
+            return backoffs;
+        }
+        if length < self.estimator.order().get() {
+            backoffs.resize(nodes.len(), 1.0);
+            for (backoff, &node) in backoffs.iter_mut().zip(nodes) {
+                let context = self.estimator.model().context(length, node);
+                if !context.children.is_empty() {
+                    *backoff = self.estimator.blend(length, context, false).carry;
+                }
+            }
+        }
+        for values in [probabilities, &mut backoffs] {
+            values.iter_mut().for_each(|value| *value = log10(*value));
+        }
+        backoffs
+    }
+
+    #[inline(always)]
+    fn arpa_row(
+        &self,
+        log10_probability: f64,
+        phrase: impl FnOnce(&mut Vec<u8>),
+        log10_backoff: Option<f64>,
+        out: &mut Vec<u8>,
+    ) {
+        self.push(out, "", r#"{"log10_probability":"#);
+        push_log10(log10_probability, out);
+        self.push(out, "\t", r#","phrase":""#);
+        phrase(out);
+        self.push(out, "", "\"");
+        if let Some(log10_backoff) = log10_backoff {
+            self.push(out, "\t", r#","log10_backoff":"#);
+            push_log10(log10_backoff, out);
+        }
+        self.push(out, "\n", "}\n");
+    }
+
+    #[inline(always)]
+    fn count_row(&self, phrase: impl FnOnce(&mut Vec<u8>), count: u64, out: &mut Vec<u8>) {
+        let is_vocabulary = self.what.table == Table::Vocabulary;
+        self.push(out, "", if is_vocabulary { r#"{"word":""# } else { r#"{"phrase":""# });
+        phrase(out);
+        self.push(out, "\t", r#"","count":"#);
+        push_count(count, out);
+        self.push(out, "\n", "}\n");
+    }
+
+    #[inline(always)]
+    fn push(&self, out: &mut Vec<u8>, plain: &str, json: &str) {
+        if self.what.json {
+            out.extend_from_slice(json.as_bytes());
+        } else {
+            out.extend_from_slice(plain.as_bytes());
+        }
+    }
+}
+
+/// All but the last word of the current row. Neighbours share most of it.
+#[derive(Default)]
+struct Prefix {
+    text: Vec<u8>,
+    /// For each word, its position in its generation and where its text ends.
+    words: [(Option<u32>, usize); Order::MAX],
+}
+
+impl Prefix {
+    #[inline(always)]
+    fn move_to(&mut self, ancestors: &[Generation], mut position: u32, spellings: &Spellings) {
+        let mut kept = ancestors.len();
+        while kept > 0 && self.words[kept - 1].0 != Some(position) {
+            kept -= 1;
+            self.words[kept].0 = Some(position);
+            position = ancestors[kept].parents.get(position as usize).copied().unwrap_or(0);
+        }
+        self.text.truncate(kept.checked_sub(1).map_or(0, |last| self.words[last].1));
+        for (generation, (position, end)) in ancestors.iter().zip(&mut self.words).skip(kept) {
+            spellings.push(generation.words[position.unwrap_or(0) as usize], &mut self.text);
+            self.text.push(b' ');
+            *end = self.text.len();
+        }
+    }
+}

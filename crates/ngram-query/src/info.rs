@@ -1,0 +1,73 @@
+//! What a model holds.
+
+use ngram_core::text::TextSettings;
+use ngram_core::{Model, format};
+use serde::Serialize;
+
+/// A model's size and settings.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Info {
+    /// The version of the file format.
+    pub format_version: u32,
+    /// The longest n-gram stored.
+    pub order: usize,
+    /// The tokens of the corpus, without markers.
+    pub tokens: u64,
+    /// The units of the corpus.
+    pub units: u64,
+    /// The distinct words kept.
+    pub words: u32,
+    /// The n-grams of each order, markers included.
+    pub ngrams: Vec<u64>,
+    /// The size of the file.
+    pub bytes: u64,
+    /// How it was built.
+    pub settings: BuiltWith,
+    /// Where the bytes go.
+    pub parts: Vec<PartSize>,
+}
+
+/// The build options that a model records.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct BuiltWith {
+    /// The tokenizer, case folding and unit.
+    #[serde(flatten)]
+    pub text: TextSettings,
+    /// The version of the tokenizer's rules.
+    pub tokenizer_version: u32,
+    /// For each order, the count at or below which n-grams were dropped; empty if none.
+    pub prune: Vec<u64>,
+    /// The number of words kept, if the rest were counted as the unknown word.
+    pub max_vocab: Option<u32>,
+}
+
+/// A share of the file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct PartSize {
+    /// `header`, `vocabulary`, `1-grams` and so on.
+    pub name: String,
+    /// Its size.
+    pub bytes: u64,
+}
+
+/// Describes `model` from its header alone.
+pub fn info(model: &Model) -> Info {
+    let settings = model.settings();
+    let parts = model.parts().into_iter();
+    Info {
+        format_version: format::VERSION,
+        order: model.order().get(),
+        tokens: model.tokens(),
+        units: model.units(),
+        words: model.vocabulary().words(),
+        ngrams: model.ngrams(),
+        bytes: model.bytes(),
+        settings: BuiltWith {
+            text: settings.text,
+            tokenizer_version: settings.tokenizer_version,
+            prune: settings.prune.clone(),
+            max_vocab: settings.max_vocab,
+        },
+        parts: parts.map(|part| PartSize { name: part.name, bytes: part.bytes }).collect(),
+    }
+}

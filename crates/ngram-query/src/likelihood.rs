@@ -1,0 +1,108 @@
+//! Adding up the probabilities of a text.
+
+use std::ops::AddAssign;
+
+use ngram_core::{Score, Vocabulary, WordId};
+use serde::Serialize;
+
+/// How well a model predicts a text. A probability of 0 makes the figures infinite, which JSON
+/// shows as null.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Evaluation {
+    /// The perplexity of all the tokens.
+    pub perplexity: f64,
+    /// The perplexity without the unknown words.
+    pub perplexity_known: f64,
+    /// The tokens scored, end markers included.
+    pub tokens: u64,
+    /// How many of them the model lacks.
+    pub unknown: u64,
+    /// The logarithm of the text's probability.
+    pub log10_probability: f64,
+}
+
+/// The base-10 logarithm, by way of the natural one, which C libraries compute faster.
+#[inline(always)]
+pub(crate) fn log10(value: f64) -> f64 {
+    value.ln() * std::f64::consts::LOG10_E
+}
+
+pub(crate) fn perplexity(log10_probability: f64, tokens: u64) -> f64 {
+    10f64.powf(-log10_probability / tokens as f64)
+}
+
+/// A product of probabilities that cannot underflow. It takes a logarithm only when it must, about
+/// once in a hundred factors.
+#[derive(Clone, Copy)]
+pub(crate) struct Product {
+    log10: f64,
+    pending: f64,
+}
+
+impl Product {
+    pub(crate) const ONE: Product = Product { log10: 0.0, pending: 1.0 };
+
+    #[inline(always)]
+    pub(crate) fn multiply(&mut self, probability: f64) {
+        let product = self.pending * probability;
+        if product > 1e-280 {
+            self.pending = product;
+        } else {
+            *self = Product { log10: self.log10() + log10(probability), pending: 1.0 };
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn log10(self) -> f64 {
+        self.log10 + log10(self.pending)
+    }
+}
+
+/// The sums behind an [`Evaluation`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sums {
+    tokens: u64,
+    unknown: u64,
+    log10_known: f64,
+    log10_unknown: f64,
+}
+
+impl Sums {
+    pub(crate) fn of(vocabulary: &Vocabulary, ids: &[WordId], scores: &[Score]) -> Sums {
+        let (mut known, mut sums) = (Product::ONE, Sums::default());
+        for (&id, score) in ids.iter().zip(scores) {
+            if id == vocabulary.unknown() {
+                sums.unknown += 1;
+                sums.log10_unknown += log10(score.probability);
+            } else {
+                // A start marker's probability is 1.
+                known.multiply(score.probability);
+            }
+            sums.tokens += u64::from(id != vocabulary.start());
+        }
+        Sums { log10_known: known.log10(), ..sums }
+    }
+
+    pub(crate) fn log10_probability(&self) -> f64 {
+        self.log10_known + self.log10_unknown
+    }
+
+    pub(crate) fn evaluation(&self) -> Evaluation {
+        Evaluation {
+            perplexity: perplexity(self.log10_probability(), self.tokens),
+            perplexity_known: perplexity(self.log10_known, self.tokens - self.unknown),
+            tokens: self.tokens,
+            unknown: self.unknown,
+            log10_probability: self.log10_probability(),
+        }
+    }
+}
+
+impl AddAssign for Sums {
+    fn add_assign(&mut self, other: Sums) {
+        self.tokens += other.tokens;
+        self.unknown += other.unknown;
+        self.log10_known += other.log10_known;
+        self.log10_unknown += other.log10_unknown;
+    }
+}

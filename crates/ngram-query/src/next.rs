@@ -1,0 +1,86 @@
+//! What can follow a context.
+
+use ngram_core::{Estimator, Smoothing, State, WordId};
+use serde::Serialize;
+
+use crate::count::{context_count, count_after};
+use crate::phrase::ids_of;
+use crate::{Count, Label, Markers};
+
+/// The tokens that can follow a context.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Next<'m> {
+    /// The length of the context used, plus 1.
+    pub order: usize,
+    /// The sum of the counts of that context's continuations.
+    pub context_count: u64,
+    /// The most likely first.
+    pub next: Vec<Continuation<'m>>,
+    /// Set if pruning dropped whatever followed the full context this often or less.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropped_up_to: Option<u64>,
+}
+
+/// One token that can follow a context.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Continuation<'m> {
+    /// The token.
+    #[serde(flatten)]
+    pub token: Label<'m>,
+    /// How often it followed the context used.
+    #[serde(flatten)]
+    pub count: Count,
+    /// Its probability.
+    pub probability: f64,
+}
+
+/// The `limit` most likely tokens after `context`, or all that have a probability. `start` says
+/// that the context opens a unit.
+///
+/// The time grows with the context's continuations or, for a method that gives every word a
+/// probability, with the vocabulary.
+pub fn next<'m>(
+    estimator: &Estimator<'m>,
+    context: &str,
+    start: bool,
+    limit: Option<usize>,
+) -> Next<'m> {
+    let model = estimator.model();
+    let vocabulary = model.vocabulary();
+    let mut state = State::empty(model, estimator.order());
+    for id in ids_of(model, context, Markers { start, end: false }) {
+        state.advance(model, id);
+    }
+
+    let mut ranked = estimator.distribution(&state);
+    ranked.retain(|&(_, probability)| probability > 0.0);
+    let likelier = |a: &(WordId, f64), b: &(WordId, f64)| {
+        b.1.total_cmp(&a.1).then(a.0.tie_rank().cmp(&b.0.tie_rank()))
+    };
+    if let Some(limit) = limit.filter(|&limit| limit < ranked.len()) {
+        ranked.select_nth_unstable_by(limit, likelier);
+        ranked.truncate(limit);
+    }
+    ranked.sort_unstable_by(likelier);
+
+    let length = context_length(estimator, &state);
+    let continuation = |(id, probability)| Continuation {
+        token: Label::new(vocabulary, id, vocabulary.word(id)),
+        count: count_after(model, &state, length, id),
+        probability,
+    };
+    Next {
+        order: length + 1,
+        context_count: context_count(model, &state, length),
+        next: ranked.into_iter().map(continuation).collect(),
+        dropped_up_to: Some(model.settings().threshold(state.history() + 1)).filter(|&t| t > 0),
+    }
+}
+
+/// The length of the longest context that `estimator` uses after `state`.
+pub(crate) fn context_length(estimator: &Estimator<'_>, state: &State) -> usize {
+    match estimator.smoothing() {
+        Smoothing::None => state.history(),
+        _ => state.contexts().len() - 1,
+    }
+}

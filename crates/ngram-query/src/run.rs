@@ -1,0 +1,64 @@
+//! How a long call runs: its threads, its progress and its cancelling.
+
+use ngram_core::parallel::{ordered, thread_count};
+
+use crate::Error;
+
+/// Watches a long call, from any of its threads. `()` is an observer that does nothing.
+pub trait Observer: Sync {
+    /// Reading begins, of this many bytes if that is known.
+    fn started(&self, _total_bytes: Option<u64>) {}
+
+    /// This many more bytes were read or, in an export, written.
+    fn advanced(&self, _bytes: u64) {}
+
+    /// Asked every few milliseconds by each thread, the calling one included. True ends the call
+    /// with [`Error::Cancelled`].
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}
+
+impl Observer for () {}
+
+/// How to run a long call. None of it changes the result.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    /// The number of threads; all cores by default.
+    pub threads: Option<usize>,
+    /// Told of progress, and asked whether to stop.
+    pub observer: &'a dyn Observer,
+}
+
+impl Default for Run<'_> {
+    fn default() -> Self {
+        Run { threads: None, observer: &() }
+    }
+}
+
+/// More threads than this only take memory.
+const MAX_THREADS: usize = 1024;
+
+impl Run<'_> {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.observer.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// Runs `work` on each item, with working memory for each thread, and consumes the results in
+    /// order.
+    pub(crate) fn in_order<T, W: Default + Send, R: Send>(
+        &self,
+        items: impl Iterator<Item = T> + Send,
+        work: impl Fn(&mut W, T) -> Result<R, Error> + Sync,
+        consume: impl FnMut(R) -> Result<(), Error> + Send,
+    ) -> Result<(), Error> {
+        // Asking the system for its cores takes longer than a small job does.
+        let threads = match items.size_hint().1.unwrap_or(usize::MAX) {
+            0 | 1 => 1,
+            most => thread_count(self.threads).min(most).min(MAX_THREADS),
+        };
+        let mut workers: Vec<W> = (0..threads).map(|_| W::default()).collect();
+        let work = |worker: &mut W, item| self.check().and_then(|()| work(worker, item));
+        ordered(items, &mut workers, 2 * threads, work, consume)
+    }
+}

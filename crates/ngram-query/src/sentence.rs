@@ -1,0 +1,146 @@
+//! Scoring strings, each as one unit, with the meanings of the `kenlm` Python module.
+
+use ngram_core::text::{TextSettings, Tokenizer};
+use ngram_core::{Estimator, Model, WordId};
+use serde::Serialize;
+
+use crate::likelihood::{Sums, log10};
+use crate::phrase::{ids_of, push_ids};
+use crate::stream::Scores;
+use crate::{Error, Markers, Run};
+
+/// One token of a string, as kenlm's `full_scores` gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct FullScore {
+    /// The logarithm of its probability.
+    pub log10_probability: f64,
+    /// The length of the longest n-gram of the model that ends with it; at least 1.
+    pub ngram_length: usize,
+    /// Whether the model lacks it.
+    pub is_unknown: bool,
+}
+
+/// Working memory for scoring strings. Keep one for each thread: it serves any model, and once its
+/// buffers have grown a call allocates nothing.
+///
+/// ```no_run
+/// use ngram_core::{Estimator, Model, Smoothing};
+/// use ngram_query::{Markers, SentenceScorer};
+///
+/// let model = Model::open("models/sample.ngm")?;
+/// let estimator = Estimator::new(&model, Smoothing::KneserNey, None, None)?;
+/// let mut scorer = SentenceScorer::default();
+/// for sentence in ["The river rose.", "Rose river the."] {
+///     println!("{}", scorer.score(&estimator, sentence, Markers::BOTH));
+/// }
+/// # Ok::<(), ngram_core::Error>(())
+/// ```
+pub struct SentenceScorer {
+    tokenizer: Tokenizer,
+    ids: Vec<WordId>,
+    scores: Scores,
+}
+
+impl Default for SentenceScorer {
+    fn default() -> Self {
+        let tokenizer = Tokenizer::new(TextSettings::default());
+        SentenceScorer { tokenizer, ids: Vec::new(), scores: Scores::default() }
+    }
+}
+
+impl SentenceScorer {
+    /// The base-10 logarithm of the probability of `sentence`.
+    pub fn score(&mut self, estimator: &Estimator<'_>, sentence: &str, markers: Markers) -> f64 {
+        self.sums(estimator, sentence, markers).log10_probability()
+    }
+
+    /// The perplexity of `sentence` as a whole unit, its end marker included.
+    pub fn perplexity(&mut self, estimator: &Estimator<'_>, sentence: &str) -> f64 {
+        self.sums(estimator, sentence, Markers::BOTH).evaluation().perplexity
+    }
+
+    /// A score for each token of `sentence`, and for the end marker if there is one.
+    pub fn full_scores<'a>(
+        &'a mut self,
+        estimator: &Estimator<'_>,
+        sentence: &str,
+        markers: Markers,
+    ) -> impl ExactSizeIterator<Item = FullScore> + use<'a> {
+        let unknown = estimator.model().vocabulary().unknown();
+        self.ids.clear();
+        self.append(estimator.model(), sentence, markers);
+        let scored = self.ids.iter().zip(self.scores.of(estimator, &self.ids));
+        scored.skip(markers.start.into()).map(move |(&id, score)| FullScore {
+            log10_probability: log10(score.probability),
+            ngram_length: score.matched.max(1).into(),
+            is_unknown: id == unknown,
+        })
+    }
+
+    fn append(&mut self, model: &Model, sentence: &str, markers: Markers) {
+        if self.tokenizer.settings() != model.settings().text {
+            self.tokenizer = model.tokenizer();
+        }
+        push_ids(model, &mut self.tokenizer, sentence, markers, &mut self.ids);
+    }
+
+    fn sums(&mut self, estimator: &Estimator<'_>, sentence: &str, markers: Markers) -> Sums {
+        self.ids.clear();
+        self.append(estimator.model(), sentence, markers);
+        Sums::of(estimator.model().vocabulary(), &self.ids, self.scores.of(estimator, &self.ids))
+    }
+
+    fn score_group(
+        &mut self,
+        estimator: &Estimator<'_>,
+        group: &[impl AsRef<str>],
+        markers: Markers,
+    ) -> Vec<f64> {
+        let sentences = group.iter().map(AsRef::as_ref);
+        // Only a start marker keeps a sentence from being the history of the next.
+        if !markers.start {
+            return sentences.map(|sentence| self.score(estimator, sentence, markers)).collect();
+        }
+        let (model, mut bounds) = (estimator.model(), vec![0]);
+        self.ids.clear();
+        for sentence in sentences {
+            self.append(model, sentence, markers);
+            bounds.push(self.ids.len());
+        }
+        let scores = self.scores.of(estimator, &self.ids);
+        let sums = |from, to| Sums::of(model.vocabulary(), &self.ids[from..to], &scores[from..to]);
+        bounds.windows(2).map(|pair| sums(pair[0], pair[1]).log10_probability()).collect()
+    }
+}
+
+/// [`SentenceScorer::score`] of each of `sentences`, on all threads.
+pub fn score_sentences(
+    estimator: &Estimator<'_>,
+    sentences: &[impl AsRef<str> + Sync],
+    markers: Markers,
+    run: Run<'_>,
+) -> Result<Vec<f64>, Error> {
+    const GROUP_BYTES: usize = 32 << 10;
+    let mut bytes = 0;
+    let groups: Vec<_> = sentences
+        .split_inclusive(|sentence| {
+            bytes = if bytes < GROUP_BYTES { bytes } else { 0 } + sentence.as_ref().len() + 1;
+            bytes >= GROUP_BYTES
+        })
+        .collect();
+    let mut all = Vec::with_capacity(sentences.len());
+    run.in_order(
+        groups.into_iter(),
+        |scorer: &mut SentenceScorer, group| Ok(scorer.score_group(estimator, group, markers)),
+        |scores| {
+            all.extend(scores);
+            Ok(())
+        },
+    )?;
+    Ok(all)
+}
+
+/// Whether the model's tokenizer makes one word of `word`, and the model has it.
+pub fn has_word(model: &Model, word: &str) -> bool {
+    matches!(ids_of(model, word, Markers::NONE)[..], [id] if model.vocabulary().is_word(id))
+}

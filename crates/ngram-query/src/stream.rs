@@ -1,0 +1,174 @@
+//! A text as passages of ids that threads work on independently.
+//!
+//! A unit may run over many chunks. Each thread tokenises its chunk, takes the last few ids of the
+//! text so far from the thread before it, and at once hands its own to the thread after it. So only
+//! that exchange is serial, and the passages are the same for any number of threads.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::sync_channel;
+
+use ngram_core::text::{Token, TokenSink};
+use ngram_core::{Estimator, Model, Score, Scorer, Vocabulary, WordId};
+use ngram_input::{ReadOptions, Reader, Source};
+
+use crate::{Error, Run};
+
+/// A text, and how to read it. The model's own tokenizer cuts it.
+pub struct Input {
+    /// Files, folders, standard input or strings.
+    pub sources: Vec<Source>,
+    /// The encoding, format and filters.
+    pub options: ReadOptions,
+}
+
+impl Input {
+    /// One file or folder, read with the default options.
+    pub fn file(path: impl Into<PathBuf>) -> Input {
+        Input { sources: vec![Source::Path(path.into())], options: ReadOptions::default() }
+    }
+
+    /// One document.
+    pub fn text(text: impl Into<String>) -> Input {
+        let texts = Source::Texts(Box::new(std::iter::once(Ok(text.into()))));
+        Input { sources: vec![texts], options: ReadOptions::default() }
+    }
+}
+
+/// A stretch of the text.
+#[derive(Default)]
+pub(crate) struct Passage {
+    /// Each unit has its markers. The first `carried` ids belong to earlier passages: they are the
+    /// open unit's last, as many as a context can hold.
+    pub(crate) ids: Vec<WordId>,
+    pub(crate) carried: usize,
+    /// The text of the unknown words among the passage's own ids, each ended by a line feed, which
+    /// is in no token.
+    unknown_words: String,
+}
+
+impl Passage {
+    /// The ids that are not carried over.
+    pub(crate) fn own(&self) -> &[WordId] {
+        &self.ids[self.carried..]
+    }
+
+    /// Each of the passage's own ids with its text, which is empty for a marker.
+    pub(crate) fn tokens<'a>(
+        &'a self,
+        vocabulary: &'a Vocabulary,
+    ) -> impl Iterator<Item = (WordId, &'a str)> {
+        let mut unknown_words = self.unknown_words.split('\n');
+        self.own().iter().map(move |&id| {
+            let is_unknown = id == vocabulary.unknown();
+            (id, if is_unknown { unknown_words.next().unwrap_or("") } else { vocabulary.word(id) })
+        })
+    }
+
+    /// Puts `tail`, the end of the unit that the text so far leaves open, before the ids.
+    fn follow(&mut self, tail: &[WordId], start: WordId) {
+        match self.ids.first() {
+            _ if !tail.is_empty() => drop(self.ids.splice(..0, tail.iter().copied())),
+            Some(&WordId::END) => drop(self.ids.remove(0)),
+            Some(_) => self.ids.insert(0, start),
+            None => {}
+        }
+        self.carried = tail.len();
+    }
+
+    /// Up to `most` ids of the unit that is left open; none if there is no such unit.
+    fn tail(&self, most: usize) -> Vec<WordId> {
+        let last = &self.ids[self.ids.len().saturating_sub(most)..];
+        last.rsplit(|&id| id == WordId::END).next().unwrap_or_default().to_vec()
+    }
+}
+
+struct PassageSink<'a> {
+    vocabulary: &'a Vocabulary,
+    passage: Passage,
+    /// False at first: whether a unit is open is not known until [`Passage::follow`].
+    is_between_units: bool,
+}
+
+impl TokenSink for PassageSink<'_> {
+    #[inline]
+    fn token(&mut self, token: Token<'_>) {
+        if self.is_between_units {
+            self.is_between_units = false;
+            self.passage.ids.push(self.vocabulary.start());
+        }
+        let id = self.vocabulary.id_of_token(token);
+        self.passage.ids.push(id);
+        if id == self.vocabulary.unknown() {
+            self.passage.unknown_words.extend([token.as_str(), "\n"]);
+        }
+    }
+
+    fn end_unit(&mut self) {
+        if !self.is_between_units {
+            self.is_between_units = true;
+            self.passage.ids.push(WordId::END);
+        }
+    }
+}
+
+/// A thread's working memory for scoring.
+#[derive(Default)]
+pub(crate) struct Scores {
+    scorer: Scorer,
+    scores: Vec<Score>,
+}
+
+impl Scores {
+    /// A score for each of `ids`.
+    pub(crate) fn of(&mut self, estimator: &Estimator<'_>, ids: &[WordId]) -> &[Score] {
+        self.scores.clear();
+        self.scorer.score(estimator, ids, &mut self.scores);
+        &self.scores
+    }
+
+    /// A score for each of the passage's own ids.
+    pub(crate) fn of_passage(&mut self, estimator: &Estimator<'_>, passage: &Passage) -> &[Score] {
+        &self.of(estimator, &passage.ids)[passage.carried..]
+    }
+}
+
+/// Runs `work` on each passage of `input`, on all threads, and consumes the results in order.
+pub(crate) fn stream<R: Send>(
+    model: &Model,
+    input: Input,
+    run: Run<'_>,
+    work: impl Fn(&mut Scores, Passage) -> R + Sync,
+    consume: impl FnMut(R) -> Result<(), Error> + Send,
+) -> Result<(), Error> {
+    let reader = Reader::new(input.sources, &input.options, model.settings().text)?;
+    run.observer.started(reader.total_bytes());
+    // At least one id, since an empty tail means that no unit is open.
+    let longest_tail = (model.order().get() - 1).max(1);
+    let mut last = None;
+    let linked = reader.map(move |chunk| {
+        let (to_next, from_this) = sync_channel::<Vec<WordId>>(1);
+        (last.replace(from_this), chunk, to_next)
+    });
+    let (vocabulary, has_tokens) = (model.vocabulary(), AtomicBool::new(false));
+    run.in_order(
+        linked,
+        |scores, (from_previous, chunk, to_next)| {
+            let chunk = chunk?;
+            let passage = Passage::default();
+            let mut sink = PassageSink { vocabulary, passage, is_between_units: false };
+            chunk.tokenize(&mut model.tokenizer(), &mut sink)?;
+            let mut passage = sink.passage;
+            // Nothing comes if an earlier chunk failed, and its error is the one reported.
+            let tail = from_previous.map(|from| from.recv()).transpose();
+            let tail = tail.map_err(|_| Error::Cancelled)?.unwrap_or_default();
+            passage.follow(&tail, vocabulary.start());
+            let _ = to_next.send(passage.tail(longest_tail));
+            has_tokens.fetch_or(!passage.ids.is_empty(), Ordering::Relaxed);
+            run.observer.advanced(chunk.input_bytes());
+            Ok(work(scores, passage))
+        },
+        consume,
+    )?;
+    if has_tokens.into_inner() { Ok(()) } else { Err(Error::NoTokens) }
+}
