@@ -1,4 +1,4 @@
-//! Byte streams: looking ahead, counting and decompressing.
+//! Byte streams: looking ahead and counting.
 
 use std::cell::Cell;
 use std::io::{self, BufRead, Read};
@@ -71,48 +71,5 @@ pub(crate) struct Counted<'a, R>(pub R, pub &'a Cell<u64>);
 impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         self.0.read(out).inspect(|&count| self.1.set(self.1.get() + count as u64))
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Compression {
-    Gzip,
-    Bzip2,
-    Xz,
-    Zstd,
-}
-
-/// Decompresses all the members of a stream, as `cat a.gz b.gz` makes them.
-pub(crate) enum Decompressor<R: BufRead> {
-    Gzip(flate2::bufread::MultiGzDecoder<R>),
-    Bzip2(bzip2::bufread::MultiBzDecoder<R>),
-    Xz(liblzma::bufread::XzDecoder<R>),
-    Zstd(zstd::Decoder<'static, R>),
-}
-
-impl<R: BufRead> Decompressor<R> {
-    pub fn new(compression: Compression, input: R) -> io::Result<Self> {
-        Ok(match compression {
-            Compression::Gzip => Self::Gzip(flate2::bufread::MultiGzDecoder::new(input)),
-            Compression::Bzip2 => Self::Bzip2(bzip2::bufread::MultiBzDecoder::new(input)),
-            Compression::Xz => Self::Xz(liblzma::bufread::XzDecoder::new_multi_decoder(input)),
-            Compression::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(input)?;
-                // The largest window that `zstd --long` writes.
-                decoder.window_log_max(if usize::BITS == 64 { 31 } else { 30 })?;
-                Self::Zstd(decoder)
-            }
-        })
-    }
-}
-
-impl<R: BufRead> Read for Decompressor<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Gzip(decoder) => decoder.read(out),
-            Self::Bzip2(decoder) => decoder.read(out),
-            Self::Xz(decoder) => decoder.read(out),
-            Self::Zstd(decoder) => decoder.read(out),
-        }
     }
 }

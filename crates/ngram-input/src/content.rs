@@ -4,7 +4,7 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-use crate::bytes::Compression::{self, Bzip2, Gzip, Xz, Zstd};
+use crate::decompress::Compression::{self, Bzip2, Gzip, Xz, Zstd};
 use crate::{Error, Format};
 
 pub(crate) const MODEL_MAGIC: [u8; 8] = *b"\x89NGM\r\n\x1a\n";

@@ -22,6 +22,7 @@ enum Cause {
     Usage(String),
     Invalid(String),
     Io(io::Error),
+    Memory { what: &'static str, bytes: u64 },
     Texts(Foreign),
 }
 
@@ -37,6 +38,14 @@ impl Error {
     /// Whether an option's value is wrong, as opposed to the input.
     pub fn is_usage(&self) -> bool {
         matches!(self.0.cause, Cause::Usage(_))
+    }
+
+    /// The memory that would do, if [`Limits`](crate::Limits) refused some.
+    pub fn wanted_bytes(&self) -> Option<u64> {
+        match self.0.cause {
+            Cause::Memory { bytes, .. } => Some(bytes),
+            _ => None,
+        }
     }
 
     fn new(cause: Cause) -> Self {
@@ -65,9 +74,8 @@ impl Error {
         Self::invalid(format_args!("the {what} is longer than the limit of {limit} MiB; {remedy}"))
     }
 
-    pub(crate) fn in_temporary_file(error: io::Error) -> Self {
-        let folder = std::env::temp_dir();
-        Self::from(error).in_file(format_args!("a temporary file in {} (TMPDIR)", folder.display()))
+    pub(crate) fn memory(what: &'static str, bytes: u64) -> Self {
+        Self::new(Cause::Memory { what, bytes })
     }
 
     pub(crate) fn texts(error: Foreign) -> Self {
@@ -106,6 +114,7 @@ impl Display for Error {
         match &self.0.cause {
             Cause::Usage(message) | Cause::Invalid(message) => f.write_str(message),
             Cause::Io(error) => error.fmt(f),
+            Cause::Memory { what, bytes } => write!(f, "{what} may take {} MiB", bytes >> 20),
             Cause::Texts(_) => f.write_str("cannot get the next text"),
         }
     }

@@ -32,6 +32,7 @@ mod bytes;
 mod chunk;
 mod content;
 mod decode;
+mod decompress;
 mod error;
 mod files;
 mod filter;
@@ -39,6 +40,7 @@ mod lines;
 mod options;
 mod pack;
 mod reader;
+mod room;
 mod table;
 mod unpack;
 
@@ -48,6 +50,7 @@ pub use files::{is_model, reads};
 pub use lines::lines;
 pub use options::{Format, ReadOptions, Source};
 pub use reader::{Reader, THREAD_NAME};
+pub use room::Limits;
 
 /// The most bytes in a table row, or in a line from [`lines`]: these are held whole.
 pub const MAX_ROW_BYTES: usize = 16 << 20;

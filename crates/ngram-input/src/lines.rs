@@ -5,9 +5,10 @@ use std::io::{self, Read};
 
 use encoding_rs::Encoding;
 
-use crate::bytes::{Ahead, Decompressor};
+use crate::bytes::Ahead;
 use crate::content::{self, Content, MAX_DEPTH};
 use crate::decode::{self, Decoded, TextStream};
+use crate::decompress::Decompressor;
 use crate::unpack::STDIN_NAME;
 use crate::{Error, MAX_ROW_BYTES, Result, Source};
 

@@ -13,6 +13,7 @@ use crate::chunk::{Batch, Body, CHUNK_BYTES, CHUNK_CAPACITY};
 use crate::decode::{Decoded, TextStream};
 use crate::filter::PhraseSearch;
 use crate::options::Plan;
+use crate::room::Room;
 use crate::{Chunk, Error, Result, Tally};
 
 /// How much of a document waits in memory for its `--containing` phrases before it goes to disk.
@@ -20,6 +21,7 @@ const WAITING_BYTES: usize = 2 << 20;
 
 pub(crate) struct Packer {
     plan: Arc<Plan>,
+    room: Rc<Room>,
     chunks: SyncSender<Chunk>,
     batch: Batch,
     /// These two go out with the next chunk.
@@ -28,13 +30,17 @@ pub(crate) struct Packer {
 }
 
 impl Packer {
-    pub fn new(plan: Arc<Plan>, chunks: SyncSender<Chunk>) -> Self {
+    pub fn new(plan: Arc<Plan>, room: Rc<Room>, chunks: SyncSender<Chunk>) -> Self {
         let (batch, tally, consumed) = Default::default();
-        Self { plan, chunks, batch, tally, consumed }
+        Self { plan, room, chunks, batch, tally, consumed }
     }
 
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
+    }
+
+    pub fn room(&self) -> &Rc<Room> {
+        &self.room
     }
 
     pub fn tally(&mut self) -> &mut Tally {
@@ -60,6 +66,8 @@ impl Packer {
     /// Filters here, as a stream: no thread that tokenises sees all of this document.
     fn long_document(&mut self, text: Chained) -> Result<()> {
         let plan = Arc::clone(&self.plan);
+        let mut claim = self.room.claim("--remove and --containing on so long a document");
+        claim.raise(plan.filters.stream_bytes(WAITING_BYTES), 0)?;
         let mut text = plan.filters.removing(Box::new(text));
         let Some(mut search) = plan.filters.search() else {
             return self.send_pieces(&mut *text);
@@ -82,13 +90,15 @@ impl Packer {
         text: &mut dyn TextStream,
         search: &mut PhraseSearch,
     ) -> Result<Option<tempfile::SpooledTempFile>> {
-        let mut read = tempfile::spooled_tempfile(WAITING_BYTES);
+        let mut read = tempfile::spooled_tempfile_in(WAITING_BYTES, self.room.temp_dir());
+        let room = Rc::clone(&self.room);
+        let failed = |cause| room.temporary_failed(cause);
         let mut pieces = Pieces::new(search.settings());
         loop {
             let (piece, edges, is_last) = pieces.next(text)?;
-            read.write_all(piece.as_bytes()).map_err(Error::in_temporary_file)?;
+            read.write_all(piece.as_bytes()).map_err(failed)?;
             if search.feed(&piece, edges) {
-                read.write_all(pieces.rest.as_bytes()).map_err(Error::in_temporary_file)?;
+                read.write_all(pieces.rest.as_bytes()).map_err(failed)?;
                 read.rewind()?;
                 return Ok(Some(read));
             }

@@ -14,7 +14,8 @@ use ngram_text::TextSettings;
 use crate::chunk::{Batch, CHUNK_BYTES};
 use crate::options::{Plan, Texts};
 use crate::pack::Packer;
-use crate::{Chunk, Error, ReadOptions, Result, Source, unpack};
+use crate::room::Room;
+use crate::{Chunk, Error, Limits, ReadOptions, Result, Source, unpack};
 
 /// The name of the thread that reads files. The Parquet decoder panics on some damaged files; the
 /// reader returns that as an error, so a program's panic hook need not print it.
@@ -28,6 +29,7 @@ pub struct Reader {
     sources: VecDeque<Source>,
     running: Option<(Receiver<Chunk>, JoinHandle<Result<()>>)>,
     total_bytes: Option<u64>,
+    limits: Limits,
 }
 
 impl Reader {
@@ -47,7 +49,18 @@ impl Reader {
             };
             total_bytes = total_bytes.zip(size).map(|(total, size)| total + size);
         }
-        Ok(Self { plan, sources: sources.into(), running: None, total_bytes })
+        Ok(Self {
+            plan,
+            sources: sources.into(),
+            running: None,
+            total_bytes,
+            limits: Limits::default(),
+        })
+    }
+
+    /// Keeps the reading within `limits`.
+    pub fn within(self, limits: Limits) -> Self {
+        Self { limits, ..self }
     }
 
     /// The size of the sources on disk, if all are regular files.
@@ -103,10 +116,10 @@ impl Reader {
         job: impl FnOnce(&mut Packer) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
-        let plan = Arc::clone(&self.plan);
+        let (plan, limits) = (Arc::clone(&self.plan), self.limits.clone());
         let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
-            let mut packer = Packer::new(plan, sender);
-            job(&mut packer)?;
+            let mut packer = Packer::new(plan, Room::new(limits), sender);
+            job(&mut packer).map_err(|error| packer.room().explain(error))?;
             packer.flush()
         })?;
         self.running = Some((chunks, thread));

@@ -3,19 +3,23 @@
 use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Component, Path, PathBuf};
 
 use zip::result::ZipError;
 
-use crate::bytes::{Ahead, Counted, Decompressor};
+use crate::bytes::{Ahead, Counted};
 use crate::content::{self, Content, HEAD_BYTES, MAX_DEPTH};
 use crate::decode::Decoded;
+use crate::decompress::{Claimed, Decompressor};
 use crate::pack::Packer;
+use crate::room::Room;
 use crate::{Error, Format, Result, Source, files, table};
 
 pub(crate) const STDIN_NAME: &str = "standard input";
+/// About what a member takes in the index of a zip archive, and in our sorted list.
+const ZIP_MEMBER_BYTES: u64 = 640;
 
 /// A file's name and how it was reached.
 #[derive(Clone, Copy)]
@@ -90,7 +94,8 @@ fn read_stream(
     file: Option<&File>,
     packer: &mut Packer,
 ) -> Result<()> {
-    dispatch(entry, Ahead::new(input), file, packer).map_err(|error| error.in_file(entry))
+    dispatch(entry, Ahead::new(input), file, packer)
+        .map_err(|error| packer.room().explain(error).in_file(entry))
 }
 
 fn dispatch(
@@ -107,7 +112,9 @@ fn dispatch(
         Content::Text => read_text(entry, input, packer),
         Content::Compressed(compression) => {
             let inner = Entry { depth: entry.depth + 1, ..entry };
-            read_stream(inner, &mut Decompressor::new(compression, input)?, None, packer)
+            let claim = packer.room().claim("its decompression");
+            let mut input = Claimed::new(Decompressor::new(compression, input)?, claim);
+            read_stream(inner, &mut input, None, packer)
         }
         Content::Tar => read_tar(entry, input, packer),
         // The oldest tar format has no signature.
@@ -116,9 +123,9 @@ fn dispatch(
         {
             read_tar(entry, input, packer)
         }
-        Content::Zip => read_zip(entry, Seekable::new(input, file)?, packer),
+        Content::Zip => read_zip(entry, Seekable::new(input, file, packer.room())?, packer),
         Content::Parquet => {
-            let input = Seekable::new(input, file)?;
+            let input = Seekable::new(input, file, packer.room())?;
             // Caught here, where the file is known. Nothing is read after an error.
             catch_unwind(AssertUnwindSafe(|| table::parquet::read(input, packer)))
                 .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
@@ -193,6 +200,8 @@ fn read_zip(entry: Entry, input: Seekable, packer: &mut Packer) -> Result<()> {
     {
         return entry.pass_over(Content::Other("an office document or an e-book"), packer);
     }
+    let mut claim = packer.room().claim("its list of members");
+    claim.raise(archive.len() as u64 * ZIP_MEMBER_BYTES, 0)?;
     let mut members = Vec::with_capacity(archive.len());
     for (index, name) in archive.file_names().enumerate() {
         members.push((PathBuf::from(name?.replace('\\', "/")), index));
@@ -231,7 +240,7 @@ pub(crate) struct Seekable {
 
 impl Seekable {
     /// Takes `file` if it is a regular one, or else copies `input` to a temporary file.
-    fn new(mut input: impl BufRead, file: Option<&File>) -> Result<Self> {
+    fn new(mut input: impl BufRead, file: Option<&File>, room: &Room) -> Result<Self> {
         if let Some(file) = file {
             let metadata = file.metadata()?;
             if metadata.is_file() {
@@ -239,8 +248,13 @@ impl Seekable {
                 return Ok(Self { file: file.try_clone()?, uncounted });
             }
         }
-        let mut file = tempfile::tempfile().map_err(Error::in_temporary_file)?;
-        io::copy(&mut input, &mut file)?;
+        let failed = |cause| room.temporary_failed(cause);
+        let mut file = tempfile::tempfile_in(room.temp_dir()).map_err(failed)?;
+        while let bytes @ [_, ..] = input.fill_buf()? {
+            file.write_all(bytes).map_err(failed)?;
+            let count = bytes.len();
+            input.consume(count);
+        }
         Ok(Self { file, uncounted: 0 })
     }
 

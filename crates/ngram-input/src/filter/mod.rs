@@ -47,6 +47,12 @@ impl Filters {
         self.removals.iter().fold(text, |text, removal| removal.stream(text))
     }
 
+    /// The memory for filtering a stream, of which `waiting` bytes may wait for the phrases.
+    pub fn stream_bytes(&self, waiting: usize) -> u64 {
+        let waiting = if self.phrases.is_empty() { 0 } else { waiting };
+        (waiting + self.removals.len() * remove::STREAM_BYTES) as u64
+    }
+
     /// A search for the `--containing` phrases, if there are any.
     pub fn search(&self) -> Option<PhraseSearch<'_>> {
         (!self.phrases.is_empty()).then(|| PhraseSearch::new(&self.phrases, self.folded))

@@ -13,6 +13,8 @@ use crate::{Error, Result};
 const REACH: usize = 1 << 20;
 /// How much of a document a pattern sees at once.
 const WINDOW: usize = 2 * REACH;
+/// A window, what is left of it, and the automaton that follows the pattern.
+pub(super) const STREAM_BYTES: usize = 2 * WINDOW;
 
 pub(super) struct Removal {
     pattern: Regex,

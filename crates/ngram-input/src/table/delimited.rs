@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::row::{Problem, Row};
-use super::{Selection, is_same_name};
+use super::{Selection, claim_row, is_same_name};
 use crate::chunk::CHUNK_BYTES;
 use crate::decode::{LineCount, TextStream, boundary_before};
 use crate::pack::Packer;
@@ -105,6 +105,7 @@ pub fn read(text: &mut dyn TextStream, usual: u8, packer: &mut Packer) -> Result
     let mut row = Row::new(header.separator);
     row.width = header.cells.len();
     let (mut start, mut lines) = (header.end, LineCount::default());
+    let mut claim = packer.room().claim("its long rows");
     while more || start < buffer.len() {
         let rest = &buffer[start..];
         let length = match row.split(rest, more) {
@@ -115,6 +116,7 @@ pub fn read(text: &mut dyn TextStream, usual: u8, packer: &mut Packer) -> Result
             Err(Problem::Incomplete) if rest.len() <= MAX_ROW_BYTES => {
                 // Doubling keeps the time spent on a long row linear.
                 let wanted = (2 * rest.len()).clamp(CHUNK_BYTES, MAX_ROW_BYTES + 1);
+                claim_row(&mut claim, wanted)?;
                 lines.add(&buffer[..start]);
                 buffer.drain(..std::mem::take(&mut start));
                 more = text.fill_to(wanted, &mut buffer)?;

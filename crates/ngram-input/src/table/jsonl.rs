@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use memchr::{memchr2, memrchr2};
 
-use super::Selection;
 use super::object::{Match, Object, not_an_object};
+use super::{Selection, claim_row};
 use crate::chunk::{Body, CHUNK_BYTES, CHUNK_CAPACITY};
 use crate::decode::{LineCount, TextStream};
 use crate::pack::Packer;
+use crate::room::Claim;
 use crate::{Error, MAX_ROW_BYTES, Result, Tally};
 
 /// A block with a longer row than this is parsed by the reader, so that only one is in memory.
@@ -31,9 +32,11 @@ pub fn read(text: &mut dyn TextStream, file: String, packer: &mut Packer) -> Res
     let file: Arc<str> = file.into();
     let mut survey = Survey::new(&plan.selection);
     let (mut rest, mut lines, mut more) = (String::new(), LineCount::default(), true);
+    let mut claim = packer.room().claim("its long rows");
     while more {
         let end;
-        (end, more) = read_lines(text, &mut rest).map_err(|error| error.at_line(lines.line()))?;
+        (end, more) =
+            read_lines(text, &mut rest, &mut claim).map_err(|error| error.at_line(lines.line()))?;
         let capacity = if more { CHUNK_CAPACITY } else { 0 };
         let mut text = mem::replace(&mut rest, String::with_capacity(capacity));
         rest.push_str(&text[end..]);
@@ -61,9 +64,14 @@ pub fn read(text: &mut dyn TextStream, file: String, packer: &mut Packer) -> Res
 }
 
 /// Reads about a chunk. Returns where its last whole line ends, and whether more may follow.
-fn read_lines(text: &mut dyn TextStream, buffer: &mut String) -> Result<(usize, bool)> {
+fn read_lines(
+    text: &mut dyn TextStream,
+    buffer: &mut String,
+    claim: &mut Claim,
+) -> Result<(usize, bool)> {
     let mut searched = 0;
     loop {
+        claim_row(claim, buffer.len())?;
         let more = text.fill_to(buffer.len().max(CHUNK_BYTES - 1) + 1, buffer)?;
         let new = &buffer.as_bytes()[searched..];
         if searched + memchr2(b'\n', b'\r', new).unwrap_or(new.len()) > MAX_ROW_BYTES {

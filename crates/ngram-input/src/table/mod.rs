@@ -4,6 +4,8 @@ pub mod delimited;
 pub mod jsonl;
 mod object;
 #[cfg(feature = "parquet")]
+mod pages;
+#[cfg(feature = "parquet")]
 pub mod parquet;
 mod row;
 
@@ -19,10 +21,20 @@ pub mod parquet {
     }
 }
 
-use crate::{Error, ReadOptions, Result, Tally};
+use crate::room::Claim;
+use crate::{Error, MAX_ROW_BYTES, ReadOptions, Result, Tally};
 
 const DEFAULT_FIELD: &str = "text";
 const MOST_COLUMNS_LISTED: usize = 50;
+
+/// Claims the memory for a row of which `bytes` are to be read. Unescaping it makes copies.
+fn claim_row(claim: &mut Claim, bytes: usize) -> Result<()> {
+    const COPIES: u64 = 3;
+    if bytes > 1 << 20 {
+        claim.raise(COPIES * bytes.min(MAX_ROW_BYTES) as u64, COPIES * MAX_ROW_BYTES as u64)?;
+    }
+    Ok(())
+}
 
 /// `--field` and `--where`.
 pub(crate) struct Selection {

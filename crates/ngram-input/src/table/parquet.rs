@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use parquet::basic::{ConvertedType, Repetition};
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::record::reader::TreeBuilder;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
+use super::pages::reading_bytes;
 use crate::pack::Packer;
 use crate::unpack::Seekable;
 use crate::{Error, Result};
@@ -39,8 +41,18 @@ pub fn read(input: Seekable, packer: &mut Packer) -> Result<()> {
     let schema = Arc::new(SchemaDescriptor::new(Arc::new(projection.map_err(Error::damaged)?)));
 
     let (mut done, total) = (0, metadata.num_rows().max(1).unsigned_abs());
+    let mut claim = packer.room().claim("its pages");
     for group in 0..reader.num_row_groups() {
         let group = reader.get_row_group(group).map_err(Error::damaged)?;
+        let is_wanted = |chunk: &&ColumnChunkMetaData| {
+            schema.columns().iter().any(|column| column.path() == chunk.column_path())
+        };
+        let chunks = group.metadata().columns().iter().filter(is_wanted);
+        let bytes = chunks
+            .map(|chunk| reading_bytes(&input.file, chunk))
+            .sum::<Result<u64, _>>()
+            .map_err(Error::damaged)?;
+        claim.raise(bytes, bytes + bytes / 2)?;
         let rows = TreeBuilder::new().with_batch_size(BATCH_ROWS).as_iter(schema.clone(), &*group);
         for row in rows.map_err(Error::damaged)? {
             let row = row.map_err(Error::damaged)?;
