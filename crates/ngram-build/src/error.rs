@@ -36,7 +36,7 @@ pub enum Error {
     #[error("cannot reserve memory: {0}; pass a smaller --memory")]
     Reserve(io::Error),
     /// The model could not be written.
-    #[error("cannot write {}: {cause}; choose a writable folder with enough room", path.display())]
+    #[error("cannot write {}: {cause}; choose a folder that exists, is writable and has room", path.display())]
     Output {
         /// The output path.
         path: PathBuf,
@@ -45,8 +45,8 @@ pub enum Error {
     },
     /// A temporary file could not be written or read.
     #[error(
-        "cannot use temporary files in {}: {cause}; pass a --temp-dir with enough room, or a \
-         larger --memory",
+        "cannot use temporary files in {}: {cause}; pass a writable --temp-dir with enough room, or \
+         a larger --memory",
         folder.display()
     )]
     Temporary {

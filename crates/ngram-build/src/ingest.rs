@@ -48,7 +48,7 @@ pub(crate) fn read_text(
             check(observer)?;
             let sink = match sink {
                 Some(sink) => sink,
-                none => none.insert(IdSink::new(interner)?),
+                none => none.insert(IdSink::new(interner)),
             };
             let chunk = chunk?;
             observer.advance(chunk.input_bytes());
@@ -61,7 +61,8 @@ pub(crate) fn read_text(
             let skipped = usize::from(!unit_is_open && piece.first() == Some(&END));
             unit_is_open = piece.last().map_or(unit_is_open, |&last| last != END);
             piece[skipped..].iter().for_each(|&id| counts[id as usize] += 1);
-            ids.extend(&piece[skipped..])
+            // The rest is read only to tell what size would do, which must not fill the disk.
+            if lock(interner).has_overflowed() { Ok(()) } else { ids.extend(&piece[skipped..]) }
         },
     )?;
     Ok(findings)
@@ -89,8 +90,8 @@ struct IdSink<'a> {
 }
 
 impl<'a> IdSink<'a> {
-    fn new(interner: &'a Mutex<Interner>) -> Result<IdSink<'a>> {
-        Ok(IdSink {
+    fn new(interner: &'a Mutex<Interner>) -> IdSink<'a> {
+        IdSink {
             ids: Vec::new(),
             cache: bytemuck::zeroed_box(),
             misses: Vec::new(),
@@ -98,7 +99,7 @@ impl<'a> IdSink<'a> {
             long_tokens: 0,
             interner,
             error: None,
-        })
+        }
     }
 
     fn read(&mut self, chunk: &Chunk, tokenizer: &mut Tokenizer) -> Result<(Vec<u32>, Findings)> {

@@ -8,7 +8,7 @@ use ngram_core::text::Token;
 
 use crate::buffer::Buffer;
 use crate::error::Result;
-use crate::memory::Budget;
+use crate::memory::{Budget, Needs};
 
 /// A slot holds an entry's offset in its low bits, and part of the word's hash above them.
 const OFFSET_BITS: u32 = 40;
@@ -72,21 +72,48 @@ pub(crate) struct Interner {
     words: Words,
     slots: Buffer<u64>,
     budget: Budget,
+    /// The most that the reader has been allowed to hold.
+    reader_bytes: u64,
     /// Once no more words fit, they are only counted, so that the error can name what would do.
     overflow: Option<DistinctCounter>,
-}
-
-/// The size of a vocabulary that did not fit.
-pub(crate) struct Overflow {
-    pub(crate) words: u64,
-    pub(crate) text_bytes: u64,
 }
 
 impl Interner {
     pub(crate) fn new(budget: Budget) -> Result<Interner> {
         let entries = Buffer::zeroed(budget.bound().min(OFFSET_MASK) as usize)?;
         let words = Words { entries, end: 1, len: 0 };
-        Ok(Interner { words, slots: Buffer::zeroed(1 << 14)?, budget, overflow: None })
+        Ok(Interner {
+            words,
+            slots: Buffer::zeroed(1 << 14)?,
+            budget,
+            reader_bytes: 0,
+            overflow: None,
+        })
+    }
+
+    /// What the words met so far need, with the reader. Of those that did not fit it is a guess.
+    pub(crate) fn needs(&self) -> Needs {
+        let (words, text_bytes) = self.overflow.as_ref().map_or((0, 0), DistinctCounter::estimate);
+        Needs {
+            words: u64::from(self.words.len) + words,
+            text_bytes: self.words.text_bytes() + text_bytes,
+            reader_bytes: self.reader_bytes,
+            ..Needs::default()
+        }
+    }
+
+    /// Sets `bytes` aside for the reader, for good, if they fit beside the words.
+    pub(crate) fn share_with_reader(&mut self, bytes: u64) -> bool {
+        let fits = bytes <= self.reader_bytes
+            || self.budget.holds_vocabulary(Needs { reader_bytes: bytes, ..self.needs() });
+        if fits {
+            self.reader_bytes = self.reader_bytes.max(bytes);
+        }
+        fits
+    }
+
+    pub(crate) fn has_overflowed(&self) -> bool {
+        self.overflow.is_some()
     }
 
     /// Starts loading the slots of `hashes` and then their entries, so that the waits overlap.
@@ -110,8 +137,10 @@ impl Interner {
             at = after(at, slots);
         }
         let len = u64::from(self.words.len) + 1;
-        let fits =
-            || self.budget.holds_vocabulary(len, self.words.text_bytes() + word.len() as u64);
+        let text_bytes = self.words.text_bytes() + word.len() as u64;
+        let needs =
+            Needs { words: len, text_bytes, reader_bytes: self.reader_bytes, ..Needs::default() };
+        let fits = || self.budget.holds_vocabulary(needs);
         if self.overflow.is_some() || len > MAX_WORDS.into() || !fits() {
             self.overflow.get_or_insert_with(DistinctCounter::new).add(hash, word.len());
             return Ok(1);
@@ -123,13 +152,9 @@ impl Interner {
         Ok(self.words.len)
     }
 
-    pub(crate) fn finish(self) -> std::result::Result<Words, Overflow> {
-        let Some(rest) = self.overflow else { return Ok(self.words) };
-        let (words, text_bytes) = rest.estimate();
-        Err(Overflow {
-            words: u64::from(self.words.len) + words,
-            text_bytes: self.words.text_bytes() + text_bytes,
-        })
+    /// The words, if all fitted.
+    pub(crate) fn finish(self) -> Option<Words> {
+        self.overflow.is_none().then_some(self.words)
     }
 
     /// Doubles the room for each word. The old table goes before the new one is touched.

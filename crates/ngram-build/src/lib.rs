@@ -16,6 +16,7 @@
 
 mod assemble;
 mod buffer;
+mod corpus;
 mod error;
 mod ingest;
 mod interner;

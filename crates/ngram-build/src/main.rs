@@ -65,6 +65,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    interrupt::report_file_size_limit();
     ngram_cli::run(|| {
         let started = Instant::now();
         let options = BuildOptions {

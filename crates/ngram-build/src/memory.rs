@@ -3,6 +3,8 @@
 //! Everything that grows with the corpus is counted here. What is left holds pages of the
 //! [`Store`](crate::store::Store), which spills the rest.
 
+use ngram_core::format::MAX_WORDS;
+
 use crate::error::{Error, Result};
 use crate::system::available_memory;
 
@@ -11,8 +13,12 @@ const MIB: u64 = 1 << 20;
 const BASE: u64 = 16 * MIB;
 /// A thread's stack, caches and chunks in flight.
 const PER_THREAD: u64 = 6 * MIB;
+/// Beside its text: 5 bytes of length and id, 8 of count, 16 of hash table or sort key.
+const PER_WORD: u64 = 29;
 /// Ranges are numbered in 16 bits.
 const MAX_RANGES: u64 = u16::MAX as u64;
+/// Each thread has a page open for each range, so more would only cost.
+const MAX_THREADS: usize = 1024;
 
 /// Parses a size such as `512M`, `1.5G` or `2GiB`. Units are powers of 1024.
 ///
@@ -39,6 +45,8 @@ pub(crate) struct Needs {
     pub(crate) words: u64,
     /// The bytes of their text.
     pub(crate) text_bytes: u64,
+    /// What the inputs make the reader hold while the vocabulary grows.
+    pub(crate) reader_bytes: u64,
     /// Tokens and markers.
     pub(crate) rows: u64,
     /// The bytes of the widest row.
@@ -66,7 +74,8 @@ impl Budget {
     pub(crate) fn new(bound: Option<u64>, threads: usize, merges: bool) -> Result<Budget> {
         let bound = bound.unwrap_or_else(|| available_memory() / 2);
         // More than any machine has would only fail to be reserved.
-        let budget = Budget { bound: bound.min(1 << 44), threads: threads as u64, merges };
+        let budget =
+            Budget { bound: bound.min(1 << 44), threads: threads.min(MAX_THREADS) as u64, merges };
         budget.shares(Needs::default(), || "a build".into()).map(|_| budget)
     }
 
@@ -94,12 +103,17 @@ impl Budget {
         if self.merges { self.bound / 4 } else { 0 }
     }
 
-    /// Whether these words can be interned and ranked.
-    pub(crate) fn holds_vocabulary(&self, words: u64, text_bytes: u64) -> bool {
-        // Beside its text: 5 bytes of length and id, 8 of count, 16 of hash table or sort key.
-        let vocabulary = text_bytes + 29 * words;
-        let threads = self.reading_threads() as u64 * PER_THREAD;
-        BASE + threads + self.reading_held_bytes() + self.mapped_bytes() + vocabulary <= self.bound
+    /// No more words than this can fit.
+    pub(crate) fn most_words(&self) -> usize {
+        (self.bound / PER_WORD).min(MAX_WORDS.into()) as usize
+    }
+
+    /// Whether the words can be read, interned and ranked.
+    pub(crate) fn holds_vocabulary(&self, needs: Needs) -> bool {
+        let own = needs.text_bytes + PER_WORD * needs.words + needs.reader_bytes;
+        // Not in whole threads, or a larger bound could hold fewer words.
+        let threads = (self.bound / 8).min(self.threads * PER_THREAD).max(PER_THREAD);
+        BASE + threads + self.reading_held_bytes() + self.mapped_bytes() + own <= self.bound
     }
 
     /// The shares for counting, or an error about `what` with a bound that would do.
@@ -110,14 +124,16 @@ impl Budget {
     pub(crate) fn too_small(&self, needs: Needs, what: String) -> Error {
         let step = |bound: u64| (bound + bound / 16 + 1).next_multiple_of(8 * MIB);
         let mut enough = step(self.bound);
-        while (Budget { bound: enough, ..*self }).divide(needs).is_none() {
+        let fits = |bound| Budget { bound, ..*self }.divide(needs).is_some();
+        // Pages double at the powers of two, where a larger bound could fail again.
+        while !(fits(enough) && fits(enough.next_power_of_two())) {
             enough = step(enough);
         }
         Error::Memory { bound: self.bound, enough, what }
     }
 
     fn divide(&self, needs: Needs) -> Option<Shares> {
-        if !self.holds_vocabulary(needs.words, needs.text_bytes) {
+        if !self.holds_vocabulary(needs) {
             return None;
         }
         let room = self.bound - BASE - self.mapped_bytes();
@@ -130,7 +146,7 @@ impl Budget {
             let each = PER_THREAD + 8 * needs.words + open_pages + sorting;
             let page_lists = needs.rows * needs.row_bytes / self.page_bytes() * 64;
             let total = sets * 14 * needs.words + page_lists + threads * each;
-            (ranges <= MAX_RANGES).then_some(total)
+            (ranges <= MAX_RANGES && range_rows <= u32::MAX.into()).then_some(total)
         };
         // About 500 ranges keep both their open pages and one range's rows in the cache.
         let preferred = (needs.rows / 400).max(1 << 15);

@@ -82,14 +82,6 @@ impl<'a> MergedModel<'a> {
         Ok(MergedModel { mapped, ids: ids.finish()? })
     }
 
-    pub(crate) fn tokens(&self) -> u64 {
-        self.mapped.model.tokens()
-    }
-
-    pub(crate) fn units(&self) -> u64 {
-        self.mapped.model.units()
-    }
-
     pub(crate) fn send_windows(
         self,
         counting: &Counting<'a>,

@@ -7,7 +7,8 @@ use crate::error::{Error, Result};
 pub enum Stage {
     /// Reading text. Progress is in bytes of input. Nothing is on disk under any name yet.
     Reading,
-    /// Counting n-grams and writing the file. Progress is in steps of about equal length.
+    /// Counting n-grams and writing the file. Progress is in steps of about equal length. It is
+    /// announced before the partial file is made, and again once the steps are known.
     Counting,
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use ngram_core::text::{TOKENIZER_VERSION, TextSettings, Tokens, Unit};
 use ngram_core::{Model, Order, Settings};
-use ngram_input::ReadOptions;
+use ngram_input::{ReadOptions, Source};
 
 use crate::error::{Error, Result};
 
@@ -62,6 +62,19 @@ impl BuildOptions {
         };
         models.iter().try_for_each(|model| check_mergeable(model, &settings))?;
         Ok(settings)
+    }
+
+    /// Refuses filters that have no text to act on, since the model would pass for filtered.
+    pub(crate) fn check_filters(&self, texts: &[Source]) -> Result<()> {
+        let ReadOptions { filters, containing, remove, .. } = &self.read;
+        if texts.is_empty() && filters.len() + containing.len() + remove.len() > 0 {
+            return Err(Error::Usage(
+                "--where, --containing and --remove act on text, and no input is text: pass them \
+                 when you build each part"
+                    .into(),
+            ));
+        }
+        Ok(())
     }
 
     /// A threshold for each order, or none if nothing would be dropped.

@@ -13,6 +13,8 @@ use ngram_core::format::{ModelWriter, Totals};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::{Error, Result};
+use crate::observer::{Observer, check};
+use crate::store::nameless_file;
 
 const PARTIAL_PREFIX: &str = ".ngram-build-";
 const PARTIAL_SUFFIX: &str = ".partial";
@@ -28,7 +30,7 @@ pub(crate) struct Destination {
 impl Destination {
     /// Checks the path before any work, and removes what killed builds left beside it.
     pub(crate) fn prepare(named: &Path) -> Result<Destination> {
-        let path = named.canonicalize().unwrap_or_else(|_| named.into());
+        let path = follow_links(named);
         let destination = Destination { named: named.into(), path };
         let is_folder_name =
             named.as_os_str().as_encoded_bytes().last().is_none_or(|&last| last == b'/');
@@ -41,8 +43,8 @@ impl Destination {
                 "the output {named} is not a file: name one, as in -o model.ngm"
             )));
         }
-        tempfile::tempfile_in(destination.folder()).map_err(|cause| destination.failed(cause))?;
-        if let Err(cause) = named.symlink_metadata()
+        nameless_file(destination.folder()).map_err(|cause| destination.failed(cause))?;
+        if let Err(cause) = named.metadata()
             && cause.kind() != io::ErrorKind::NotFound
         {
             return Err(destination.failed(cause));
@@ -109,6 +111,12 @@ impl Destination {
     }
 }
 
+/// Where `path` leads, even if nothing is there yet. The system reports a loop later.
+fn follow_links(path: &Path) -> PathBuf {
+    let step = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.into()), step).take(64).last().unwrap_or_default()
+}
+
 /// A model being written. Dropping it removes the partial file.
 pub(crate) struct Output {
     writer: ModelWriter<BufWriter<File>>,
@@ -137,12 +145,18 @@ impl Output {
     }
 
     /// Ends the model and gives it its name.
-    pub(crate) fn commit(self, totals: Totals) -> Result<ngram_core::Model> {
+    pub(crate) fn commit(
+        self,
+        totals: Totals,
+        observer: &dyn Observer,
+    ) -> Result<ngram_core::Model> {
         let Output { writer, file, partial, destination } = self;
         writer
             .finish(totals)
             .and_then(|_| file.sync_all())
             .map_err(|cause| destination.failed(cause))?;
+        // The sync may have taken long, and this is the last moment to keep the old model.
+        check(observer)?;
         // Opened now, it is this build's model even if another replaces it at once.
         let model = ngram_core::Model::open(&partial)?;
         partial.persist(&destination.path).map_err(|error| destination.failed(error.error))?;

@@ -1,26 +1,24 @@
 //! The stages of a build, in order.
 
 use std::path::Path;
-use std::sync::Mutex;
 
-use ngram_core::format::{MAX_TOKENS, MAX_WORDS, Totals};
+use ngram_core::format::Totals;
 use ngram_core::parallel::thread_count;
 use ngram_core::{Model, Settings};
 use ngram_input::{Reader, Source, Tally};
 
 use crate::buffer::Buffer;
+use crate::corpus::Corpus;
 use crate::error::{Error, Result};
-use crate::ingest::{END, read_text};
-use crate::interner::{Interner, Overflow, Words};
 use crate::levels::count_levels;
-use crate::memory::{Budget, Needs, Shares};
-use crate::merge::MergedModel;
+use crate::memory::{Budget, Shares};
 use crate::output::Destination;
 use crate::plan::Plan;
 use crate::ranking::{Ids, Ranking};
 use crate::rows::Layout;
 use crate::shuffle::{Mail, Outbox};
-use crate::store::{Store, Writer};
+use crate::store::Store;
+use crate::system::release_freed_memory;
 use crate::windows::send_windows;
 use crate::{BuildOptions, Observer, Stage};
 
@@ -77,6 +75,7 @@ pub fn build(
 ) -> Result<Report> {
     let (models, texts) = open_models(sources)?;
     let settings = options.settings(&models)?;
+    options.check_filters(&texts)?;
     if ngram_input::reads(&texts, output) {
         let output = output.display();
         return Err(Error::Usage(format!(
@@ -89,59 +88,41 @@ pub fn build(
     let mut memory = Buffer::zeroed(budget.bound() as usize)?;
     let temp_dir = options.temp_dir.as_deref().unwrap_or(destination.folder());
     let store = Store::new(&mut memory, budget.page_bytes() as usize, temp_dir)?;
+    let corpus = Corpus::read(models, reader, &settings, budget, &store, observer)?;
+    count(corpus, &settings, &store, destination, observer)
+}
 
-    observer.stage(Stage::Reading, reader.total_bytes());
-    store.hold(budget.reading_held_bytes());
-    let interner = Mutex::new(Interner::new(budget)?);
-    let mut counts = Buffer::<u64>::zeroed(
-        MAX_WORDS.min((budget.bound() / 8).try_into().unwrap_or(u32::MAX)) as usize + 1,
-    )?;
-    let models = models
-        .into_iter()
-        .map(|model| MergedModel::read_words(model, budget, &store, &interner, &mut counts));
-    let models = models.collect::<Result<Vec<_>>>()?;
-    let mut ids = Writer::new(&store);
-    let reading = (settings.text, budget.reading_threads());
-    let findings = read_text(reader, reading, &interner, (&mut ids, &mut counts), observer)?;
-
-    let units = counts[END as usize];
-    let tokens = models.iter().map(MergedModel::tokens).sum::<u64>() + ids.len()
-        - (units - models.iter().map(MergedModel::units).sum::<u64>());
-    let rows = tokens + 2 * units;
-    if tokens == 0 {
-        return Err(Error::Corpus(describe_emptiness(&findings.tally)));
-    }
-    let words = interner.into_inner().expect("a panic has ended the build").finish();
-    let (words, shares) = fit(words, rows, &settings, budget)?;
+/// Ranks the words of `corpus`, counts its n-grams and writes the model.
+fn count<'a>(
+    corpus: Corpus<'a>,
+    settings: &'a Settings,
+    store: &'a Store<'a>,
+    destination: Destination,
+    observer: &'a dyn Observer,
+) -> Result<Report> {
+    let Corpus { words, counts, ids, models, tokens, units, findings, shares } = corpus;
+    let Shares { threads, range_rows, held_bytes } = shares;
     let layout = Layout::new(words.len().into());
     let ranking = Ranking::new(words, counts, settings.max_vocab)?;
 
     observer.stage(Stage::Counting, None);
-    let mut output = destination.begin(&settings, ranking.words())?;
+    let mut output = destination.begin(settings, ranking.words())?;
     let Ids { finals, counts } = ranking.into_ids()?;
-    store.hold(shares.held_bytes);
-    let Shares { threads, range_rows, .. } = shares;
+    store.hold(held_bytes);
     let plan = Plan::new(counts, range_rows, threads)?;
     observer.stage(Stage::Counting, Some((plan.jobs.len() * (settings.order.get() + 1)) as u64));
-    let counting = Counting {
-        settings: &settings,
-        store: &store,
-        observer,
-        layout,
-        plan,
-        threads,
-        range_rows,
-        rows,
-    };
+    let rows = tokens + 2 * units;
+    let counting = Counting { settings, store, observer, layout, plan, threads, range_rows, rows };
+
     let mut outboxes = counting.outboxes();
-    send_windows(&counting, ids.finish()?, &finals, &mut outboxes)?;
+    send_windows(&counting, ids, &finals, &mut outboxes)?;
     for model in models {
         model.send_windows(&counting, &finals, &mut outboxes)?;
     }
     drop(finals);
+    release_freed_memory();
     let root = count_levels(&counting, Mail::collect(outboxes)?, &mut output)?;
-    crate::observer::check(observer)?;
-    let model = output.commit(Totals { tokens, units, root })?;
+    let model = output.commit(Totals { tokens, units, root }, observer)?;
     Ok(Report {
         tokens,
         units,
@@ -168,50 +149,4 @@ fn open_models(sources: Vec<Source>) -> Result<(Vec<Model>, Vec<Source>)> {
         }
     }
     Ok((models, texts))
-}
-
-/// Checks the corpus against the limits of the format and of memory.
-fn fit(
-    words: std::result::Result<Words, Overflow>,
-    rows: u64,
-    settings: &Settings,
-    budget: Budget,
-) -> Result<(Words, Shares)> {
-    let (len, text_bytes) = match &words {
-        Ok(words) => (words.len().into(), words.text_bytes()),
-        Err(overflow) => (overflow.words, overflow.text_bytes),
-    };
-    if len > MAX_WORDS.into() || rows > MAX_TOKENS {
-        return Err(Error::Corpus(format!(
-            "the corpus is past the limit of {MAX_WORDS} distinct words or {MAX_TOKENS} tokens: \
-             filter it with --remove or --where, or build a model of each part"
-        )));
-    }
-    let row_bytes = Layout::new(len).width(settings.order.get()) as u64 * 8;
-    let needs = Needs { words: len, text_bytes, rows, row_bytes };
-    let what = || format!("a corpus of about {len} distinct words and {rows} tokens");
-    match words {
-        Ok(words) => Ok((words, budget.shares(needs, what)?)),
-        Err(_) => Err(budget.too_small(needs, what())),
-    }
-}
-
-fn describe_emptiness(tally: &Tally) -> String {
-    match tally {
-        Tally { filtered_out: 1.., .. } => format!(
-            "the filters match nothing: they left out {} documents and no text remains; check \
-             --where, --containing and --remove",
-            tally.filtered_out
-        ),
-        Tally { empty_rows: 1.., .. } => {
-            format!(
-                "the input has no tokens: {} rows have an empty text; check --field",
-                tally.empty_rows
-            )
-        }
-        _ => {
-            "the input is empty: it has no tokens to count; check the paths, --tokens and --remove"
-                .into()
-        }
-    }
 }

@@ -72,6 +72,11 @@ impl<'a> Store<'a> {
         lock(&self.pool).limit = bytes as usize / self.page_bytes;
     }
 
+    /// Where temporary files go.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// The most bytes that were on disk at once.
     pub(crate) fn spilled_bytes(&self) -> u64 {
         lock(&self.pool).slots * self.page_bytes as u64
@@ -123,13 +128,18 @@ impl<'a> Store<'a> {
         let run = || {
             let file = match &mut *file {
                 Some(file) => file,
-                none => none.insert(tempfile::tempfile_in(&self.folder)?),
+                none => none.insert(nameless_file(&self.folder)?),
             };
             file.seek(SeekFrom::Start(slot / FILES as u64 * self.page_bytes as u64))?;
             transfer(file)
         };
         run().map_err(|cause| Error::Temporary { folder: self.folder.clone(), cause })
     }
+}
+
+/// A temporary file. A missing folder is reported as such, without the random name tried in it.
+pub(crate) fn nameless_file(folder: &Path) -> io::Result<File> {
+    folder.metadata().and_then(|_| tempfile::tempfile_in(folder))
 }
 
 /// The writing end of a stream of `T`.

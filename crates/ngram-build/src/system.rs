@@ -3,18 +3,29 @@
 use std::fs::read_to_string;
 use std::path::Path;
 
-/// The memory that this process could take: what the machine has free, or its container allows.
+/// The memory that this process could take: what the machine has free, or its limits allow.
 pub(crate) fn available_memory() -> u64 {
     let machine = field("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10);
     let cgroups = read_to_string("/proc/self/cgroup").unwrap_or_default();
     let container = container_limit(Path::new("/sys/fs/cgroup"), &cgroups);
-    machine.unwrap_or_else(physical_memory).min(container.unwrap_or(u64::MAX))
+    // A build reserves a few times the addresses that it uses.
+    let addresses = field("/proc/self/limits", "Max address space").map(|bytes| bytes / 3);
+    container.into_iter().chain(addresses).fold(machine.unwrap_or_else(physical_memory), u64::min)
 }
 
 /// The resident bytes of mapped files, where the system tells.
 pub(crate) fn mapped_bytes() -> Option<u64> {
     let statm = read_to_string("/proc/self/statm").ok()?;
     Some(statm.split(' ').nth(2)?.parse::<u64>().ok()? * page_size())
+}
+
+/// Makes the allocator give back what was freed, which would otherwise stay resident.
+pub(crate) fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes the allocator's own locks, and touches no memory in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 fn field(file: &str, name: &str) -> Option<u64> {

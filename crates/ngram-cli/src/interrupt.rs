@@ -5,14 +5,26 @@ use std::sync::atomic::{AtomicI32, Ordering};
 /// The signal that came, or 0.
 static PENDING: AtomicI32 = AtomicI32::new(0);
 
-/// From now on a first signal is only noted; a second ends the process at once.
+/// Makes a write past `ulimit -f` fail as on a full disk, instead of ending the process.
+pub fn report_file_size_limit() {
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal runs no code.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+}
+
+/// From now on a signal is only noted, but a second Ctrl-C ends the process at once. The others
+/// often come in pairs, as from `timeout` or a closing terminal.
 pub fn defer() {
     #[cfg(unix)]
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
         extern "C" fn note(signal: libc::c_int) {
             PENDING.store(signal, Ordering::Relaxed);
-            // SAFETY: `signal` may be called from a handler.
-            unsafe { libc::signal(signal, libc::SIG_DFL) };
+            if signal == libc::SIGINT {
+                // SAFETY: `signal` may be called from a handler.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
         }
         // SAFETY: the handler only stores an atomic and resets itself.
         unsafe {
@@ -33,7 +45,11 @@ pub fn is_pending() -> bool {
 pub fn resume() {
     #[cfg(unix)]
     if is_pending() {
-        // SAFETY: `raise` takes any signal number.
-        unsafe { libc::raise(PENDING.load(Ordering::Relaxed)) };
+        let signal = PENDING.load(Ordering::Relaxed);
+        // SAFETY: both calls take any signal number.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
     }
 }
