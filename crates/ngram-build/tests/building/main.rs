@@ -1,0 +1,11 @@
+//! Building, through the library and through the command.
+
+mod command;
+mod corpora;
+mod counts;
+#[cfg(unix)]
+mod faults;
+mod memory;
+mod merging;
+mod sameness;
+mod support;

@@ -1,0 +1,121 @@
+//! Models as inputs.
+
+use ngram_build::{BuildOptions, Error};
+use ngram_testkit::{random_corpus, spaced};
+use rand::RngExt;
+
+use crate::support::{Folder, MIB, random, random_limits, zipf_corpus};
+
+/// Deals the lines of `text` out to some parts, makes models of most, and merges all.
+fn check_split(seed: u64, text: &str, options: &BuildOptions) -> u64 {
+    let (folder, mut random) = (Folder::new(), random(seed));
+    let mut parts = vec![String::new(); random.random_range(1..6)];
+    for line in text.split_inclusive('\n') {
+        let part = random.random_range(0..parts.len());
+        parts[part].push_str(line);
+    }
+    let mut inputs = Vec::new();
+    for (number, part) in parts.iter().filter(|part| !part.is_empty()).enumerate() {
+        let (text, model) = (format!("{number}.txt"), format!("{number}.ngm"));
+        folder.write(&text, part);
+        folder.build(&[&text], &model, &spaced(options.order.unwrap().get())).unwrap();
+        let input = if number == 0 || random.random_bool(0.7) { model } else { text };
+        inputs.insert(random.random_range(0..=number), input);
+    }
+    folder.write("whole.txt", text);
+    let whole = folder.build(&["whole.txt"], "whole.ngm", options).unwrap();
+    // The models give these settings.
+    let rest = BuildOptions { order: None, tokens: None, unit: None, ..options.clone() };
+    let merged = folder.build(&inputs, "merged.ngm", &rest).unwrap();
+    assert_eq!((merged.tokens, merged.units), (whole.tokens, whole.units));
+    folder.assert_same("whole.ngm", "merged.ngm", (seed, inputs, options));
+    merged.spilled_bytes
+}
+
+#[test]
+fn any_split_at_every_order() {
+    for seed in 0..96 {
+        let options = spaced(1 + seed as usize % 32);
+        let options = if seed < 32 { options } else { random_limits(seed, options) };
+        check_split(seed, &random_corpus(seed), &options);
+    }
+}
+
+#[test]
+fn splits_of_several_ranges_that_spill() {
+    for (seed, vocabulary, order) in [(1, 20_000, 5), (2, 4, 14), (3, 3000, 4)] {
+        let options = BuildOptions { memory: Some(40 * MIB), ..spaced(order) };
+        let options = if seed == 3 { random_limits(seed, options) } else { options };
+        assert!(check_split(seed, &zipf_corpus(seed, 800_000, vocabulary, 40), &options) > 0);
+    }
+}
+
+#[test]
+fn counts_past_the_weight_of_a_row() {
+    check_split(0, &"a a a a a a a a a a\n".repeat(700_000), &spaced(2));
+}
+
+#[test]
+fn a_model_is_extended_in_place_and_gives_the_defaults() {
+    let folder = Folder::new();
+    folder.write("old.txt", "The Cat sat. It slept.");
+    folder.write("new.txt", "A cat, THE cat!");
+    let settings = "--order 3 --tokens words --lowercase --unit document";
+    folder.succeeds(&format!("old.txt new.txt {settings} -o whole.ngm"));
+    folder.succeeds(&format!("old.txt {settings} -o grown.ngm"));
+    folder.succeeds("new.txt grown.ngm -o grown.ngm");
+    folder.assert_same("whole.ngm", "grown.ngm", ());
+}
+
+#[test]
+fn a_model_in_a_folder_is_skipped() {
+    let folder = Folder::new();
+    folder.write("texts/a.txt", "One two.");
+    folder.succeeds("texts -o texts/a.ngm");
+    assert!(folder.succeeds("texts -o b.ngm").contains("skipped in folders and archives: 1"));
+    folder.assert_same("texts/a.ngm", "b.ngm", ());
+}
+
+#[test]
+fn what_cannot_merge_exactly_names_the_cause() {
+    let folder = Folder::new();
+    folder.write("in.txt", "One two three. One two.");
+    folder.succeeds("in.txt -o plain.ngm");
+    for (option, cause) in [
+        ("--order 3", "order (--order) is 3"),
+        ("--tokens words", "tokenizer (--tokens) is words"),
+        ("--lowercase", "case folding (--lowercase) is on"),
+        ("--unit line", "unit (--unit) is line"),
+        ("--prune 0,1", "built with --prune"),
+        ("--max-vocab 2", "built with --max-vocab"),
+    ] {
+        folder.succeeds(&format!("in.txt {option} -o other.ngm"));
+        folder.fails("plain.ngm other.ngm -o out.ngm", 1, &["other.ngm cannot be merged", cause]);
+        if !cause.starts_with("built") {
+            let name = option.split(' ').next().unwrap();
+            folder.fails(&format!("plain.ngm {option} -o out.ngm"), 1, &["plain.ngm", name]);
+        }
+    }
+    for filter in ["--containing two", "--remove two", "--where label=1"] {
+        folder.fails(&format!("plain.ngm {filter} -o out.ngm"), 2, &["no input is text"]);
+    }
+}
+
+#[test]
+fn a_damaged_model_is_refused() {
+    let folder = Folder::new();
+    folder.write("in.txt", zipf_corpus(1, 500, 50, 10));
+    folder.build(&["in.txt"], "good.ngm", &spaced(3)).unwrap();
+    let good = folder.read("good.ngm");
+    for at in (0..good.len()).step_by(7) {
+        let mut flipped = good.clone();
+        flipped[at] ^= 0x80 >> (at % 8);
+        for bad in [&flipped, &good[..at + 1]].into_iter().filter(|&bad| bad != good) {
+            folder.write("bad.ngm", bad);
+            let error = folder.build(&["good.ngm", "bad.ngm"], "out.ngm", &spaced(3)).unwrap_err();
+            assert!(matches!(error, Error::Model(_) | Error::Input(_)), "at {at}: {error}");
+            assert!(error.to_string().contains("bad.ngm"), "at {at}: {error}");
+        }
+    }
+    assert_eq!(folder.names(), ["bad.ngm", "good.ngm", "in.txt"]);
+}
