@@ -7,9 +7,13 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Deserializer as Parser;
+use serde_json::value::RawValue;
 
 use super::{MOST_COLUMNS_LISTED, Selection, is_same_name};
 use crate::{Error, Result};
+
+const LONG_LINE: usize = 1 << 20;
+const STEP_BYTES: usize = 64 << 10;
 
 /// The error for JSON that is laid out in another way than an object a line.
 pub(super) fn not_an_object(line: &str) -> Option<Error> {
@@ -46,6 +50,8 @@ pub(super) enum Match {
 pub(super) struct Object<'a> {
     names: Vec<&'a str>,
     has_only_key: bool,
+    /// Whether the line is so long that the parser's own copy of a string would matter.
+    is_long: bool,
     pub cells: Vec<(Match, Cow<'a, str>)>,
     /// The distinct keys met, if they are being collected.
     pub keys: Option<Vec<String>>,
@@ -56,14 +62,16 @@ impl<'a> Object<'a> {
         let mut names: Vec<_> = selection.names.iter().map(String::as_str).collect();
         names[0] = only_key.unwrap_or(names[0]);
         let cells = vec![(Match::None, Cow::Borrowed("")); names.len()];
-        Self { names, has_only_key: only_key.is_some(), cells, keys: None }
+        Self { names, has_only_key: only_key.is_some(), is_long: false, cells, keys: None }
     }
 
     pub fn parse(&mut self, line: &'a str) -> Result<()> {
-        let parsed = self.fill(Parser::from_str(line)).or_else(|error| match with_nulls(line) {
-            // A parser over a reader lends nothing, so the cells outlive this copy of the line.
-            Some(line) => self.fill(Parser::from_reader(line.as_bytes())),
-            None => Err(error),
+        let parsed = self.fill(Parser::from_str(line), line.len() > LONG_LINE).or_else(|error| {
+            match with_nulls(line) {
+                // A parser over a reader lends nothing, so the cells outlive this copy of the line.
+                Some(line) => self.fill(Parser::from_reader(line.as_bytes()), false),
+                None => Err(error),
+            }
         });
         parsed.map_err(|error| {
             not_an_object(line).unwrap_or_else(|| {
@@ -78,8 +86,10 @@ impl<'a> Object<'a> {
     fn fill(
         &mut self,
         mut parser: Parser<impl serde_json::de::Read<'a>>,
+        is_long: bool,
     ) -> serde_json::Result<()> {
         self.cells.fill((Match::None, Cow::Borrowed("")));
+        self.is_long = is_long;
         parser.deserialize_map(self)?;
         parser.end()
     }
@@ -122,7 +132,11 @@ impl<'a> Visitor<'a> for &mut Object<'a> {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             };
-            let value = map.next_value_seed(Scalar)?;
+            let value = if self.is_long {
+                long_scalar(map.next_value()?).map_err(de::Error::custom)?
+            } else {
+                map.next_value_seed(Scalar)?
+            };
             for wanted in first + 1..self.names.len() {
                 if let Some(fit) = self.fit(&key, wanted) {
                     self.cells[wanted] = (fit, value.clone());
@@ -132,6 +146,31 @@ impl<'a> Visitor<'a> for &mut Object<'a> {
         }
         Ok(())
     }
+}
+
+/// Parses a [`Scalar`], unescaping a string in steps so that it is copied only once.
+fn long_scalar(value: &RawValue) -> serde_json::Result<Cow<'_, str>> {
+    let inside = value.get().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let Some(mut rest) = inside.filter(|inside| inside.contains('\\')) else {
+        return Scalar.deserialize(value);
+    };
+    let mut text = String::with_capacity(rest.len());
+    while !rest.is_empty() {
+        let mut end = 0;
+        while end < rest.len() && (end < STEP_BYTES || !rest.is_char_boundary(end)) {
+            end += match rest.as_bytes()[end..] {
+                // The two halves of a surrogate pair stay together.
+                [b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..] => 12,
+                [b'\\', b'u', ..] => 6,
+                [b'\\', ..] => 2,
+                _ => 1,
+            };
+        }
+        let step;
+        (step, rest) = rest.split_at(end.min(rest.len()));
+        text.push_str(&serde_json::from_str::<String>(&format!("\"{step}\""))?);
+    }
+    Ok(text.into())
 }
 
 /// A string, number, boolean or null, as a CSV cell would hold it.

@@ -156,6 +156,16 @@ fn long_rows_are_read_up_to_the_limit() {
 }
 
 #[test]
+fn escapes_in_a_long_row_are_undone() {
+    let escaped =
+        shuffled(&[r"\ud83d\ude00", r"\u00e9", r"\\", "ud800", r"\n", "é", " "], 3 << 20, 1);
+    let text: String = serde_json::from_str(&format!("\"{escaped}\"")).unwrap();
+    let file = format!("{{\"id\": 1, \"text\": \"{escaped}\"}}");
+    assert!(read("a.jsonl", file, &["where id=1"]) == whole(&text, DOCUMENTS));
+    assert_refused("a.jsonl", format!("{{\"text\": \"{escaped}\\ud800\"}}"), &[], &["line 1"]);
+}
+
+#[test]
 fn options_about_columns_need_a_table() {
     assert_refused("rows", "id,body\n1,a", &["field body"], &["--format"]);
     assert_refused("rows", "id,text\n1,a", &["where id=1"], &["--format"]);
