@@ -6,7 +6,7 @@
 //! barred unless a step is worked out exactly: a barred token is rejected afterwards, and drawing
 //! again gives the others their right shares.
 
-use ngram_core::{Context, Counts, Find, Node, Pick, Smoothing};
+use ngram_core::{Children, Context, Counts, Find, Node, Pick, Smoothing};
 
 use crate::exact::Exact;
 use crate::lane::{Lane, Status};
@@ -19,6 +19,8 @@ const QUICK_REJECTIONS: u32 = 1;
 pub(super) const MAX_REJECTIONS: u32 = 24;
 /// Stands for the rejections of a lane whose draw was exact, and so cannot be improved on.
 const FINAL: u32 = u32::MAX;
+/// The words whose continuations are remembered.
+const FREQUENT_WORDS: usize = 1 << 13;
 
 #[derive(Default)]
 pub(super) struct Round {
@@ -33,6 +35,10 @@ pub(super) struct Round {
     picks: Vec<Pick>,
     pickers: Vec<usize>,
     finds: Vec<Find>,
+    /// By id, the continuations of the most frequent words; empty until needed.
+    frequent: Vec<Children>,
+    /// The instance of the model that `frequent` is for.
+    model: u64,
 }
 
 /// What follows when a lane has drawn a barred token, or none.
@@ -60,6 +66,10 @@ impl Round {
             self.drawn.resize_with(span + 1, Vec::new);
             self.rising.resize_with(span + 1, Vec::new);
         }
+        if self.frequent.is_empty() || self.model != plan.model.instance() {
+            self.frequent = vec![Children::default(); FREQUENT_WORDS];
+            self.model = plan.model.instance();
+        }
         let overlap = active.len() > 1;
         if overlap && (!plan.shape.is_neutral() || plan.limits.max_copy.is_some()) {
             prefetch_children(plan, lanes, active);
@@ -81,8 +91,11 @@ impl Round {
                 }
             }
             self.drawn[length].clear();
-            self.descend(plan, length, lanes, overlap);
+            if length > 0 {
+                self.descend(plan, length, lanes, overlap);
+            }
         }
+        self.land(plan, lanes);
         for length in 1..span {
             if !self.rising[length].is_empty() {
                 self.ascend(plan, length, lanes);
@@ -224,17 +237,33 @@ impl Round {
                 level.prefetch_payload(node);
             }
         }
+        let lower = &levels[length - 1];
         for (index, node) in &mut self.falling {
             let (lane, entry) = (&mut lanes[*index], level.entry(*node));
-            let ngram = &mut lane.ngrams()[length + 1];
-            ngram.node = *node;
+            let suffix = lane.contexts()[length - 1].children.at(entry.key());
+            let children = if is_context { entry.children() } else { Children::default() };
+            lane.ngrams()[length + 1] = Context { node: *node, children };
+            *node = suffix;
+            if length > 1 {
+                lower.prefetch_header(suffix);
+            }
+        }
+    }
+
+    /// Notes each falling lane's word.
+    #[inline(always)]
+    fn land(&mut self, plan: &Plan<'_>, lanes: &mut [Lane]) {
+        let is_context = plan.span.get() > 1;
+        for &(index, node) in &self.falling {
+            let mut children = Children::default();
             if is_context {
-                ngram.children = entry.children();
+                let known = self.frequent.get_mut(node.0 as usize).unwrap_or(&mut children);
+                if known.is_empty() && node != Node(0) {
+                    *known = plan.model.context(1, node).children;
+                }
+                children = *known;
             }
-            if length > 0 {
-                *node = lane.contexts()[length - 1].children.at(entry.key());
-                levels[length - 1].prefetch_header(*node);
-            }
+            lanes[index].ngrams()[1] = Context { node, children };
         }
     }
 

@@ -17,6 +17,9 @@ use crate::plan::Plan;
 use crate::position::{Choice, Position};
 use crate::random::Random;
 
+/// Logarithms of probabilities that are this close differ only by rounding.
+const TIE: f64 = 1e-11;
+
 #[derive(Default)]
 pub(super) struct LayerCache {
     rankings: FastMap<ContextKey, Arc<Ranking>>,
@@ -197,11 +200,9 @@ impl Distribution {
     ) {
         let is_kept = |own: &Layer, rank: usize| {
             let measure = |layer: &Layer| {
-                let is_likelier = |other: usize| match layer.log(other).total_cmp(&own.log(rank)) {
-                    std::cmp::Ordering::Equal => {
-                        layer.tie_rank(model, at, other) < own.tie_rank(model, at, rank)
-                    }
-                    ordering => ordering.is_gt(),
+                let is_likelier = |other: usize| match layer.log(other) - own.log(rank) {
+                    lead if lead.abs() > TIE => lead > 0.0,
+                    _ => layer.tie_rank(model, at, other) < own.tie_rank(model, at, rank),
                 };
                 let is_own = layer.length == own.length;
                 before(layer, if is_own { rank } else { gallop(layer.kept.clone(), is_likelier) })

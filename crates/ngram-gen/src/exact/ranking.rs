@@ -3,8 +3,10 @@
 //! Each sum is kept relative to its own first term. It then lies between 1 and the number of terms
 //! at any temperature, whichever tokens are taken out above it.
 
+use std::cmp::Reverse;
+
 use ngram_core::cpu::accelerated;
-use ngram_core::{Blend, Children};
+use ngram_core::{Blend, Counts};
 
 use crate::plan::Plan;
 use crate::position::{Position, can_end};
@@ -44,7 +46,7 @@ impl Ranking {
         lower: Option<&Ranking>,
     ) -> Ranking {
         let (estimator, level) = (&plan.estimator, &plan.model.levels()[length]);
-        let children: Children = at.contexts[length].children;
+        let children = at.contexts[length].children;
         let mut probabilities = Vec::with_capacity(children.len as usize);
         let mut shadow = Vec::new();
         accelerated(
@@ -53,7 +55,7 @@ impl Ranking {
                 for child in children.iter() {
                     let entry = level.entry(child);
                     let own = if at.counted {
-                        entry.count(ngram_core::Counts::Raw) as f64
+                        entry.count(Counts::Raw) as f64
                     } else {
                         estimator.mass(length, blend, entry.count(estimator.counts(length)))
                     };
@@ -71,12 +73,12 @@ impl Ranking {
             // The end marker is the first child, and the last among ties.
             order.rotate_left(1);
         }
-        order.sort_by(|a, b| b.0.total_cmp(&a.0));
+        order.sort_by_key(|&(probability, _)| Reverse(rounded(probability)));
         let mut ranks = vec![0; order.len()];
         for (rank, &(_, position)) in (0..).zip(&order) {
             ranks[position as usize] = rank;
         }
-        let runs = order.chunk_by(|a, b| a.0 == b.0);
+        let runs = order.chunk_by(|a, b| rounded(a.0) == rounded(b.0));
         let logs: Vec<f64> =
             runs.flat_map(|run| std::iter::repeat_n(libm::log(run[0].0), run.len())).collect();
         let power = plan.shape.power;
@@ -115,6 +117,11 @@ impl Subset {
     pub(super) fn bytes(&self) -> usize {
         self.ranks.len() * 12
     }
+}
+
+/// Drops the last bits, in which equal probabilities differ if they were summed differently.
+fn rounded(probability: f64) -> u64 {
+    (probability.to_bits() + (1 << 15)) >> 16
 }
 
 fn tails(logs: impl DoubleEndedIterator<Item = f64>, power: f64) -> Vec<f64> {

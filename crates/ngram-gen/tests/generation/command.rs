@@ -1,0 +1,150 @@
+//! The `ngram-gen` command.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Command, Output, Stdio};
+
+use ngram_build::BuildOptions;
+use ngram_gen::{Batch, Format, Generator, Options, Printer};
+use ngram_testkit::{Built, build_text, spaced};
+use serde_json::{Value, json};
+
+const CORPUS: &str = "the cat sat\nthe dog sat\nthe dog ran\na cat ran far\n";
+
+fn command(built: &Built, args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ngram-gen"));
+    command.arg(&built.path).args(args);
+    command
+}
+
+#[track_caller]
+pub fn printed(built: &Built, args: &[&str]) -> String {
+    let Output { status, stdout, stderr } = command(built, args).output().unwrap();
+    assert!(status.success() && stderr.is_empty(), "{}", String::from_utf8_lossy(&stderr));
+    String::from_utf8(stdout).unwrap()
+}
+
+#[test]
+fn json_has_the_text_tokens_probability_seed_and_steps() {
+    let built = build_text(CORPUS, &spaced(3));
+    let line: Value = printed(&built, &["the cat", "--seed", "45", "--json", "--explain"]).parse().unwrap();
+    let step = |token: Value| json!({"token": token, "order": 3, "count": 1, "context_count": 1, "probability": 1.0});
+    let expected = json!({
+        "text": "the cat sat", "tokens": ["sat"], "log10_probability": 0.0, "seed": 45,
+        "steps": [step("sat".into()), step(Value::Null)],
+    });
+    assert_eq!(line, expected);
+}
+
+#[test]
+fn explain_prints_a_table() {
+    let built = build_text(CORPUS, &spaced(3));
+    let expected = "\
+a cat ran far
+  order    context  token  count  out of  probability
+      3  (start) a  cat        1       1       1.0000
+      3      a cat  ran        1       1       1.0000
+      3    cat ran  far        1       1       1.0000
+      3    ran far  (end)      1       1       1.0000
+  log10 probability 0.0000 (all steps multiplied), seed 1
+
+";
+    assert_eq!(printed(&built, &["a", "--seed", "1", "--explain"]), expected);
+}
+
+#[test]
+fn threads_and_json_do_not_change_the_text_and_seeds_do() {
+    let built = build_text(CORPUS, &spaced(2));
+    let run = |more: &[&str]| printed(&built, &[&["-n", "5000", "--smoothing", "kneser-ney"], more].concat());
+    let text = run(&["--seed", "1", "--threads", "1"]);
+    assert_eq!(text.lines().count(), 5000);
+    assert!(text == run(&["--seed", "1", "--threads", "4"]));
+    let json = run(&["--seed", "1", "--json"]);
+    assert!(json.lines().zip(text.lines()).all(|(line, text)| line.parse::<Value>().unwrap()["text"] == text));
+    assert!(text != run(&["--seed", "2"]) && run(&[]) != run(&[]));
+}
+
+#[test]
+fn each_prompt_is_answered_as_it_arrives_and_as_in_a_file() {
+    let built = build_text(CORPUS, &spaced(2));
+    let args = ["-n", "2", "--seed", "5", "--length", "6", "--prompts"];
+    let mut child = command(&built, &args).arg("-").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    let mut answers = String::new();
+    for prompt in ["a", "", "the dog", "unheard"] {
+        writeln!(input, "{prompt}").unwrap();
+        for _ in 0..2 {
+            let start = answers.len();
+            output.read_line(&mut answers).unwrap();
+            assert!(answers[start..].starts_with(prompt) && answers.ends_with('\n'));
+        }
+    }
+    drop(input);
+    assert!(child.wait().unwrap().success());
+    let file = built.path.with_file_name("prompts.txt");
+    std::fs::write(&file, "\u{feff}a\r\n\r\nthe dog\r\nunheard").unwrap();
+    assert_eq!(printed(&built, &[&args[..], &[file.to_str().unwrap()]].concat()), answers);
+}
+
+#[test]
+fn endless_output_streams_and_ends_quietly_at_a_closed_pipe() {
+    let built = build_text(CORPUS, &spaced(2));
+    for args in [&["-n", "9999999999999"][..], &["--length", "9999999999999", "--json"]] {
+        let mut child = command(&built, args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut vec![0; 1 << 20]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    }
+}
+
+#[test]
+fn odd_tokens_stay_text() {
+    let line = "\"q\\ \x1b[2J \u{9b}é\x7f <s> <unk>";
+    let built = build_text(line, &spaced(3));
+    let json = printed(&built, &["--json", "--explain"]);
+    assert!(!json.trim_end().contains(char::is_control));
+    assert_eq!(json.parse::<Value>().unwrap()["text"], line);
+    assert_eq!(printed(&built, &[]), format!("{line}\n"));
+    assert_eq!(printed(&built, &["two\nlines", "--length", "0"]), "two\\nlines\n");
+
+    let (options, mut out) = (Options::default(), Vec::new());
+    let generator = Generator::new(&built.model, &options).unwrap();
+    let batch = Batch { samples: 1, seed: 0, threads: None };
+    Printer::new(&generator, batch, Format::Terminal).print(&[""], &mut out).unwrap();
+    assert_eq!(String::from_utf8(out).unwrap(), "\"q\\ \\x1b[2J \\x9bé\\x7f <s> <unk>\n");
+}
+
+#[test]
+fn wrong_calls_and_failures_have_their_status_and_name_their_cause() {
+    let whole = build_text(CORPUS, &spaced(3));
+    let pruned = build_text(CORPUS, &BuildOptions { prune: vec![0, 1], ..spaced(3) });
+    let cases = [
+        (&whole, "--temperature -1", 2, "--temperature"),
+        (&whole, "--temperature nan", 2, "--temperature"),
+        (&whole, "--top-k 0", 2, "--top-k"),
+        (&whole, "--top-p 1.5", 2, "--top-p"),
+        (&whole, "--order 4", 2, "order, 3"),
+        (&whole, "--max-copy 3", 2, "order, 3"),
+        (&whole, "--max-copy 0", 2, "--max-copy"),
+        (&pruned, "--max-copy 2", 2, "--prune"),
+        (&whole, "--weights 1,1,1,1", 2, "--smoothing mix"),
+        (&whole, "--smoothing mix --weights 1,1", 2, "4 values"),
+        (&whole, "--min-length 9 --max-length 5", 2, "--min-length needs 9 tokens, which --max-length 5"),
+        (&whole, "--length 5 --max-chars 50", 2, "--max-chars"),
+        (&whole, "the --prompts -", 2, "--prompts"),
+        (&whole, "--include unicorn", 1, "\"unicorn\""),
+        (&whole, "--max-chars 3", 1, "--max-chars 3"),
+        (&whole, "--prompts missing.txt", 1, "missing.txt"),
+    ];
+    for (built, args, status, named) in cases {
+        let output = command(built, &args.split(' ').collect::<Vec<_>>()).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(status), "{args}: {message}");
+        assert!(message.contains(named) && output.stdout.is_empty(), "{args}: {message}");
+    }
+}
+
+#[test]
+fn help_ends_with_examples() {
+    let help = printed(&build_text(CORPUS, &spaced(1)), &["--help"]);
+    assert!(help.split_once("Examples:\n").unwrap().1.lines().all(|line| line.starts_with("  ngram-gen ")));
+}

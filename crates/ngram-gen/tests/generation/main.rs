@@ -1,0 +1,9 @@
+//! Generation through the library and the command, against a plain reference.
+
+mod command;
+mod constraints;
+mod corpora;
+mod distributions;
+mod hard_inputs;
+mod repeatable;
+mod support;
