@@ -260,9 +260,12 @@ impl Lane {
         }
     }
 
+    /// Whether `--smoothing none` has no token here. A sample that is too short falls back instead.
     #[inline(always)]
     fn is_unseen(&self, plan: &Plan<'_>) -> bool {
-        plan.estimator.smoothing() == Smoothing::None && self.depth < self.history
+        plan.estimator.smoothing() == Smoothing::None
+            && self.depth < self.history
+            && self.generated >= plan.limits.min_tokens
     }
 
     #[inline(always)]

@@ -57,10 +57,17 @@ impl Draft {
 
     pub(crate) fn write_text(&self, model: &Model, joiner: &mut Joiner, text: &mut String) {
         let vocabulary = model.vocabulary();
-        for &word in &self.words {
-            match word {
-                WordId::END => joiner.end_unit(),
-                _ => joiner.push(vocabulary.word(word), text),
+        let mut spellings = [""; 32];
+        for words in self.words.chunks(spellings.len()) {
+            // Looked up apart from the joining, so that their waits for memory overlap.
+            for (spelling, &word) in spellings.iter_mut().zip(words) {
+                *spelling = vocabulary.word(word);
+            }
+            for (spelling, &word) in spellings.iter().zip(words) {
+                match word {
+                    WordId::END => joiner.end_unit(),
+                    _ => joiner.push(spelling, text),
+                }
             }
         }
     }

@@ -78,9 +78,12 @@ impl<'a> Predecessors<'a> {
     /// The share of a word's occurrences that open a unit.
     pub(super) fn opening_share(&mut self, word: WordId) -> f64 {
         let model = self.plan.model;
-        let prefixes = prefixes(model, &[word]);
-        let count = prefixes.first().map_or(1, |prefix| prefix.count);
-        self.count_after(model.vocabulary().start(), &prefixes) as f64 / count as f64
+        match prefixes(model, &[word])[..] {
+            [prefix] if model.order().get() > 1 => {
+                self.count_after(model.vocabulary().start(), &[prefix]) as f64 / prefix.count as f64
+            }
+            _ => 0.0,
+        }
     }
 
     fn allows(&mut self, word: WordId, copied: Option<&[Prefix]>) -> bool {

@@ -26,7 +26,8 @@ pub fn printed(built: &Built, args: &[&str]) -> String {
 #[test]
 fn json_has_the_text_tokens_probability_seed_and_steps() {
     let built = build_text(CORPUS, &spaced(3));
-    let line: Value = printed(&built, &["the cat", "--seed", "45", "--json", "--explain"]).parse().unwrap();
+    let line: Value =
+        printed(&built, &["the cat", "--seed", "45", "--json", "--explain"]).parse().unwrap();
     let step = |token: Value| json!({"token": token, "order": 3, "count": 1, "context_count": 1, "probability": 1.0});
     let expected = json!({
         "text": "the cat sat", "tokens": ["sat"], "log10_probability": 0.0, "seed": 45,
@@ -54,12 +55,18 @@ a cat ran far
 #[test]
 fn threads_and_json_do_not_change_the_text_and_seeds_do() {
     let built = build_text(CORPUS, &spaced(2));
-    let run = |more: &[&str]| printed(&built, &[&["-n", "5000", "--smoothing", "kneser-ney"], more].concat());
+    let run = |more: &[&str]| {
+        printed(&built, &[&["-n", "5000", "--smoothing", "kneser-ney"], more].concat())
+    };
     let text = run(&["--seed", "1", "--threads", "1"]);
     assert_eq!(text.lines().count(), 5000);
     assert!(text == run(&["--seed", "1", "--threads", "4"]));
     let json = run(&["--seed", "1", "--json"]);
-    assert!(json.lines().zip(text.lines()).all(|(line, text)| line.parse::<Value>().unwrap()["text"] == text));
+    assert!(
+        json.lines()
+            .zip(text.lines())
+            .all(|(line, text)| line.parse::<Value>().unwrap()["text"] == text)
+    );
     assert!(text != run(&["--seed", "2"]) && run(&[]) != run(&[]));
 }
 
@@ -67,8 +74,14 @@ fn threads_and_json_do_not_change_the_text_and_seeds_do() {
 fn each_prompt_is_answered_as_it_arrives_and_as_in_a_file() {
     let built = build_text(CORPUS, &spaced(2));
     let args = ["-n", "2", "--seed", "5", "--length", "6", "--prompts"];
-    let mut child = command(&built, &args).arg("-").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    let mut child = command(&built, &args)
+        .arg("-")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, mut output) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
     let mut answers = String::new();
     for prompt in ["a", "", "the dog", "unheard"] {
         writeln!(input, "{prompt}").unwrap();
@@ -89,7 +102,8 @@ fn each_prompt_is_answered_as_it_arrives_and_as_in_a_file() {
 fn endless_output_streams_and_ends_quietly_at_a_closed_pipe() {
     let built = build_text(CORPUS, &spaced(2));
     for args in [&["-n", "9999999999999"][..], &["--length", "9999999999999", "--json"]] {
-        let mut child = command(&built, args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            command(&built, args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut vec![0; 1 << 20]).unwrap();
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
@@ -128,7 +142,12 @@ fn wrong_calls_and_failures_have_their_status_and_name_their_cause() {
         (&pruned, "--max-copy 2", 2, "--prune"),
         (&whole, "--weights 1,1,1,1", 2, "--smoothing mix"),
         (&whole, "--smoothing mix --weights 1,1", 2, "4 values"),
-        (&whole, "--min-length 9 --max-length 5", 2, "--min-length needs 9 tokens, which --max-length 5"),
+        (
+            &whole,
+            "--min-length 9 --max-length 5",
+            2,
+            "--min-length needs 9 tokens, which --max-length 5",
+        ),
         (&whole, "--length 5 --max-chars 50", 2, "--max-chars"),
         (&whole, "the --prompts -", 2, "--prompts"),
         (&whole, "--include unicorn", 1, "\"unicorn\""),
@@ -146,5 +165,11 @@ fn wrong_calls_and_failures_have_their_status_and_name_their_cause() {
 #[test]
 fn help_ends_with_examples() {
     let help = printed(&build_text(CORPUS, &spaced(1)), &["--help"]);
-    assert!(help.split_once("Examples:\n").unwrap().1.lines().all(|line| line.starts_with("  ngram-gen ")));
+    assert!(
+        help.split_once("Examples:\n")
+            .unwrap()
+            .1
+            .lines()
+            .all(|line| line.starts_with("  ngram-gen "))
+    );
 }

@@ -17,7 +17,9 @@ fn every_sample_holds_the_phrase_and_meets_the_other_limits() {
         let mut case = Case::new(seed);
         for _ in 0..4 {
             let (mut options, prompt, phrase) = (case.options(), case.prompt(), case.words(1..=2));
-            options.max_copy = options.max_copy.filter(|&run| run >= 2 && case.built.model.vocabulary().words() > 12);
+            options.max_copy = options
+                .max_copy
+                .filter(|&run| run >= 2 && case.built.model.vocabulary().words() > 12);
             options.include = Some(phrase.join(" "));
             let model = &case.built.model;
             let drawn = match try_samples(model, &options, &prompt, 3) {
@@ -42,21 +44,35 @@ fn every_sample_holds_the_phrase_and_meets_the_other_limits() {
 
 #[test]
 fn a_phrase_stands_where_the_corpus_has_it() {
-    let built = build_text("one two three rare four\nfive two three rare six\nseven eight\n", &spaced(3));
-    let options = Options { include: Some("rare".into()), detail: Detail::Probability, ..Options::default() };
+    let built =
+        build_text("one two three rare four\nfive two three rare six\nseven eight\n", &spaced(3));
+    let options =
+        Options { include: Some("rare".into()), detail: Detail::Probability, ..Options::default() };
     let drawn = samples(&built.model, &options, "", 100);
     let texts: HashSet<&str> = drawn.iter().map(|sample| sample.text.as_str()).collect();
-    let expected = ["one two three rare four", "one two three rare six", "five two three rare four", "five two three rare six"];
+    let expected = [
+        "one two three rare four",
+        "one two three rare six",
+        "five two three rare four",
+        "five two three rare six",
+    ];
     assert_eq!(texts, expected.into());
-    assert!(drawn.iter().all(|sample| (sample.log10_probability.unwrap() + 6f64.log10()).abs() < 1e-12));
-    assert!(samples(&built.model, &options, "five", 20).iter().all(|sample| sample.text.starts_with("five two three rare ")));
+    assert!(
+        drawn.iter().all(|sample| (sample.log10_probability.unwrap() + 6f64.log10()).abs() < 1e-12)
+    );
+    assert!(
+        samples(&built.model, &options, "five", 20)
+            .iter()
+            .all(|sample| sample.text.starts_with("five two three rare "))
+    );
 }
 
 #[test]
 fn a_phrase_is_placed_anywhere_in_a_document() {
     let text: String = (0..400).map(|number| format!("w{number} ")).collect();
     let built = build_text(&text, &BuildOptions { unit: Some(Unit::Document), ..spaced(3) });
-    let options = Options { include: Some("w200".into()), detail: Detail::Probability, ..Options::default() };
+    let options =
+        Options { include: Some("w200".into()), detail: Detail::Probability, ..Options::default() };
     let drawn = samples(&built.model, &options, "", 40);
     assert!(drawn.iter().all(|sample| sample.text.contains("w200") && text.contains(&sample.text)));
     assert!(drawn.iter().all(|sample| sample.log10_probability.unwrap().is_finite()));
@@ -70,7 +86,13 @@ fn samples_within_max_chars_are_whole_units_with_their_plain_probability() {
         let mut case = Case::new(seed);
         let (options, prompt) = (case.options(), case.prompt());
         let most = prompt.len() as u64 + 25;
-        let options = Options { length: None, max_length: None, max_copy: None, max_chars: Some(most), ..options };
+        let options = Options {
+            length: None,
+            max_length: None,
+            max_copy: None,
+            max_chars: Some(most),
+            ..options
+        };
         for sample in samples_if_any(&case.built.model, &options, &prompt, 5) {
             assert!(sample.text.len() as u64 <= most);
             assert_eq!(sample.steps.last().unwrap().token, ngram_core::WordId::END);

@@ -14,7 +14,12 @@ use crate::support::{samples, words};
 #[test]
 fn shakespeare_goes_on_from_a_prompt_and_copies_no_more_than_allowed() {
     let Some(path) = corpus("shakespeare.txt") else { return };
-    let options = BuildOptions { tokens: Some(Tokens::Words), lowercase: true, unit: Some(Unit::Document), ..spaced(7) };
+    let options = BuildOptions {
+        tokens: Some(Tokens::Words),
+        lowercase: true,
+        unit: Some(Unit::Document),
+        ..spaced(7)
+    };
     let built = build_file(&path, &options);
     let args = ["I believe", "--length", "40", "--seed", "45"];
     let line = printed(&built, &args);
@@ -22,11 +27,16 @@ fn shakespeare_goes_on_from_a_prompt_and_copies_no_more_than_allowed() {
     assert_eq!(line, printed(&built, &args));
 
     let text = std::fs::read_to_string(path).unwrap().to_lowercase();
-    let plain: Vec<&str> = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    let plain: Vec<&str> = text
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+        .collect();
     assert_eq!(plain.len(), 936_545);
     let runs: HashSet<&[&str]> = plain.windows(6).collect();
     let copying = |output: &str| {
-        let copies = |line: &&str| line.split(' ').collect::<Vec<_>>().windows(6).any(|run| runs.contains(run));
+        let copies = |line: &&str| {
+            line.split(' ').collect::<Vec<_>>().windows(6).any(|run| runs.contains(run))
+        };
         output.lines().filter(copies).count()
     };
     let output = printed(&built, &["-n", "10000", "--seed", "1", "--max-copy", "5"]);
@@ -40,7 +50,8 @@ fn reuters_gives_sentences_bags_of_words_and_any_word_asked_for() {
     let built = build_file(&path, &spaced(3));
     let model = &built.model;
     for order in [3, 1] {
-        let options = Options { order: Order::new(order), detail: Detail::Steps, ..Options::default() };
+        let options =
+            Options { order: Order::new(order), detail: Detail::Steps, ..Options::default() };
         for sample in samples(model, &options, "", 200) {
             assert_eq!(sample.steps.last().unwrap().token, WordId::END);
             assert!(sample.steps[1..].iter().all(|step| step.order == order));
@@ -56,8 +67,15 @@ fn reuters_gives_sentences_bags_of_words_and_any_word_asked_for() {
             // Evenly over the logarithm of the rank, up to the last word.
             let id = f64::from(model.vocabulary().words()).powf(f64::from(number) / 199.0);
             let word = model.vocabulary().word(WordId(id as u32));
-            let options = Options { include: Some(word.into()), detail: Detail::Probability, ..Options::default() };
-            let sample = Generator::new(model, &options).unwrap().sample("", number as u64, &mut workspace).unwrap();
+            let options = Options {
+                include: Some(word.into()),
+                detail: Detail::Probability,
+                ..Options::default()
+            };
+            let sample = Generator::new(model, &options)
+                .unwrap()
+                .sample("", number as u64, &mut workspace)
+                .unwrap();
             let place = words(model, &sample).iter().position(|&token| token == word);
             opening += usize::from(place.expect("the sample holds the word") == 0);
             assert!(model.settings().is_pruned() || sample.log10_probability.unwrap().is_finite());

@@ -28,10 +28,15 @@ impl Walk<'_> {
     fn is_barred(&self, symbol: &Symbol) -> bool {
         let generated = self.generated.len();
         match symbol {
-            Symbol::End => self.unit.len() == 1 || (generated as u64) < self.options.min_length.unwrap_or(0),
+            Symbol::End => {
+                self.unit.len() == 1 || (generated as u64) < self.options.min_length.unwrap_or(0)
+            }
             Symbol::Word(_) => self.options.max_copy.is_some_and(|run| {
                 generated >= run
-                    && self.case.reference.count(&[&self.generated[generated - run..], std::slice::from_ref(symbol)].concat()) > 0
+                    && self.case.reference.count(
+                        &[&self.generated[generated - run..], std::slice::from_ref(symbol)]
+                            .concat(),
+                    ) > 0
             }),
             _ => true,
         }
@@ -40,8 +45,14 @@ impl Walk<'_> {
     /// In tie order.
     fn allowed(&self) -> Vec<(Symbol, f64)> {
         let (reference, options) = (&self.case.reference, self.options);
-        let mut listed = reference.distribution(&self.unit, options.smoothing, self.order(), options.weights.as_deref());
-        if listed.iter().all(|(_, probability)| *probability == 0.0) {
+        let mut listed = reference.distribution(
+            &self.unit,
+            options.smoothing,
+            self.order(),
+            options.weights.as_deref(),
+        );
+        let is_long_enough = self.generated.len() as u64 >= options.min_length.unwrap_or(0);
+        if is_long_enough && listed.iter().all(|(_, probability)| *probability == 0.0) {
             return Vec::new();
         }
         for length in (0..self.order()).rev() {
@@ -62,13 +73,19 @@ impl Walk<'_> {
         let top = listed.first().map_or(1.0, |first| first.1);
         match self.options.temperature.unwrap_or(1.0) {
             0.0 => listed.truncate(1),
-            temperature => listed.iter_mut().for_each(|(_, p)| *p = (*p / top).powf(1.0 / temperature)),
+            temperature => {
+                listed.iter_mut().for_each(|(_, p)| *p = (*p / top).powf(1.0 / temperature))
+            }
         }
         listed.truncate(self.options.top_k.map_or(usize::MAX, |k| k as usize));
         let total = |listed: &[(Symbol, f64)]| listed.iter().map(|pair| pair.1).sum::<f64>();
         if let Some(share) = self.options.top_p.filter(|&share| share < 1.0) {
             let wanted = share * total(&listed) * (1.0 - 1e-10);
-            listed.truncate((1..listed.len()).find(|&kept| total(&listed[..kept]) >= wanted).unwrap_or(usize::MAX));
+            listed.truncate(
+                (1..listed.len())
+                    .find(|&kept| total(&listed[..kept]) >= wanted)
+                    .unwrap_or(usize::MAX),
+            );
         }
         let total = total(&listed);
         listed.into_iter().map(|(symbol, weight)| (symbol, weight / total)).collect()
@@ -79,19 +96,43 @@ impl Walk<'_> {
 pub fn check_steps(case: &Case, options: &Options, prompt: &str, sample: &Sample) {
     let (model, reference) = (&case.built.model, &case.reference);
     let typed = prompt.split_whitespace().map(|word| reference.symbol(word));
-    let mut walk = Walk { case, options, unit: [Symbol::Start].into_iter().chain(typed).collect(), generated: Vec::new() };
+    let mut walk = Walk {
+        case,
+        options,
+        unit: [Symbol::Start].into_iter().chain(typed).collect(),
+        generated: Vec::new(),
+    };
     let mut log10_probability = 0.0;
     for step in &sample.steps {
         let symbol = Symbol::of(model, step.token);
-        let about = || format!("{symbol:?} after {:?} in {:?} with {options:?}", walk.unit, sample.text);
-        let expected = walk.distribution().into_iter().find(|pair| pair.0 == symbol).map_or(0.0, |pair| pair.1);
+        let about =
+            || format!("{symbol:?} after {:?} in {:?} with {options:?}", walk.unit, sample.text);
+        let expected = walk
+            .distribution()
+            .into_iter()
+            .find(|pair| pair.0 == symbol)
+            .map_or(0.0, |pair| pair.1);
         assert!(expected > 0.0 || options.include.is_some(), "barred or cut: {}", about());
         let difference = (step.probability - expected).abs();
-        assert!(difference <= 1e-6 * expected + 1e-200, "{} for {expected}: {}", step.probability, about());
-        let count = |length| reference.count(&[walk.context(length), std::slice::from_ref(&symbol)].concat());
-        let length = (0..walk.order().min(walk.unit.len() + 1)).rfind(|&length| count(length) > 0).unwrap();
-        let context_count = reference.continuations(walk.context(length)).iter().map(|pair| pair.1).sum();
-        assert_eq!((step.order, step.count, step.context_count), (length + 1, count(length), context_count), "{}", about());
+        assert!(
+            difference <= 1e-6 * expected + 1e-200,
+            "{} for {expected}: {}",
+            step.probability,
+            about()
+        );
+        let count = |length| {
+            reference.count(&[walk.context(length), std::slice::from_ref(&symbol)].concat())
+        };
+        let length =
+            (0..walk.order().min(walk.unit.len() + 1)).rfind(|&length| count(length) > 0).unwrap();
+        let context_count =
+            reference.continuations(walk.context(length)).iter().map(|pair| pair.1).sum();
+        assert_eq!(
+            (step.order, step.count, step.context_count),
+            (length + 1, count(length), context_count),
+            "{}",
+            about()
+        );
         log10_probability += step.probability.log10();
         if symbol == Symbol::End {
             walk.unit = vec![Symbol::Start];
@@ -141,7 +182,8 @@ fn surprise(samples: &[Sample]) -> f64 {
     }
     let mut cells: Vec<(f64, f64)> = cells.into_values().filter(|cell| cell.1 >= 10.0).collect();
     cells.push(cells.iter().fold((total, total), |rest, cell| (rest.0 - cell.0, rest.1 - cell.1)));
-    let chi_square: f64 = cells.iter().map(|(seen, expected)| (seen - expected).powi(2) / expected.max(10.0)).sum();
+    let chi_square: f64 =
+        cells.iter().map(|(seen, expected)| (seen - expected).powi(2) / expected.max(10.0)).sum();
     let freedom = (cells.len() - 1).max(1) as f64;
     let variance = 2.0 / (9.0 * freedom);
     ((chi_square / freedom).cbrt() - (1.0 - variance)) / variance.sqrt()
@@ -156,10 +198,15 @@ fn samples_come_as_often_as_their_probabilities_say() {
         for round in 0..6 {
             let (mut options, prompt) = (case.options(), case.prompt());
             if round == 0 {
-                options = Options { smoothing: METHODS[seed as usize % 4], detail: Detail::Steps, ..Options::default() };
+                options = Options {
+                    smoothing: METHODS[seed as usize % 4],
+                    detail: Detail::Steps,
+                    ..Options::default()
+                };
             }
             // With few words a copy limit can reach a dead end, and starting again shifts the odds.
-            options.max_copy = options.max_copy.filter(|_| case.built.model.vocabulary().words() > 12);
+            options.max_copy =
+                options.max_copy.filter(|_| case.built.model.vocabulary().words() > 12);
             let tokens = options.max_copy.map_or(1 + round % 2, |run| run as u64 + 1);
             options.length = options.length.map(|_| tokens);
             options.max_length = Some(tokens);
@@ -167,7 +214,10 @@ fn samples_come_as_often_as_their_probabilities_say() {
             let samples = samples_if_any(&case.built.model, &options, &prompt, 6000);
             checked += usize::from(!samples.is_empty());
             let surprise = surprise(&samples);
-            assert!(surprise < 4.5, "{surprise} for corpus {seed} after {prompt:?} with {options:?}");
+            assert!(
+                surprise < 4.5,
+                "{surprise} for corpus {seed} after {prompt:?} with {options:?}"
+            );
         }
     }
     assert!(checked > 450, "only {checked} runs");

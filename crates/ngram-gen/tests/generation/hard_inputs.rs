@@ -10,7 +10,8 @@ use ngram_testkit::{build_text, spaced};
 
 use crate::support::{METHODS, samples, try_samples};
 
-const PROSE: &str = "The cat sat on the mat. The dog sat by the door! A bird sang, and the cat slept.";
+const PROSE: &str =
+    "The cat sat on the mat. The dog sat by the door! A bird sang, and the cat slept.";
 
 fn with(smoothing: Smoothing) -> Options {
     Options { smoothing, detail: Detail::Steps, ..Options::default() }
@@ -21,10 +22,20 @@ fn the_smallest_corpora_give_text() {
     for text in ["word\n", "two words\n", &"the same line\n".repeat(1000)] {
         for order in [1, 5, 32] {
             let built = build_text(text, &spaced(order));
-            for (smoothing, temperature) in METHODS.into_iter().flat_map(|method| [(method, None), (method, Some(0.0))]) {
+            for (smoothing, temperature) in
+                METHODS.into_iter().flat_map(|method| [(method, None), (method, Some(0.0))])
+            {
                 for length in [None, Some(9)] {
-                    for sample in samples(&built.model, &Options { length, temperature, ..with(smoothing) }, "", 5) {
-                        assert!(!sample.text.is_empty() && sample.log10_probability.unwrap().is_finite());
+                    for sample in samples(
+                        &built.model,
+                        &Options { length, temperature, ..with(smoothing) },
+                        "",
+                        5,
+                    ) {
+                        assert!(
+                            !sample.text.is_empty()
+                                && sample.log10_probability.unwrap().is_finite()
+                        );
                         assert!(length.is_none() || sample.tokens.len() == 9);
                     }
                 }
@@ -36,7 +47,15 @@ fn the_smallest_corpora_give_text() {
 #[test]
 fn any_prompt_starts_its_sample() {
     let built = build_text(PROSE, &BuildOptions::default());
-    for prompt in ["A bird sang, and the cat sat on the", "The", "Zyzzyva  quux", "?!", "(\"", " ", "the cat "] {
+    for prompt in [
+        "A bird sang, and the cat sat on the",
+        "The",
+        "Zyzzyva  quux",
+        "?!",
+        "(\"",
+        " ",
+        "the cat ",
+    ] {
         for smoothing in METHODS {
             for sample in samples(&built.model, &with(smoothing), prompt, 5) {
                 assert!(sample.text.starts_with(prompt), "{sample:?}");
@@ -49,8 +68,12 @@ fn any_prompt_starts_its_sample() {
 #[test]
 fn a_whole_sentence_as_the_prompt_is_followed_by_the_next() {
     let built = build_text(PROSE, &BuildOptions::default());
-    let texts: HashSet<String> = samples(&built.model, &Options::default(), "Who knows?", 60).into_iter().map(|sample| sample.text).collect();
-    let expected = ["The cat sat on the mat.", "The dog sat by the door!", "A bird sang, and the cat slept."];
+    let texts: HashSet<String> = samples(&built.model, &Options::default(), "Who knows?", 60)
+        .into_iter()
+        .map(|sample| sample.text)
+        .collect();
+    let expected =
+        ["The cat sat on the mat.", "The dog sat by the door!", "A bird sang, and the cat slept."];
     assert_eq!(texts, expected.map(|sentence| format!("Who knows? {sentence}")).into());
 }
 
@@ -58,9 +81,13 @@ fn a_whole_sentence_as_the_prompt_is_followed_by_the_next() {
 fn a_prompt_that_only_ever_ended_a_line_goes_on_to_the_minimum() {
     let built = build_text("we say goodbye\nwe say that we go\n", &spaced(3));
     assert_eq!(samples(&built.model, &Options::default(), "say goodbye", 1)[0].text, "say goodbye");
-    for smoothing in [Smoothing::Fallback, Smoothing::Mix, Smoothing::KneserNey] {
+    for smoothing in METHODS {
         let options = Options { min_length: Some(5), ..with(smoothing) };
-        assert!(samples(&built.model, &options, "say goodbye", 50).iter().all(|sample| sample.tokens.len() >= 5));
+        assert!(
+            samples(&built.model, &options, "say goodbye", 50)
+                .iter()
+                .all(|sample| sample.tokens.len() >= 5)
+        );
     }
 }
 
@@ -70,7 +97,9 @@ fn a_document_model_opens_by_frequency_unless_it_has_many_documents() {
     let few = build_text(&format!("first {}", "a b a c ".repeat(100)), &options);
     for smoothing in METHODS {
         for sample in samples(&few.model, &with(smoothing), "", 20) {
-            assert!((sample.steps[0].probability - sample.steps[0].count as f64 / 401.0).abs() < 1e-12);
+            assert!(
+                (sample.steps[0].probability - sample.steps[0].count as f64 / 401.0).abs() < 1e-12
+            );
             assert!(sample.tokens.len() <= 100);
         }
     }
@@ -80,12 +109,19 @@ fn a_document_model_opens_by_frequency_unless_it_has_many_documents() {
     let table = few.path.with_file_name("documents.jsonl");
     std::fs::write(&table, "{\"text\":\"first a b a c\"}\n".repeat(100)).unwrap();
     let many = ngram_testkit::build_file(&table, &options);
-    assert!(samples(&many.model, &Options::default(), "", 20).iter().all(|sample| sample.text.starts_with("first ")));
+    assert!(
+        samples(&many.model, &Options::default(), "", 20)
+            .iter()
+            .all(|sample| sample.text.starts_with("first "))
+    );
 }
 
 #[test]
 fn a_model_of_characters_makes_names() {
-    let built = build_text("ann\nbo b\n", &BuildOptions { tokens: Some(Tokens::Chars), ..BuildOptions::default() });
+    let built = build_text(
+        "ann\nbo b\n",
+        &BuildOptions { tokens: Some(Tokens::Chars), ..BuildOptions::default() },
+    );
     assert_eq!(samples(&built.model, &Options::default(), "bo", 1)[0].text, "bo b");
 }
 
@@ -97,8 +133,16 @@ fn limits_that_nothing_can_meet_are_named() {
         (Options { max_chars: Some(5), ..none() }, "", "--max-chars 5"),
         (Options { max_chars: Some(5), ..none() }, "a long prompt", "a long prompt"),
         (Options { max_chars: Some(0), ..none() }, "", "--max-chars 0"),
-        (Options { max_chars: Some(9), include: Some("aaa".into()), ..none() }, "", "--include \"aaa\""),
-        (Options { max_copy: Some(1), min_length: Some(3), ..none() }, "", "--min-length 3 --max-copy 1"),
+        (
+            Options { max_chars: Some(9), include: Some("aaa".into()), ..none() },
+            "",
+            "--include \"aaa\"",
+        ),
+        (
+            Options { max_copy: Some(1), min_length: Some(3), ..none() },
+            "",
+            "--min-length 3 --max-copy 1",
+        ),
         (Options { max_copy: Some(2), length: Some(9), ..none() }, "", "--length 9 --max-copy 2"),
         (Options { max_length: Some(0), ..none() }, "", "--max-length 0"),
     ];
@@ -110,13 +154,17 @@ fn limits_that_nothing_can_meet_are_named() {
 
 #[test]
 fn extreme_temperatures_and_long_texts_keep_their_numbers_finite() {
-    let built = build_text(&format!("{}{PROSE}", "The cat sat. ".repeat(5000)), &BuildOptions::default());
+    let built =
+        build_text(&format!("{}{PROSE}", "The cat sat. ".repeat(5000)), &BuildOptions::default());
     for smoothing in METHODS {
         for temperature in [f64::MIN_POSITIVE, 0.001, 1.0, 1000.0, f64::MAX] {
-            let options = Options { temperature: Some(temperature), length: Some(10_000), ..with(smoothing) };
+            let options =
+                Options { temperature: Some(temperature), length: Some(10_000), ..with(smoothing) };
             let sample = &samples(&built.model, &options, "", 1)[0];
             assert_eq!(sample.tokens.len(), 10_000);
-            assert!(sample.steps.iter().all(|step| step.probability > 0.0 && step.probability <= 1.0));
+            assert!(
+                sample.steps.iter().all(|step| step.probability > 0.0 && step.probability <= 1.0)
+            );
             assert!(sample.log10_probability.unwrap().is_finite());
         }
     }

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use ngram_gen::{Batch, Detail, Error, Format, Generator, Options, Printer, Workspace, sample_seed};
+use ngram_gen::{
+    Batch, Detail, Error, Format, Generator, Options, Printer, Workspace, sample_seed,
+};
 use ngram_testkit::{build_text, spaced};
 use serde_json::Value;
 
@@ -18,17 +20,23 @@ fn a_seed_gives_its_sample_again_alone_on_threads_and_with_any_detail() {
         let mut case = Case::new(seed);
         for round in 0..4 {
             let (mut options, prompts) = (case.options(), [case.prompt(), case.prompt()]);
-            options.max_copy = options.max_copy.filter(|_| case.built.model.vocabulary().words() > 12);
-            options.include = (round == 0 && options.max_copy.is_none()).then(|| case.built.model.vocabulary().word(ngram_core::WordId(1)).into());
+            options.max_copy =
+                options.max_copy.filter(|_| case.built.model.vocabulary().words() > 12);
+            options.include = (round == 0 && options.max_copy.is_none())
+                .then(|| case.built.model.vocabulary().word(ngram_core::WordId(1)).into());
             let model = &case.built.model;
             let batch = Batch { samples: 60, seed, threads: Some(3) };
-            let Ok(together) = Generator::new(model, &options).unwrap().samples(&prompts, batch) else { continue };
+            let Ok(together) = Generator::new(model, &options).unwrap().samples(&prompts, batch)
+            else {
+                continue;
+            };
             let plain = Options { detail: Detail::Text, ..options.clone() };
             let generator = Generator::new(model, &plain).unwrap();
             assert_eq!(together.len(), 120);
             for (number, sample) in together.iter().enumerate() {
                 assert_eq!(sample.seed, sample_seed(seed, number as u64));
-                let alone = generator.sample(&prompts[number / 60], sample.seed, &mut workspace).unwrap();
+                let alone =
+                    generator.sample(&prompts[number / 60], sample.seed, &mut workspace).unwrap();
                 assert_eq!(alone.text, sample.text, "{options:?}");
             }
             compared += 1;
@@ -39,7 +47,8 @@ fn a_seed_gives_its_sample_again_alone_on_threads_and_with_any_detail() {
 
 #[test]
 fn neighbouring_seeds_share_no_samples() {
-    let seeds: HashSet<u64> = (0..100).flat_map(|seed| (0..100).map(move |number| sample_seed(seed, number))).collect();
+    let seeds: HashSet<u64> =
+        (0..100).flat_map(|seed| (0..100).map(move |number| sample_seed(seed, number))).collect();
     assert_eq!(seeds.len(), 10_000);
     assert!(seeds.iter().all(|&seed| seed < 1 << 53));
     assert_eq!(sample_seed(u64::MAX, 0), u64::MAX);
@@ -50,17 +59,26 @@ fn a_sample_too_long_to_hold_is_printed_as_it_would_be_whole() {
     let built = build_text("a b a c\nb a \"\na a b\n", &spaced(2));
     let streamed = [
         Options { length: Some(20_000), detail: Detail::Steps, ..Options::default() },
-        Options { min_length: Some(20_000), max_length: Some(30_000), detail: Detail::Steps, ..Options::default() },
+        Options {
+            min_length: Some(20_000),
+            max_length: Some(30_000),
+            detail: Detail::Steps,
+            ..Options::default()
+        },
         Options { length: Some(300_000), ..Options::default() },
     ];
     for options in streamed {
         let generator = Generator::new(&built.model, &options).unwrap();
         let (batch, mut out) = (Batch { samples: 2, seed: 3, threads: Some(2) }, Vec::new());
         Printer::new(&generator, batch, Format::Json).print(&["b"], &mut out).unwrap();
-        let lines: Vec<Value> = String::from_utf8(out).unwrap().lines().map(|line| line.parse().unwrap()).collect();
+        let lines: Vec<Value> =
+            String::from_utf8(out).unwrap().lines().map(|line| line.parse().unwrap()).collect();
         assert_eq!(lines.len(), 2);
         for (line, sample) in lines.iter().zip(generator.samples(&["b"], batch).unwrap()) {
-            assert!(line["text"] == sample.text && line["tokens"] == Value::from(words(&built.model, &sample)));
+            assert!(
+                line["text"] == sample.text
+                    && line["tokens"] == Value::from(words(&built.model, &sample))
+            );
             assert_eq!(line["steps"].as_array().map_or(0, Vec::len), sample.steps.len());
             let printed = line["log10_probability"].as_f64().unwrap_or(0.0);
             assert!((printed - sample.log10_probability.unwrap_or(0.0)).abs() < 1e-6);

@@ -8,7 +8,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-pub const METHODS: [Smoothing; 4] = [Smoothing::Fallback, Smoothing::None, Smoothing::Mix, Smoothing::KneserNey];
+pub const METHODS: [Smoothing; 4] =
+    [Smoothing::Fallback, Smoothing::None, Smoothing::Mix, Smoothing::KneserNey];
 
 pub struct Case {
     pub text: String,
@@ -40,7 +41,8 @@ impl Case {
         let order = if random.random_bool(0.7) { own } else { random.random_range(1..=own) };
         let smoothing = *METHODS.choose(random).unwrap();
         let weights = (smoothing == Smoothing::Mix && random.random_bool(0.6)).then(|| {
-            let mut weights: Vec<f64> = (0..=order).map(|_| f64::from(random.random_range(0..4))).collect();
+            let mut weights: Vec<f64> =
+                (0..=order).map(|_| f64::from(random.random_range(0..4))).collect();
             weights[random.random_range(0..2)] += 1.0;
             weights
         });
@@ -56,7 +58,8 @@ impl Case {
             temperature: sometimes(random, &[0.0, 0.001, 0.05, 0.6, 1.7, 1000.0]),
             top_k: sometimes(random, &[1, 2, 5, 40]),
             top_p: sometimes(random, &[0.1, 0.5, 0.9, 1.0]),
-            max_copy: (can_bar_copies && random.random_bool(0.4)).then(|| random.random_range(1..own)),
+            max_copy: (can_bar_copies && random.random_bool(0.4))
+                .then(|| random.random_range(1..own)),
             detail: Detail::Steps,
             ..Options::default()
         }
@@ -75,8 +78,13 @@ impl Case {
     pub fn words(&mut self, lengths: std::ops::RangeInclusive<usize>) -> Vec<String> {
         let lines: Vec<&str> = self.text.lines().collect();
         let line: Vec<&str> = lines.choose(&mut self.random).unwrap().split(' ').collect();
-        let start = if self.random.random_bool(0.5) { 0 } else { self.random.random_range(0..line.len()) };
-        line[start..].iter().take(self.random.random_range(lengths)).map(|&word| word.into()).collect()
+        let start =
+            if self.random.random_bool(0.5) { 0 } else { self.random.random_range(0..line.len()) };
+        line[start..]
+            .iter()
+            .take(self.random.random_range(lengths))
+            .map(|&word| word.into())
+            .collect()
     }
 }
 
@@ -84,7 +92,12 @@ fn sometimes<T: Copy>(random: &mut Xoshiro256PlusPlus, values: &[T]) -> Option<T
     values.choose(random).copied().filter(|_| random.random_bool(0.3))
 }
 
-pub fn try_samples(model: &Model, options: &Options, prompt: &str, samples: u64) -> Result<Vec<Sample>, Error> {
+pub fn try_samples(
+    model: &Model,
+    options: &Options,
+    prompt: &str,
+    samples: u64,
+) -> Result<Vec<Sample>, Error> {
     Generator::new(model, options)?.samples(&[prompt], Batch { samples, seed: 7, threads: Some(1) })
 }
 
