@@ -7,13 +7,13 @@ use std::io::{Seek, Write};
 
 use ngram_core::Settings;
 use ngram_core::cpu::accelerated;
-use ngram_core::format::{BLOCK_NODES, BlockEncoder, Continuations, LevelWriter, NodeData};
+use ngram_core::format::{
+    BLOCK_NODES, BlockEncoder, Continuations, Extent, LevelCounts, ModelWriter, NodeData,
+};
 
 use crate::error::Result;
 use crate::nodes::Waiting;
 use crate::store::{Reader, Store, Writer};
-
-type Header = [u8; 64];
 
 pub(crate) struct Assembler<'a> {
     waiting: Waiting<'a>,
@@ -24,15 +24,17 @@ pub(crate) struct Assembler<'a> {
     first: usize,
     len: usize,
     leading: Vec<NodeData>,
-    headers: Writer<'a, Header>,
-    payloads: Writer<'a, u8>,
+    total: Extent,
+    extents: Writer<'a, Extent>,
+    bytes: Writer<'a, u8>,
 }
 
 /// One job's part of a level.
 pub(crate) struct Piece<'a> {
     leading: Vec<NodeData>,
-    headers: Reader<'a, Header>,
-    payloads: Reader<'a, u8>,
+    total: Extent,
+    extents: Reader<'a, Extent>,
+    bytes: Reader<'a, u8>,
     trailing: Vec<NodeData>,
 }
 
@@ -53,8 +55,9 @@ impl<'a> Assembler<'a> {
             first,
             len: first,
             leading: Vec::new(),
-            headers: Writer::new(store),
-            payloads: Writer::new(store),
+            total: Extent::default(),
+            extents: Writer::new(store),
+            bytes: Writer::new(store),
         }
     }
 
@@ -78,8 +81,9 @@ impl<'a> Assembler<'a> {
         }
         Ok(Piece {
             leading: self.leading,
-            headers: self.headers.finish()?,
-            payloads: self.payloads.finish()?,
+            total: self.total,
+            extents: self.extents.finish()?,
+            bytes: self.bytes.finish()?,
             trailing: self.block[self.first..self.len].to_vec(),
         })
     }
@@ -97,45 +101,55 @@ impl<'a> Assembler<'a> {
             self.leading = self.block[std::mem::take(&mut self.first)..].to_vec();
             return Ok(());
         }
-        let (header, payload) = accelerated(
+        let (extent, bytes) = accelerated(
             #[inline(always)]
             || self.encoder.encode(&*self.block),
         );
-        self.headers.push(header)?;
-        self.payloads.extend(payload)
+        self.total.absorb(&extent);
+        self.extents.push(extent)?;
+        self.bytes.extend(bytes)
     }
 }
 
 /// Writes the level of `length` tokens from all jobs' pieces. `failed` wraps an output error.
 pub(crate) fn write_level<W: Write + Seek>(
-    mut level: LevelWriter<'_, W>,
+    (writer, counts): (&mut ModelWriter<W>, LevelCounts),
     (settings, length): (&Settings, usize),
     pieces: Vec<Piece<'_>>,
     failed: impl Fn(std::io::Error) -> crate::Error + Copy,
 ) -> Result<()> {
     let mut encoder = BlockEncoder::new(settings, length);
-    let mut shared: Vec<NodeData> = Vec::new();
-    let mut join = |shared: &mut Vec<NodeData>, level: &mut LevelWriter<'_, W>| {
-        let (header, payload) = encoder.encode(shared);
-        shared.clear();
-        level.header(header).map(|()| payload.to_vec()).map_err(failed)
+    let mut total = Extent::default();
+    let mut join = |shared: &mut Vec<NodeData>| {
+        let (extent, bytes) = encoder.encode(&std::mem::take(shared));
+        total.absorb(&extent);
+        (extent, bytes.to_vec())
     };
-    let mut payloads = Vec::new();
-    for piece in pieces {
-        shared.extend(piece.leading);
-        let joined =
-            if shared.len() == BLOCK_NODES { join(&mut shared, &mut level)? } else { Vec::new() };
-        piece.headers.for_each(|headers| {
-            headers.iter().try_for_each(|&header| level.header(header)).map_err(failed)
+    // The block that each piece completes, if any.
+    let mut shared = Vec::new();
+    let complete = |piece: &Piece<'_>| {
+        shared.extend(&piece.leading);
+        let joined = (shared.len() == BLOCK_NODES).then(|| join(&mut shared));
+        shared.extend(&piece.trailing);
+        joined
+    };
+    let joined: Vec<_> = pieces.iter().map(complete).collect();
+    let last = join(&mut shared);
+    pieces.iter().for_each(|piece| total.absorb(&piece.total));
+
+    let mut level = writer.level(counts, total);
+    let (extents, bytes): (Vec<_>, Vec<_>) =
+        pieces.into_iter().map(|piece| (piece.extents, piece.bytes)).unzip();
+    for (joined, own) in joined.iter().zip(extents) {
+        joined.iter().try_for_each(|block| level.row(&block.0)).map_err(failed)?;
+        own.for_each(|extents| {
+            extents.iter().try_for_each(|extent| level.row(extent)).map_err(failed)
         })?;
-        payloads.push((joined, piece.payloads));
-        shared.extend(piece.trailing);
     }
-    let last = if shared.is_empty() { Vec::new() } else { join(&mut shared, &mut level)? };
-    level.end_headers().map_err(failed)?;
-    for (joined, own) in payloads {
-        level.payload(&joined).map_err(failed)?;
-        own.for_each(|bytes| level.payload(bytes).map_err(failed))?;
+    level.row(&last.0).and_then(|()| level.end_rows()).map_err(failed)?;
+    for (joined, own) in joined.iter().zip(bytes) {
+        joined.iter().try_for_each(|block| level.blocks(&block.1)).map_err(failed)?;
+        own.for_each(|bytes| level.blocks(bytes).map_err(failed))?;
     }
-    level.payload(&last).and_then(|()| level.finish()).map_err(failed)
+    level.blocks(&last.1).and_then(|()| level.finish()).map_err(failed)
 }

@@ -179,6 +179,7 @@ impl<'a> Unpacker<'_, 'a> {
         }
         let (mut keys, mut unvisited) = ([0; Order::MAX], [const { 0..0 }; Order::MAX]);
         let nodes = |children: ngram_core::Children| children.first.0..children.end().0;
+        let mut siblings = [root.children(); Order::MAX];
         unvisited[1] = nodes(root.children());
         let mut depth = 1;
         while depth > 0 {
@@ -187,7 +188,7 @@ impl<'a> Unpacker<'_, 'a> {
                 continue;
             };
             let entry = levels[depth].entry(Node(node));
-            keys[depth - 1] = entry.key();
+            keys[depth - 1] = levels[depth].key(siblings[depth], Node(node));
             let is_top = depth + 1 == levels.len();
             if is_top || opens_unit {
                 self.send(&keys[..depth], known, entry.count(Counts::Raw), sender)?;
@@ -197,7 +198,8 @@ impl<'a> Unpacker<'_, 'a> {
             }
             if !is_top {
                 depth += 1;
-                unvisited[depth] = nodes(entry.children());
+                siblings[depth] = entry.children();
+                unvisited[depth] = nodes(siblings[depth]);
             }
         }
         Ok(())
@@ -218,8 +220,9 @@ impl<'a> Unpacker<'_, 'a> {
             let mut rest = layout.rest(*row);
             let mut entry = levels[0].entry(Node(word.into()));
             for (key, level) in keys.iter_mut().zip(&levels[1..]).take(pending) {
-                entry = level.entry(entry.children().at(layout.first(&rest)));
-                *key = entry.key();
+                let siblings = entry.children();
+                let node = siblings.at(layout.first(&rest));
+                (*key, entry) = (level.key(siblings, node), level.entry(node));
                 rest = layout.rest(rest);
             }
             let known = layout.prepend(self.final_id(word)?, rest);

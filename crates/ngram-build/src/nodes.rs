@@ -9,9 +9,9 @@ use crate::assemble::Assembler;
 use crate::error::Result;
 use crate::store::{Reader, Store, Writer};
 
-/// In the stream, a node is one word: the key, whether it ends a unit, and two counts of this many
+/// In the stream, a node is one word: the key, two flags, and two counts of this many
 /// bits. The highest count means that both follow in words of their own.
-const SHORT_BITS: u32 = 18;
+const SHORT_BITS: u32 = 17;
 const ESCAPE: u64 = (1 << SHORT_BITS) - 1;
 
 /// An n-gram with all its rows counted.
@@ -41,8 +41,15 @@ impl Waiting<'_> {
             let &[long_count, long_adjusted] = self.stream.read(2)? else { return Ok(None) };
             (count, adjusted) = (long_count, long_adjusted);
         }
-        let key = (word >> (2 * SHORT_BITS + 1)) as u32;
-        let node = NodeData { key, count, adjusted, continuations: Continuations::default() };
+        let key = (word >> (2 * SHORT_BITS + 2)) as u32;
+        let is_first_child = word >> (2 * SHORT_BITS + 1) & 1 == 1;
+        let node = NodeData {
+            key,
+            is_first_child,
+            count,
+            adjusted,
+            continuations: Continuations::default(),
+        };
         Ok(Some((node, word >> (2 * SHORT_BITS) & 1 == 1)))
     }
 }
@@ -110,11 +117,12 @@ impl<'a> NodeSink<'a> {
             parent = node.parent;
             open = std::hint::select_unpredictable(closes, Continuations::default(), open);
             let is_kept = node.count > self.threshold;
+            let flags = u64::from(open.children == 0) << 1 | u64::from(node.ends_unit);
             open.add(node.count, node.adjusted, is_kept);
             self.kept += u64::from(is_kept);
             self.histograms[0][node.count.min(5) as usize] += 1;
             self.histograms[1][node.adjusted.min(5) as usize] += 1;
-            let rest = (u64::from(node.key) << 1 | u64::from(node.ends_unit)) << (2 * SHORT_BITS);
+            let rest = (u64::from(node.key) << 2 | flags) << (2 * SHORT_BITS);
             if node.count < ESCAPE {
                 self.stream.push(rest | node.adjusted << SHORT_BITS | node.count)?;
             } else {

@@ -36,3 +36,85 @@ pub fn prefetch<T>(address: *const T) {
     }
     let _ = address;
 }
+
+/// Finds a word's n-th set bit, with PDEP where that is fast.
+#[derive(Clone, Copy)]
+pub(crate) struct Selector {
+    has_fast_pdep: bool,
+}
+
+impl Selector {
+    pub(crate) fn detect() -> Selector {
+        #[cfg(target_arch = "x86_64")]
+        {
+            static FAST: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+                use std::arch::x86_64::__cpuid;
+                // Before Zen 3, which is family 25, AMD ran it in microcode.
+                let family = || (__cpuid(1).eax >> 8 & 15) + (__cpuid(1).eax >> 20 & 255);
+                let is_intel = || __cpuid(0).ebx.to_le_bytes() == *b"Genu";
+                std::is_x86_feature_detected!("bmi2") && (family() >= 25 || is_intel())
+            });
+            Selector { has_fast_pdep: *FAST }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        Selector { has_fast_pdep: false }
+    }
+
+    /// The position of the set bit that has `rank % 64` others below it, or 64.
+    #[inline(always)]
+    pub(crate) fn select(self, word: u64, rank: u32) -> u32 {
+        if self.has_fast_pdep {
+            #[cfg(target_arch = "x86_64")]
+            {
+                let bit: u64;
+                // SAFETY: the CPU has BMI2. Unlike the intrinsic, this inlines into any caller.
+                unsafe {
+                    std::arch::asm!(
+                        "pdep {}, {}, {}", lateout(reg) bit, in(reg) 1u64.wrapping_shl(rank), in(reg) word,
+                        options(nomem, nostack, preserves_flags)
+                    );
+                }
+                return bit.trailing_zeros();
+            }
+        }
+        select_by_halves(word, rank % 64)
+    }
+}
+
+#[cfg_attr(target_arch = "x86_64", cold)]
+#[cfg_attr(not(target_arch = "x86_64"), inline(always))]
+fn select_by_halves(word: u64, mut rank: u32) -> u32 {
+    let mut at = 0;
+    for half in [32, 16, 8, 4, 2, 1] {
+        let below = (word >> at & ((1 << half) - 1)).count_ones();
+        (at, rank) = std::hint::select_unpredictable(
+            rank >= below,
+            (at + half, rank.wrapping_sub(below)),
+            (at, rank),
+        );
+    }
+    if rank == 0 && word >> at & 1 == 1 { at } else { 64 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..Default::default()
+        })]
+        #[test]
+        fn both_selects_agree_with_counting(a: u64, b: u64) {
+            for word in [a, a & b, a | b, 0, !0] {
+                for rank in 0..64 {
+                    let counted = (0..64).filter(|bit| word >> bit & 1 == 1).nth(rank as usize);
+                    for selector in [Selector::detect(), Selector { has_fast_pdep: false }] {
+                        assert_eq!(selector.select(word, rank), counted.unwrap_or(64));
+                    }
+                }
+            }
+        }
+    }
+}

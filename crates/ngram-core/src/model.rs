@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ngram_text::Tokenizer;
 
 use crate::format::Shape;
+use crate::format::directory::Directory;
 use crate::format::header::{Header, REMEDY, VOCABULARY_SECTIONS};
 use crate::format::mapping::Mapping;
 use crate::{
@@ -268,9 +269,11 @@ fn read_sections(mapping: &Mapping, header: &Header) -> Option<(Vocabulary, Vec<
     let mut ranges = header.section_ranges();
     let mut next = || mapping.region(ranges.next()?);
     let vocabulary = Vocabulary::new([next()?, next()?, next()?], header.words, header.text_bytes)?;
-    let levels = (1..).zip(&header.levels).map(|(length, level)| {
-        let shape = Shape::of(&header.settings, length);
-        Level::new([next()?, next()?], shape, level.nodes, header.totals.root.children)
-    });
+    let levels =
+        header.levels.iter().zip(&header.columns).zip(1..).map(|((level, &columns), length)| {
+            let directory = Directory::new(next()?, columns, level.nodes)?;
+            let shape = Shape::of(&header.settings, length);
+            Some(Level::new(directory, next()?, shape, level.nodes, header.totals.root.children))
+        });
     Some((vocabulary, levels.collect::<Option<_>>()?))
 }

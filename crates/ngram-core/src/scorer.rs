@@ -98,13 +98,16 @@ impl Scorer {
             self.slots.push(Slot { score, blend, position: id.0, history });
             history = longest.min(history + 1);
             if let Some(node) = node {
-                unigrams.prefetch_header(node);
+                unigrams.prefetch_row(node);
                 self.matches.push((index as u32, node));
             }
         }
         self.matches.reverse();
         for &(_, node) in &self.matches {
-            unigrams.prefetch_payload(node);
+            unigrams.prefetch_counts(node);
+        }
+        for &(_, node) in &self.matches {
+            unigrams.prefetch_record(node);
         }
     }
 

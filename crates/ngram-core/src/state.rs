@@ -91,7 +91,9 @@ impl Model {
     #[inline(always)]
     pub fn word_after(&self, contexts: &[Context], length: usize, mut child: Node) -> WordId {
         for length in (1..=length).rev() {
-            child = contexts[length - 1].children.at(self.levels()[length].entry(child).key());
+            child = contexts[length - 1]
+                .children
+                .at(self.levels()[length].key(contexts[length].children, child));
         }
         WordId(child.0 as u32)
     }

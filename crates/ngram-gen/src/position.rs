@@ -26,7 +26,8 @@ pub(crate) struct Choice {
 #[inline(always)]
 pub(crate) fn can_end(model: &Model, contexts: &[Context]) -> bool {
     for length in (1..contexts.len()).rev() {
-        if model.levels()[length].entry(contexts[length].children.first).key() != 0 {
+        let children = contexts[length].children;
+        if model.levels()[length].key(children, children.first) != 0 {
             return false;
         }
     }

@@ -135,7 +135,8 @@ impl Search<'_> {
                 self.suffixes[depth + 1][length + 1] = entry.children();
             }
             if length > 0 {
-                node = self.suffixes[depth][length - 1].at(entry.key());
+                let key = self.model.levels()[length].key(self.suffixes[depth][length], node);
+                node = self.suffixes[depth][length - 1].at(key);
             }
         }
         let word = WordId(node.0 as u32);

@@ -1,84 +1,120 @@
-//! The header of a block of nodes: the one definition that the encoder and the reader share.
+//! The layout of a block of nodes: the one definition that the encoder and the reader share.
+//!
+//! A block's directory row points at its *pivot*. Counts lie before it and keys after it, so that
+//! either is found without measuring the other:
+//!
+//! ```text
+//! records | planes | widths | irregular bitmap ^ high bits of key sums | low bits of key sums
+//! ```
 
 use super::bits::low_bits;
-use super::mapping::word_at;
 use crate::Settings;
 
 /// The nodes in a block.
 pub const BLOCK_NODES: usize = 128;
+pub(crate) const BLOCK: u64 = BLOCK_NODES as u64;
 pub(crate) const KEY_BITS: u32 = 27;
 pub(crate) const COUNT_BITS: u32 = 40;
-/// A context with more children than this stores their raw count-of-counts.
+
+/// The irregular nodes that the planes describe. Any more have a record.
+pub(crate) const PLANE_NODES: u32 = 64;
+/// A context with more children than this stores how many have each raw count.
 pub(crate) const COUNTED_CHILDREN: u32 = 64;
+
+pub(crate) const BITMAP_BYTES: usize = BLOCK_NODES / 8;
+/// The high bits take this many bytes, or up to 15 more.
+pub(crate) const MIN_HIGH_BYTES: usize = 17;
+/// The highest value that the high bits hold. With a bit for each node they fit in four words.
+pub(crate) const MAX_HIGH: u64 = 127;
+/// The most bytes before the pivot, records aside. A level's first pivot has this many before it.
+pub(crate) const LEAD: usize = 48;
 
 /// What the blocks of one level have in common.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub(crate) is_top: bool,
-    pub(crate) parents_top: bool,
-    pub(crate) light_children: u64,
+    /// The children of a regular node: 1, or 0 where they are pruned or past the order.
+    pub(crate) regular_children: u32,
 }
 
 impl Shape {
     pub(crate) fn of(settings: &Settings, length: usize) -> Shape {
         let is_top = length == settings.order.get();
-        Shape {
-            is_top,
-            parents_top: length + 1 == settings.order.get(),
-            light_children: u64::from(!is_top && settings.threshold(length + 1) == 0),
-        }
+        let regular_children = u32::from(!is_top && settings.threshold(length + 1) == 0);
+        Shape { is_top, regular_children }
     }
 
     #[inline(always)]
-    pub(crate) fn header_bytes(self) -> usize {
-        if self.is_top { 48 } else { 64 }
+    pub(crate) fn widths_bytes(self) -> usize {
+        if self.is_top { 1 } else { 6 }
     }
 }
 
+/// The fields of a record, in order. The top level has only the first.
 #[derive(Clone, Copy)]
-pub(crate) struct Field {
-    word: usize,
-    shift: u32,
-    width: u32,
+pub(crate) enum Field {
+    /// Summed over the block's records so far: the count less 1.
+    Count,
+    /// Summed likewise: the children.
+    Children,
+    /// Summed likewise: the adjusted count less 1.
+    Adjusted,
+    /// The children with an adjusted count of 2.
+    Twos,
+    /// The children with a higher one.
+    More,
+    /// The count, less the sum of the children's adjusted counts.
+    Deficit,
+    /// As `Twos`, for raw counts; 0 up to [`COUNTED_CHILDREN`].
+    RawTwos,
+    /// As `More`, likewise. It has the width of `RawTwos`.
+    RawMore,
 }
 
-const fn field(word: usize, shift: u32, width: u32) -> Field {
-    Field { word, shift, width }
-}
+pub(crate) const FIELDS: usize = 8;
 
-impl Field {
+/// The widths of a block's record fields, and of a whole record.
+#[derive(Clone, Copy)]
+pub(crate) struct Widths(pub(crate) u64);
+
+impl Widths {
+    /// Where each field's width is, and how many bits it has.
+    const PLACES: [(u32, u32); FIELDS] =
+        [(0, 6), (6, 6), (12, 6), (18, 5), (23, 5), (28, 6), (34, 5), (34, 5)];
+    const STRIDE: (u32, u32) = (39, 9);
+
     #[inline(always)]
-    pub(crate) fn get(self, header: &[u8]) -> u64 {
-        low_bits(word_at(header, self.word * 8) >> self.shift, self.width)
+    pub(crate) fn new(widths: [u32; FIELDS]) -> Widths {
+        let stride = u64::from(widths.iter().sum::<u32>()) << Self::STRIDE.0;
+        let placed =
+            widths.iter().zip(Self::PLACES).map(|(&width, (at, _))| u64::from(width) << at);
+        Widths(placed.fold(stride, |all, one| all | one))
+    }
+
+    /// The widths of the top level, from the one byte that it stores.
+    #[inline(always)]
+    pub(crate) fn of_top(byte: u8) -> Widths {
+        let width = u64::from(byte & 63);
+        Widths(width | width << Self::STRIDE.0)
     }
 
     #[inline(always)]
-    pub(crate) fn width(self, header: &[u8]) -> u32 {
-        self.get(header) as u32
+    fn get(self, (at, bits): (u32, u32)) -> u32 {
+        low_bits(self.0 >> at, bits) as u32
     }
 
     #[inline(always)]
-    pub(crate) fn set(self, header: &mut [u8], value: u64) {
-        let at = self.word * 8;
-        let rest = word_at(header, at) & !(low_bits(!0, self.width) << self.shift);
-        header[at..at + 8].copy_from_slice(&(rest | value << self.shift).to_le_bytes());
+    pub(crate) fn stride(self) -> u32 {
+        self.get(Self::STRIDE)
+    }
+
+    /// Where `field` is in a record, and its width.
+    #[inline(always)]
+    pub(crate) fn place(self, field: Field) -> (u32, u32) {
+        let mut at = 0;
+        for earlier in 0..field as usize {
+            at += self.get(Self::PLACES[earlier]);
+        }
+        (at, self.get(Self::PLACES[field as usize]))
     }
 }
-
-pub(crate) const COUNT_BASE: Field = field(4, 0, 40);
-pub(crate) const NARROW: Field = field(4, 40, 5);
-pub(crate) const WIDE: Field = field(4, 45, 5);
-pub(crate) const HEAVY: Field = field(4, 50, 5);
-pub(crate) const COUNT_WIDTH: Field = field(4, 55, 6);
-pub(crate) const BASED: Field = field(4, 61, 1);
-pub(crate) const OFFSET: Field = field(5, 0, 37);
-pub(crate) const FIRST_KEY: Field = field(5, 37, 27);
-pub(crate) const CHILD_BASE: Field = field(6, 0, 40);
-pub(crate) const CHILD_WIDTH: Field = field(6, 40, 6);
-pub(crate) const ADJUSTED_WIDTH: Field = field(6, 46, 6);
-pub(crate) const STRIDE: Field = field(6, 52, 9);
-pub(crate) const ADJUSTED_BASE: Field = field(7, 0, 40);
-pub(crate) const TWOS_WIDTH: Field = field(7, 40, 5);
-pub(crate) const MORE_WIDTH: Field = field(7, 45, 5);
-pub(crate) const DEFICIT_WIDTH: Field = field(7, 50, 6);
-pub(crate) const RAW_WIDTH: Field = field(7, 56, 5);

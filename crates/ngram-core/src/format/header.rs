@@ -5,6 +5,7 @@ use std::ops::Range;
 use bincode::config::{Config, standard};
 use serde::{Deserialize, Serialize};
 
+use super::directory::ColumnWidths;
 use super::mapping::word_at;
 use super::{Continuations, MAX_TOKENS, MAX_WORDS, VERSION};
 use crate::{CountOfCounts, Settings};
@@ -54,6 +55,7 @@ pub(crate) struct Header {
     pub(crate) words: u32,
     pub(crate) text_bytes: u64,
     pub(crate) levels: Vec<LevelCounts>,
+    pub(crate) columns: Vec<ColumnWidths>,
     pub(crate) sections: Vec<Section>,
 }
 
@@ -130,6 +132,7 @@ impl Header {
         let (order, totals) = (self.settings.order.get(), &self.totals);
         let predicted = u64::from(totals.root.children);
         self.levels.len() == order
+            && self.columns.len() == order
             && [0, order].contains(&self.settings.prune.len())
             && self.sections.len() == VOCABULARY_SECTIONS + 2 * order
             && self.section_ranges().last().is_some_and(|range| range.end as u64 == offset)

@@ -1,10 +1,13 @@
 //! Reading the nodes of one level.
 
-use std::hint::select_unpredictable;
+use std::ops::Range;
 
-use super::bits::low_bits;
-use super::block::*;
-use super::mapping::{PADDING, Region, word_at};
+use super::block::{BLOCK, BLOCK_NODES, COUNTED_CHILDREN, Field, LEAD, Shape};
+use super::counts::{BlockCounts, NodeCounts};
+use super::directory::{Column, Directory, Row};
+use super::keys::Keys;
+use super::mapping::Region;
+use crate::cpu::Selector;
 use crate::{Children, Node};
 
 /// Which of an n-gram's two counts is meant.
@@ -30,30 +33,24 @@ pub struct Summary {
 ///
 /// Any [`Node`] may be asked for: one that is not in the level gives a meaningless answer.
 pub struct Level {
-    pub(super) headers: Region,
-    pub(super) payload: Region,
-    pub(crate) shape: Shape,
+    pub(super) directory: Directory,
+    blocks: Region,
+    shape: Shape,
     nodes: u64,
     /// No context has more children, which bounds loops over a damaged file.
     max_children: u32,
+    selector: Selector,
 }
 
 impl Level {
-    /// `None` if the sections do not fit the number of nodes.
     pub(crate) fn new(
-        [headers, payload]: [Region; 2],
+        directory: Directory,
+        blocks: Region,
         shape: Shape,
         nodes: u64,
         max_children: u32,
-    ) -> Option<Level> {
-        let room = (headers.bytes().len() - PADDING) / shape.header_bytes();
-        (nodes / (BLOCK_NODES as u64) < room as u64).then_some(Level {
-            headers,
-            payload,
-            shape,
-            nodes,
-            max_children,
-        })
+    ) -> Level {
+        Level { directory, blocks, shape, nodes, max_children, selector: Selector::detect() }
     }
 
     /// The number of n-grams.
@@ -67,10 +64,22 @@ impl Level {
         self.nodes == 0
     }
 
-    /// The fields of `node`. Each is read in constant time.
+    /// The counts and children of `node`. Each is read in constant time.
     #[inline(always)]
     pub fn entry(&self, node: Node) -> Entry<'_> {
-        self.block(node.0 / BLOCK_NODES as u64).entry(node.0 as u32 % BLOCK_NODES as u32)
+        let row = self.directory.row(node.0 / BLOCK);
+        Entry { level: self, row, node, counts: self.counts(row).node(index_of(node)) }
+    }
+
+    /// The key of `node`, one of `siblings`: the position of its suffix (all but its first word)
+    /// among that suffix's own siblings. At level 2 that is the id of its last word; at level 1 it
+    /// means nothing. Constant time.
+    ///
+    /// `siblings` must begin where its context's children do.
+    #[inline(always)]
+    pub fn key(&self, siblings: Children, node: Node) -> u32 {
+        self.keys(self.directory.row(node.0 / BLOCK))
+            .key(first_in_block(siblings, node), index_of(node))
     }
 
     /// The sum of the counts of `children`, which are nodes of this level.
@@ -93,218 +102,201 @@ impl Level {
         Node(low)
     }
 
-    /// The first of two steps that bring `node` into the cache. Take each step for a batch of
-    /// nodes before the next, so that the waits overlap.
+    /// The first of the steps that bring `node` into the cache. Each reads what the one before it
+    /// brought: take each for a batch of nodes before the next, so that the waits overlap.
     #[inline(always)]
-    pub fn prefetch_header(&self, node: Node) {
-        let at = self.header_offset(node.0 / BLOCK_NODES as u64);
-        self.headers.prefetch(at);
-        self.headers.prefetch(at.wrapping_add(47));
+    pub fn prefetch_row(&self, node: Node) {
+        self.directory.prefetch(node.0 / BLOCK);
     }
 
-    /// The second step: it reads what [`Level::prefetch_header`] brought.
+    /// The second step, for [`Level::entry`].
     #[inline(always)]
-    pub fn prefetch_payload(&self, node: Node) {
-        self.block(node.0 / BLOCK_NODES as u64).prefetch();
+    pub fn prefetch_counts(&self, node: Node) {
+        let pivot = self.directory.row(node.0 / BLOCK).pivot();
+        self.blocks.prefetch(pivot - LEAD as u64);
+        self.blocks.prefetch(pivot - 1);
+    }
+
+    /// The second and last step for [`Level::key`].
+    #[inline(always)]
+    pub fn prefetch_key(&self, siblings: Children, node: Node) {
+        self.prefetch_keys(
+            self.directory.row(node.0 / BLOCK),
+            first_in_block(siblings, node)..index_of(node) + 1,
+        );
+    }
+
+    /// The third step, for [`Level::entry`].
+    #[inline(always)]
+    pub fn prefetch_record(&self, node: Node) {
+        let bytes = self.entry(node).counts.record_bytes();
+        self.blocks.prefetch(bytes.start);
+        self.blocks.prefetch(bytes.end + 4);
     }
 
     #[inline(always)]
-    fn header_offset(&self, block: u64) -> u64 {
-        block.wrapping_mul(self.shape.header_bytes() as u64)
+    pub(super) fn prefetch_keys(&self, row: Row<'_>, nodes: Range<u32>) {
+        self.blocks.prefetch(row.pivot());
+        self.blocks.prefetch(row.pivot() + 31);
+        self.keys(row).prefetch(nodes);
+    }
+
+    /// The third step for a search of the counts of `nodes`, which are in one block.
+    #[inline(always)]
+    pub(super) fn prefetch_records(&self, nodes: Children) {
+        let counts = self.counts(self.directory.row(nodes.first.0 / BLOCK));
+        let first = index_of(nodes.first);
+        let end = counts.node(first).record_bytes().end;
+        let start =
+            counts.node((first + nodes.len.saturating_sub(1)) % BLOCK as u32).record_bytes().start;
+        for third in 0..4 {
+            self.blocks
+                .prefetch(start.wrapping_add(end.wrapping_sub(start).wrapping_mul(third) / 3));
+        }
     }
 
     #[inline(always)]
-    pub(super) fn block(&self, block: u64) -> Block<'_> {
-        Block { level: self, header: self.headers.window(self.header_offset(block)) }
+    pub(super) fn keys<'a>(&'a self, row: Row<'a>) -> Keys<'a> {
+        Keys::new(&self.blocks, row, self.selector)
+    }
+
+    #[inline(always)]
+    pub(super) fn counts(&self, row: Row<'_>) -> BlockCounts<'_> {
+        BlockCounts::new(&self.blocks, row.pivot(), self.shape)
+    }
+
+    /// Whether `counts` are stored apart from the raw ones here.
+    #[inline(always)]
+    pub(super) fn is_adjusted(&self, counts: Counts) -> bool {
+        counts == Counts::Adjusted && !self.shape.is_top
+    }
+
+    /// The sum of the counts less 1 of the nodes before the block of `row`.
+    #[inline(always)]
+    pub(super) fn excess_before(&self, row: Row<'_>, counts: Counts) -> u64 {
+        row.get(if self.is_adjusted(counts) { Column::Adjusted } else { Column::Count })
+    }
+
+    /// Decodes the block that holds `node`, at a tenth of the cost for each node of reading them
+    /// one by one.
+    #[inline(always)]
+    pub fn decode(&self, node: Node, block: &mut Decoded) {
+        let row = self.directory.row(node.0 / BLOCK);
+        self.keys(row).decode(&mut block.sums);
+        block.counts.fill(1);
+        block.children.fill(self.shape.regular_children);
+        block.first_child = Node(row.get(Column::Children));
+        let counts = self.counts(row);
+        for index in counts.irregular_in(0..BLOCK as u32) {
+            let node = counts.node(index);
+            block.counts[index as usize] = node.excess(false) + 1;
+            block.children[index as usize] = node.children().min(self.max_children);
+        }
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Block<'a> {
-    level: &'a Level,
-    header: &'a [u8; PADDING],
+/// The nodes of one block, side by side. Past the level's last node the values mean nothing.
+pub struct Decoded {
+    /// A first child's key is its sum less that of the node before it, and its siblings count from
+    /// the same origin. For siblings that include the block's first node, the sum is the key.
+    pub sums: [u32; BLOCK_NODES],
+    /// The raw counts.
+    pub counts: [u64; BLOCK_NODES],
+    /// How many children each has.
+    pub children: [u32; BLOCK_NODES],
+    /// Where the children of the block's first node begin.
+    pub first_child: Node,
 }
 
-impl<'a> Block<'a> {
-    #[inline(always)]
-    pub(super) fn first_key(self) -> u32 {
-        FIRST_KEY.width(self.header)
+impl Default for Decoded {
+    fn default() -> Decoded {
+        let zeros = [0; BLOCK_NODES];
+        Decoded { sums: zeros, counts: [0; BLOCK_NODES], children: zeros, first_child: Node(0) }
     }
+}
 
-    #[inline(always)]
-    pub(super) fn sum_before(self, counts: Counts) -> u64 {
-        if counts == Counts::Adjusted && !self.level.shape.is_top {
-            ADJUSTED_BASE.get(self.header)
-        } else {
-            COUNT_BASE.get(self.header)
-        }
-    }
+#[inline(always)]
+pub(super) fn index_of(node: Node) -> u32 {
+    (node.0 % BLOCK) as u32
+}
 
-    #[inline(always)]
-    pub(super) fn prefetch(self) {
-        for line in 0..4 {
-            self.level.payload.prefetch(OFFSET.get(self.header) + line * 64);
-        }
-    }
-
-    #[inline(always)]
-    fn stride(self) -> u64 {
-        if self.level.shape.is_top { COUNT_WIDTH.get(self.header) } else { STRIDE.get(self.header) }
-    }
-
-    #[inline(always)]
-    pub(super) fn entry(self, index: u32) -> Entry<'a> {
-        let word = |number: usize| word_at(self.header, number * 8);
-        let upper = index >= 64;
-        let partial = low_bits(!0, index % 64);
-        let masks =
-            [select_unpredictable(upper, !0, partial), select_unpredictable(upper, partial, 0)];
-        let rank =
-            |low: u64, high: u64| (low & masks[0]).count_ones() + (high & masks[1]).count_ones();
-        let half = usize::from(upper);
-        Entry {
-            block: self,
-            index,
-            irregular_before: rank(word(0), word(1)),
-            flagged_before: rank(word(2), word(3)),
-            heavy_before: rank(word(0) & word(2), word(1) & word(3)),
-            irregular: word(half) >> (index % 64) & 1 == 1,
-            flagged: word(2 + half) >> (index % 64) & 1 == 1,
-        }
-    }
+/// The index of the first of `siblings` that is in the block of `node`.
+#[inline(always)]
+fn first_in_block(siblings: Children, node: Node) -> u32 {
+    index_of(node).saturating_sub(siblings.position(node))
 }
 
 /// One n-gram of a [`Level`].
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
-    block: Block<'a>,
-    index: u32,
-    irregular_before: u32,
-    flagged_before: u32,
-    heavy_before: u32,
-    irregular: bool,
-    flagged: bool,
+    level: &'a Level,
+    row: Row<'a>,
+    node: Node,
+    counts: NodeCounts<'a>,
 }
 
 impl Entry<'_> {
-    /// The position of the n-gram's suffix (all but its first word) among that suffix's
-    /// siblings. At level 2 that is the id of the last word; at level 1 it means nothing.
-    #[inline(always)]
-    pub fn key(&self) -> u32 {
-        let header = self.block.header;
-        let word = |number: usize| word_at(header, number * 8);
-        let (narrow, wide, heavy) = (NARROW.width(header), WIDE.width(header), HEAVY.width(header));
-        let wide_before = self.flagged_before - self.heavy_before;
-        let narrow_before = self.index - self.irregular_before - wide_before;
-        let records = (word(0) & word(2)).count_ones() + (word(1) & word(3)).count_ones();
-        let offset = OFFSET.get(header) * 8
-            + u64::from(records) * self.block.stride()
-            + u64::from(narrow_before * narrow + wide_before * wide + self.heavy_before * heavy);
-        let width = select_unpredictable(
-            self.irregular,
-            select_unpredictable(self.flagged, heavy, 0),
-            select_unpredictable(self.flagged, wide, narrow),
-        );
-        let base = self.block.first_key() * BASED.width(header);
-        base + self.block.level.payload.bits(offset, width) as u32
-    }
-
     /// The n-gram's count.
     #[inline(always)]
     pub fn count(&self, counts: Counts) -> u64 {
-        let (shift, width) = self.count_field(counts);
-        let own = self.own(shift, width).wrapping_sub(self.previous(shift, width));
-        select_unpredictable(self.is_heavy(), low_bits(own, COUNT_BITS) + 1, 1)
+        self.counts.excess(self.level.is_adjusted(counts)) + 1
     }
 
     /// The sum of the counts of all earlier nodes of the level. The node one past the last has it
     /// too.
     #[inline(always)]
     pub fn sum_before(&self, counts: Counts) -> u64 {
-        let (shift, width) = self.count_field(counts);
-        self.block.sum_before(counts) + u64::from(self.index) + self.previous(shift, width)
+        let in_block = self.counts.excess_before(self.level.is_adjusted(counts));
+        self.node.0.wrapping_add(self.level.excess_before(self.row, counts) + in_block)
     }
 
-    /// The n-gram's continuations, in the next level. Not for the top level.
+    /// The n-gram's continuations, in the next level.
     #[inline(always)]
     pub fn children(&self) -> Children {
-        let (header, level) = (self.block.header, self.block.level);
-        let (shift, width) = (COUNT_WIDTH.width(header), CHILD_WIDTH.width(header));
-        let previous = self.previous(shift, width);
-        let each = level.shape.light_children;
-        let first = CHILD_BASE.get(header) + u64::from(self.index - self.irregular_before) * each;
-        let len = select_unpredictable(
-            self.is_heavy(),
-            self.own(shift, width).wrapping_sub(previous),
-            select_unpredictable(self.irregular, 0, each),
-        );
-        Children { first: Node(first + previous), len: (len as u32).min(level.max_children) }
+        let first = Node(self.row.get(Column::Children) + self.counts.children_before());
+        Children { first, len: self.counts.children().min(self.level.max_children) }
     }
 
-    /// The counts of the children, which are in the level `next`. Not for the top level.
+    /// The counts of the children, which are in the level `next`. There must be some.
     #[inline(always)]
     pub(crate) fn summary(&self, next: &Level, counts: Counts) -> Summary {
-        let header = self.block.header;
-        let mut shift =
-            COUNT_WIDTH.width(header) + CHILD_WIDTH.width(header) + ADJUSTED_WIDTH.width(header);
-        let [twos, more, deficit, raw_twos, raw_more] =
-            [TWOS_WIDTH, MORE_WIDTH, DEFICIT_WIDTH, RAW_WIDTH, RAW_WIDTH].map(
-                #[inline(always)]
-                |field| {
-                    let value = self.own(shift, field.width(header));
-                    shift += field.width(header);
-                    select_unpredictable(self.is_heavy(), value, 0)
-                },
-            );
-        let total = self.count(Counts::Raw);
+        let (total, node) = (self.count(Counts::Raw), &self.counts);
         if counts == Counts::Adjusted || next.shape.is_top {
-            let total = total.saturating_sub(deficit);
-            return Summary { total, repeated: [twos as u32, more as u32] };
+            let repeated = [node.statistic(Field::Twos) as u32, node.statistic(Field::More) as u32];
+            return Summary {
+                total: total.saturating_sub(node.statistic(Field::Deficit)),
+                repeated,
+            };
         }
         let children = self.children();
         if children.len > COUNTED_CHILDREN {
-            return Summary { total, repeated: [raw_twos as u32, raw_more as u32] };
+            let repeated =
+                [node.statistic(Field::RawTwos) as u32, node.statistic(Field::RawMore) as u32];
+            return Summary { total, repeated };
         }
-        let mut repeated = [0; 2];
-        for child in children.iter() {
-            let count = next.entry(child).count(Counts::Raw);
-            repeated[0] += u32::from(count == 2);
-            repeated[1] += u32::from(count > 2);
-        }
-        Summary { total, repeated }
+        let all_single = total == children.len.into();
+        Summary { total, repeated: if all_single { [0; 2] } else { next.count_repeated(children) } }
     }
+}
 
-    #[inline(always)]
-    fn is_heavy(&self) -> bool {
-        self.irregular & self.flagged
-    }
-
-    #[inline(always)]
-    fn count_field(&self, counts: Counts) -> (u32, u32) {
-        let header = self.block.header;
-        if counts == Counts::Adjusted && !self.block.level.shape.is_top {
-            (COUNT_WIDTH.width(header) + CHILD_WIDTH.width(header), ADJUSTED_WIDTH.width(header))
-        } else {
-            (0, COUNT_WIDTH.width(header))
-        }
-    }
-
-    #[inline(always)]
-    fn record(&self, shift: u32) -> u64 {
-        OFFSET.get(self.block.header) * 8
-            + u64::from(self.heavy_before) * self.block.stride()
-            + u64::from(shift)
-    }
-
-    #[inline(always)]
-    fn own(&self, shift: u32, width: u32) -> u64 {
-        self.block.level.payload.bits(self.record(shift), width)
-    }
-
-    #[inline(always)]
-    fn previous(&self, shift: u32, width: u32) -> u64 {
-        let offset = self.record(shift).wrapping_sub(self.block.stride());
-        let width = select_unpredictable(self.heavy_before == 0, 0, width);
-        self.block.level.payload.bits(offset, width)
+impl Level {
+    /// How many of `nodes` have a raw count of 2, and of more.
+    fn count_repeated(&self, nodes: Children) -> [u32; 2] {
+        crate::cpu::accelerated(
+            #[inline(always)]
+            || {
+                let mut repeated = [0; 2];
+                for block in nodes.first.0 / BLOCK..nodes.end().0.div_ceil(BLOCK) {
+                    let counts = self.counts(self.directory.row(block));
+                    let index = |node: Node| node.0.saturating_sub(block * BLOCK).min(BLOCK) as u32;
+                    for index in counts.irregular_in(index(nodes.first)..index(nodes.end())) {
+                        let excess = counts.node(index).excess(false);
+                        repeated[0] += u32::from(excess == 1);
+                        repeated[1] += u32::from(excess > 1);
+                    }
+                }
+                repeated
+            },
+        )
     }
 }

@@ -14,7 +14,9 @@ use super::bits::low_bits;
 use crate::cpu::prefetch;
 
 /// Every section ends in at least this many zero bytes, so that wide loads need no special case.
-pub(crate) const PADDING: usize = 64;
+pub(crate) const PADDING: usize = 80;
+/// The bytes that one clamp makes safe to read.
+pub(crate) const WINDOW: usize = PADDING;
 
 /// A whole model in memory.
 #[derive(Clone)]
@@ -70,7 +72,7 @@ unsafe impl Sync for Region {}
 impl Region {
     /// The bytes from `offset` on, or the last ones if that is past the end.
     #[inline(always)]
-    pub(crate) fn window(&self, offset: u64) -> &[u8; PADDING] {
+    pub(crate) fn window(&self, offset: u64) -> &[u8; WINDOW] {
         // SAFETY: `last + PADDING` is the region's length, and `_owner` keeps it mapped.
         unsafe { &*self.start.add(offset.min(self.last as u64) as usize).cast() }
     }

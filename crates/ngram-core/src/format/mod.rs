@@ -5,8 +5,11 @@
 
 mod bits;
 mod block;
+mod counts;
+pub(crate) mod directory;
 mod encoder;
 pub(crate) mod header;
+mod keys;
 pub(crate) mod level;
 pub(crate) mod mapping;
 pub(crate) mod search;
@@ -15,6 +18,7 @@ mod writer;
 
 pub use block::BLOCK_NODES;
 pub(crate) use block::Shape;
+pub use directory::Extent;
 pub use encoder::{BlockEncoder, Continuations, NodeData};
 pub use header::{LevelCounts, Totals};
 pub use vocabulary::hash_word;

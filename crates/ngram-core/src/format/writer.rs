@@ -2,11 +2,16 @@
 
 use std::io::{self, Seek, Write};
 
-use super::block::*;
+use super::Extent;
+use super::block::LEAD;
+use super::directory::ColumnWidths;
 use super::header::{Header, LevelCounts, PREAMBLE_BYTES, Section, Totals};
 use super::mapping::PADDING;
 use super::vocabulary::{write_ends, write_table};
 use crate::Settings;
+
+/// Sections begin at a cache line.
+const ALIGNMENT: u64 = 64;
 
 /// Writes a model: the vocabulary, each level from the first, then [`ModelWriter::finish`].
 pub struct ModelWriter<W> {
@@ -32,6 +37,7 @@ impl<W: Write + Seek> ModelWriter<W> {
             words: words.len() as u32,
             text_bytes,
             levels: Vec::new(),
+            columns: Vec::new(),
             sections: Vec::new(),
         };
         let mut writer = ModelWriter { out, header, checksum: Default::default(), written: 0 };
@@ -44,11 +50,12 @@ impl<W: Write + Seek> ModelWriter<W> {
         Ok(writer)
     }
 
-    /// Starts the next level.
-    pub fn level(&mut self, counts: LevelCounts) -> LevelWriter<'_, W> {
+    /// Starts the next level, whose blocks sum to `extent`. They are one for each whole
+    /// [`BLOCK_NODES`](super::BLOCK_NODES), and one for the rest, even if that is none.
+    pub fn level(&mut self, counts: LevelCounts, extent: Extent) -> LevelWriter<'_, W> {
         self.header.levels.push(counts);
-        let shape = Shape::of(&self.header.settings, self.header.levels.len());
-        LevelWriter { model: self, shape, bases: [0; 4], blocks: 0 }
+        self.header.columns.push(extent.widths());
+        LevelWriter { model: self, widths: extent.widths(), before: Extent::default() }
     }
 
     /// Writes the header and returns the output, flushed.
@@ -69,49 +76,38 @@ impl<W: Write + Seek> ModelWriter<W> {
     }
 
     fn end_section(&mut self) -> io::Result<()> {
-        let padding = PADDING + (self.written.wrapping_neg() % PADDING as u64) as usize;
-        self.write(&[0; 2 * PADDING][..padding])?;
+        let end = (self.written + PADDING as u64).next_multiple_of(ALIGNMENT);
+        self.write(&[0; 2 * PADDING][..(end - self.written) as usize])?;
         let checksum = std::mem::take(&mut self.checksum).finalize();
         self.header.sections.push(Section { bytes: std::mem::take(&mut self.written), checksum });
         Ok(())
     }
 }
 
-/// Joins the blocks of one level: all headers in order, then all payloads.
+/// Joins the blocks of one level: the extent of each in order, then their bytes.
 pub struct LevelWriter<'a, W> {
     model: &'a mut ModelWriter<W>,
-    shape: Shape,
-    bases: [u64; 4],
-    blocks: u64,
+    widths: ColumnWidths,
+    before: Extent,
 }
 
 impl<W: Write + Seek> LevelWriter<'_, W> {
-    /// Adds a header from a [`BlockEncoder`](super::BlockEncoder), and turns the totals that it
-    /// holds into the sums over all earlier blocks.
-    pub fn header(&mut self, mut header: [u8; 64]) -> io::Result<()> {
-        for (field, base) in
-            [COUNT_BASE, CHILD_BASE, ADJUSTED_BASE, OFFSET].iter().zip(&mut self.bases)
-        {
-            let total = field.get(&header);
-            field.set(&mut header, *base);
-            *base += total;
-        }
-        self.blocks += 1;
-        self.model.write(&header[..self.shape.header_bytes()])
+    /// Adds the next block to the directory.
+    pub fn row(&mut self, block: &Extent) -> io::Result<()> {
+        let mut row = [0; 64];
+        let len = self.before.row(block, self.widths, &mut row);
+        self.before.absorb(block);
+        self.model.write(&row[..len])
     }
 
-    /// Ends the headers.
-    pub fn end_headers(&mut self) -> io::Result<()> {
-        // The node one past the last must have a block, to hold the level's sums.
-        let nodes = self.model.header.levels.last().map_or(0, |level| level.nodes);
-        if self.blocks == nodes / BLOCK_NODES as u64 {
-            self.header([0; 64])?;
-        }
-        self.model.end_section()
+    /// Ends the directory.
+    pub fn end_rows(&mut self) -> io::Result<()> {
+        self.model.end_section()?;
+        self.model.write(&[0; LEAD])
     }
 
-    /// Adds the payloads of some blocks.
-    pub fn payload(&mut self, bytes: &[u8]) -> io::Result<()> {
+    /// Adds the bytes of some blocks.
+    pub fn blocks(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.model.write(bytes)
     }
 

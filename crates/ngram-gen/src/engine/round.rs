@@ -119,7 +119,7 @@ impl Round {
                     lane.copied_run(plan).map_or(depth, |run| longest_uncopied(plan, lane, run));
                 let children = lane.contexts()[length].children;
                 if children.len == 1 {
-                    plan.model.levels()[length].prefetch_header(children.first);
+                    plan.model.levels()[length].prefetch_row(children.first);
                     return self.drawn[length].push((index, children.first));
                 } else if plan.shape.is_neutral() {
                     return self.enter(plan, index, lane, length);
@@ -131,7 +131,7 @@ impl Round {
         lane.rejections = FINAL;
         let (position, random, _) = lane.position(plan);
         if let Some(Choice { length, node }) = exact.draw(plan, &position, random) {
-            plan.model.levels()[length].prefetch_header(node);
+            plan.model.levels()[length].prefetch_row(node);
             self.drawn[length].push((index, node));
         }
     }
@@ -150,7 +150,7 @@ impl Round {
 
     #[inline(always)]
     fn enter(&mut self, plan: &Plan<'_>, index: usize, lane: &Lane, length: usize) {
-        plan.model.levels()[length].prefetch_header(lane.contexts()[length].children.first);
+        plan.model.levels()[length].prefetch_row(lane.contexts()[length].children.first);
         self.drawing[length].push(index);
     }
 
@@ -173,7 +173,10 @@ impl Round {
         let mut drawing = std::mem::take(&mut self.drawing[length]);
         if overlap {
             for &index in &drawing {
-                level.prefetch_payload(lanes[index].contexts()[length].children.first);
+                level.prefetch_counts(lanes[index].contexts()[length].children.first);
+            }
+            for &index in &drawing {
+                level.prefetch_record(lanes[index].contexts()[length].children.first);
             }
         }
         self.picks.clear();
@@ -233,19 +236,27 @@ impl Round {
         let levels = plan.model.levels();
         let (level, is_context) = (&levels[length], length + 1 < plan.span.get());
         if overlap {
-            for &(_, node) in &self.falling {
-                level.prefetch_payload(node);
+            for &(index, node) in &self.falling {
+                level.prefetch_key(lanes[index].contexts()[length].children, node);
+                level.prefetch_counts(node);
+            }
+            if is_context {
+                for &(_, node) in &self.falling {
+                    level.prefetch_record(node);
+                }
             }
         }
         let lower = &levels[length - 1];
         for (index, node) in &mut self.falling {
             let (lane, entry) = (&mut lanes[*index], level.entry(*node));
-            let suffix = lane.contexts()[length - 1].children.at(entry.key());
+            let suffix = lane.contexts()[length - 1]
+                .children
+                .at(level.key(lane.contexts()[length].children, *node));
             let children = if is_context { entry.children() } else { Children::default() };
             lane.ngrams()[length + 1] = Context { node: *node, children };
             *node = suffix;
             if length > 1 {
-                lower.prefetch_header(suffix);
+                lower.prefetch_row(suffix);
             }
         }
     }
@@ -335,10 +346,10 @@ fn prefetch_children(plan: &Plan<'_>, lanes: &[Lane], active: &[usize]) {
     };
     for &index in active {
         let (level, node) = first_child(index);
-        level.prefetch_header(node);
+        level.prefetch_row(node);
     }
     for &index in active {
         let (level, node) = first_child(index);
-        level.prefetch_payload(node);
+        level.prefetch_counts(node);
     }
 }

@@ -104,7 +104,7 @@ impl LayerCache {
             }
             for (length, node) in &mut barred {
                 while *length >= lengths.end.max(1) {
-                    let key = model.levels()[*length].entry(*node).key();
+                    let key = model.levels()[*length].key(at.contexts[*length].children, *node);
                     *length -= 1;
                     *node = at.contexts[*length].children.at(key);
                 }

@@ -60,7 +60,7 @@ impl Ranking {
                         estimator.mass(length, blend, entry.count(estimator.counts(length)))
                     };
                     let inherited = lower.map_or(estimator.floor(), |lower| {
-                        let key = entry.key() as usize;
+                        let key = level.key(children, child) as usize;
                         shadow.extend(lower.ranks.get(key));
                         lower.probabilities.get(key).copied().unwrap_or(0.0)
                     });

@@ -130,7 +130,9 @@ impl Resolver {
                 let entry = level.entry(node);
                 let context = Context { node, children: entry.children() };
                 if length > 0 {
-                    self.suffixes[at] = suffix(before, generation.parents[at], entry.key());
+                    let parent = generation.parents[at];
+                    let key = level.key(self.contexts[length - 1][parent as usize].children, node);
+                    self.suffixes[at] = suffix(before, parent, key);
                 }
                 row.push(context);
                 if let Some(estimator) = blend {
@@ -161,7 +163,9 @@ impl Resolver {
                     prefetch(level, &self.suffixes, at);
                 }
                 let entry = level.entry(self.suffixes[at]);
-                self.suffixes[at] = suffix(before, parent, entry.key());
+                let key = level
+                    .key(self.contexts[length - 1][parent as usize].children, self.suffixes[at]);
+                self.suffixes[at] = suffix(before, parent, key);
                 if let Some(Unigrams { estimator, .. }) = unigrams {
                     let blend = &self.blends[length - 1][parent as usize];
                     let mass = estimator.mass(length, blend, entry.count(estimator.counts(length)));
@@ -188,8 +192,11 @@ fn suffix(contexts: Option<&Vec<Context>>, parent: u32, key: u32) -> Node {
 
 #[inline(always)]
 fn prefetch(level: &Level, nodes: &[Node], at: usize) {
-    if let Some(&far) = nodes.get(at + 2 * AHEAD) {
-        level.prefetch_header(far);
-        level.prefetch_payload(nodes[at + AHEAD]);
+    if let Some(&far) = nodes.get(at + 3 * AHEAD) {
+        let near = nodes[at + 2 * AHEAD];
+        level.prefetch_row(far);
+        level.prefetch_counts(near);
+        level.prefetch_key(Default::default(), near);
+        level.prefetch_record(nodes[at + AHEAD]);
     }
 }

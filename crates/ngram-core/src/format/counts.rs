@@ -1,0 +1,327 @@
+//! The counts and children of a block's nodes: their writer and their reader.
+//!
+//! Most nodes are *regular*: seen once, with the one child that follows. They take a bit. Most of
+//! the others are a *leaf*, seen once at the end of a unit, or a *pair*, seen twice, and take a
+//! bit in each of three planes. Only the rest have a record.
+
+use std::hint::select_unpredictable;
+
+use super::NodeData;
+use super::bits::{BitWriter, low_bits, width_of};
+use super::block::*;
+use super::mapping::{Region, word_at};
+
+/// Where the planes put an irregular node.
+///
+/// | repeats | merges | last | |
+/// |---|---|---|---|
+/// | 0 | 0 | 0 | a leaf |
+/// | 0 | 0 | 1 | it has a record |
+/// | 1 | 0 | adjusted count less 1 | a pair with one child, of adjusted count 2 |
+/// | 0 | 1 | likewise | a pair with one child, of adjusted count 1 |
+/// | 1 | 1 | likewise | a pair with twice a regular node's children |
+///
+/// The top level stores the last plane alone; the first two are its complement.
+#[derive(Clone, Copy, Default)]
+struct Planes {
+    repeats: u64,
+    merges: u64,
+    last: u64,
+}
+
+impl Planes {
+    #[inline(always)]
+    fn pairs(self) -> u64 {
+        self.repeats | self.merges
+    }
+
+    #[inline(always)]
+    fn records(self) -> u64 {
+        self.last & !self.pairs()
+    }
+}
+
+/// Writes the counts of `nodes` at the start of `out`; returns their bytes, and the block's sums
+/// in the order of the directory's columns.
+#[inline(always)]
+pub(super) fn encode(shape: Shape, nodes: &[NodeData], out: &mut [u8]) -> (usize, [u64; 3]) {
+    let (mut irregular, mut sums) = ([0u64; 2], [0; 3]);
+    for (bits, half) in irregular.iter_mut().zip(nodes.chunks(64)) {
+        for (index, node) in half.iter().enumerate() {
+            let children = node.continuations.children;
+            *bits |= u64::from((node.count > 1) | (children != shape.regular_children)) << index;
+        }
+    }
+    let (mut planes, mut ranked) = (Planes::default(), 0);
+    let (mut with_record, mut records) = ([0u8; BLOCK_NODES + 1], 0);
+    for (half, mut rest) in irregular.into_iter().enumerate() {
+        while rest != 0 {
+            let index = half * 64 + rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            let (node, next) = (&nodes[index], &nodes[index].continuations);
+            let doubled = next.children == 2 * shape.regular_children;
+            let is_pair = (node.count == 2) & (doubled | (next.children == 1));
+            let has_record = (ranked >= PLANE_NODES) | ((node.count > 1) & !is_pair);
+            let bit = |set: bool| u64::from(set & (ranked < PLANE_NODES)).wrapping_shl(ranked);
+            planes.repeats |= bit(is_pair & (doubled | (next.adjusted_total == 2)));
+            planes.merges |= bit(is_pair & (doubled | (next.adjusted_total != 2)));
+            planes.last |= bit(has_record | (!shape.is_top & (node.adjusted == 2)));
+            with_record[records] = index as u8;
+            records += usize::from(has_record);
+            ranked += 1;
+            sums[0] += node.count - 1;
+            sums[1] += if shape.is_top { 0 } else { node.adjusted - 1 };
+            sums[2] += u64::from(next.children);
+        }
+    }
+    sums[2] += (nodes.len() as u64 - u64::from(ranked)) * u64::from(shape.regular_children);
+
+    let with_record = with_record[..records].iter().map(|&index| &nodes[usize::from(index)]);
+    let (mut len, widths) = encode_records(shape, with_record, out);
+    let mut append = |word: u64, bytes: usize| {
+        out[len..len + 8].copy_from_slice(&word.to_le_bytes());
+        len += bytes;
+    };
+    let plane_bytes = ranked.min(PLANE_NODES).div_ceil(8) as usize;
+    if !shape.is_top {
+        append(planes.repeats, plane_bytes);
+        append(planes.merges, plane_bytes);
+    }
+    append(planes.last, plane_bytes);
+    append(widths.0, shape.widths_bytes());
+    append(irregular[0], 8);
+    append(irregular[1], 8);
+    (len, sums)
+}
+
+/// Writes records last first, so that they end at a byte and are numbered back from there.
+#[inline(always)]
+fn encode_records<'a>(
+    shape: Shape,
+    nodes: impl DoubleEndedIterator<Item = &'a NodeData> + ExactSizeIterator + Clone,
+    out: &mut [u8],
+) -> (usize, Widths) {
+    let used = if shape.is_top { 1 } else { FIELDS };
+    let fields = |node: &NodeData| {
+        let next = &node.continuations;
+        let deficit = if next.children > 0 { node.count - next.adjusted_total } else { 0 };
+        let raw = if next.children > COUNTED_CHILDREN { next.raw } else { [0; 2] };
+        let ([twos, more], [raw_twos, raw_more]) =
+            (next.adjusted.map(u64::from), raw.map(u64::from));
+        [
+            node.count - 1,
+            next.children.into(),
+            node.adjusted - 1,
+            twos,
+            more,
+            deficit,
+            raw_twos,
+            raw_more,
+        ]
+    };
+    const SUMMED: usize = Field::Twos as usize;
+    let mut most = [0; FIELDS];
+    for record in nodes.clone().map(fields) {
+        (0..SUMMED).for_each(|field| most[field] += record[field]);
+        (SUMMED..FIELDS).for_each(|field| most[field] |= record[field]);
+    }
+    let raw = most[Field::RawTwos as usize] | most[Field::RawMore as usize];
+    most[Field::RawTwos as usize..].fill(raw);
+    most[used..].fill(0);
+    let widths = most.map(width_of);
+    let mut writer = BitWriter::new(out);
+    writer.push(0, (nodes.len() as u32 * widths.iter().sum::<u32>()).wrapping_neg() % 8);
+    for mut record in nodes.rev().map(fields) {
+        for field in 0..SUMMED.min(used) {
+            (record[field], most[field]) = (most[field], most[field] - record[field]);
+        }
+        (0..used).for_each(|field| writer.push(record[field], widths[field]));
+    }
+    (writer.len(), Widths::new(widths))
+}
+
+/// The counts of one block.
+#[derive(Clone, Copy)]
+pub(super) struct BlockCounts<'a> {
+    blocks: &'a Region,
+    irregular: [u64; 2],
+    planes: Planes,
+    widths: Widths,
+    /// The bit at which record 0 ends.
+    records_end: u64,
+    regular_children: u32,
+}
+
+impl<'a> BlockCounts<'a> {
+    #[inline(always)]
+    pub(super) fn new(blocks: &'a Region, pivot: u64, shape: Shape) -> BlockCounts<'a> {
+        const BITMAP: usize = LEAD - BITMAP_BYTES;
+        let start = pivot - LEAD as u64;
+        let lead = blocks.window(start);
+        let irregular = [word_at(lead, BITMAP), word_at(lead, BITMAP + 8)];
+        let ranked = irregular[0].count_ones() + irregular[1].count_ones();
+        let plane_bytes = ranked.min(PLANE_NODES).div_ceil(8) as usize;
+        let (planes, widths, records_end) = if shape.is_top {
+            let at = BITMAP - 1 - plane_bytes;
+            let last = word_at(lead, at);
+            (Planes { repeats: !last, merges: !last, last }, Widths::of_top(lead[BITMAP - 1]), at)
+        } else {
+            let end = BITMAP - shape.widths_bytes();
+            let plane = |back: usize| word_at(lead, end - back * plane_bytes);
+            let planes = Planes { repeats: plane(3), merges: plane(2), last: plane(1) };
+            (planes, Widths(word_at(lead, end)), end - 3 * plane_bytes)
+        };
+        let records_end = (start + records_end as u64) * 8;
+        BlockCounts {
+            blocks,
+            irregular,
+            planes,
+            widths,
+            records_end,
+            regular_children: shape.regular_children,
+        }
+    }
+
+    /// Node `index`, below [`BLOCK_NODES`].
+    #[inline(always)]
+    pub(super) fn node(self, index: u32) -> NodeCounts<'a> {
+        let [low, high] = self.irregular;
+        let (word, earlier) = select_unpredictable(index < 64, (low, 0), (high, low.count_ones()));
+        let rank = earlier + low_bits(word, index % 64).count_ones();
+        let is_irregular = word >> (index % 64) & 1;
+        let past_planes = rank >= PLANE_NODES;
+        let bit = select_unpredictable(past_planes, 0, 1u64.wrapping_shl(rank));
+        let (before, own) = (bit.wrapping_sub(1), bit & is_irregular.wrapping_neg());
+        let records = self.planes.records();
+        NodeCounts {
+            block: self,
+            regular_before: index - rank,
+            is_regular: is_irregular == 0,
+            before,
+            own,
+            records_before: (records & before).count_ones() + rank.saturating_sub(PLANE_NODES),
+            has_record: (records & own != 0) | (past_planes & (is_irregular == 1)),
+        }
+    }
+
+    /// The irregular nodes among `nodes`, in order.
+    #[inline(always)]
+    pub(super) fn irregular_in(self, nodes: std::ops::Range<u32>) -> impl Iterator<Item = u32> {
+        let mut rest = u128::from(self.irregular[0]) | u128::from(self.irregular[1]) << 64;
+        let from = |index: u32| u128::MAX.checked_shl(index).unwrap_or(0);
+        rest &= from(nodes.start) & !from(nodes.end);
+        std::iter::from_fn(move || {
+            let index = (rest != 0).then(|| rest.trailing_zeros())?;
+            rest &= rest - 1;
+            Some(index)
+        })
+    }
+}
+
+/// The counts of one node. Sums are over the earlier nodes of its block.
+#[derive(Clone, Copy)]
+pub(super) struct NodeCounts<'a> {
+    block: BlockCounts<'a>,
+    regular_before: u32,
+    is_regular: bool,
+    /// In the planes: the bits of earlier nodes, and its own if it has one.
+    before: u64,
+    own: u64,
+    records_before: u32,
+    has_record: bool,
+}
+
+impl NodeCounts<'_> {
+    /// The count less 1, or the adjusted count less 1.
+    #[inline(always)]
+    pub(super) fn excess(&self, adjusted: bool) -> u64 {
+        let (field, plane) = self.source(adjusted);
+        select_unpredictable(self.has_record, self.step(field), u64::from(plane & self.own != 0))
+    }
+
+    #[inline(always)]
+    pub(super) fn excess_before(&self, adjusted: bool) -> u64 {
+        let (field, plane) = self.source(adjusted);
+        u64::from((plane & self.before).count_ones()) + self.previous(field)
+    }
+
+    #[inline(always)]
+    pub(super) fn children(&self) -> u32 {
+        let plain = self.children_of(self.own, self.is_regular.into());
+        select_unpredictable(
+            self.has_record,
+            self.step(self.block.widths.place(Field::Children)) as u32,
+            plain,
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn children_before(&self) -> u64 {
+        let plain = self.children_of(self.before, self.regular_before);
+        u64::from(plain) + self.previous(self.block.widths.place(Field::Children))
+    }
+
+    /// One of the fields that describe the children.
+    #[inline(always)]
+    pub(super) fn statistic(&self, field: Field) -> u64 {
+        let Planes { repeats, merges, .. } = self.block.planes;
+        let plane = match field {
+            Field::Twos => repeats & !merges,
+            Field::Deficit => merges & !repeats,
+            _ => 0,
+        };
+        let stored = self.current(self.block.widths.place(field));
+        select_unpredictable(self.has_record, stored, u64::from(plane & self.own != 0))
+    }
+
+    /// The bytes that reading this node's record, and the one before it, touches.
+    #[inline(always)]
+    pub(super) fn record_bytes(&self) -> std::ops::Range<u64> {
+        let start = self.record();
+        start / 8..start.wrapping_add(2 * u64::from(self.block.widths.stride())) / 8
+    }
+
+    #[inline(always)]
+    fn children_of(&self, bits: u64, regular: u32) -> u32 {
+        let Planes { repeats, merges, .. } = self.block.planes;
+        let doubled = (repeats & merges & bits).count_ones();
+        ((repeats ^ merges) & bits).count_ones()
+            + (regular + 2 * doubled) * self.block.regular_children
+    }
+
+    #[inline(always)]
+    fn source(&self, adjusted: bool) -> ((u32, u32), u64) {
+        let BlockCounts { planes, widths, .. } = self.block;
+        if adjusted {
+            (widths.place(Field::Adjusted), planes.pairs() & planes.last)
+        } else {
+            (widths.place(Field::Count), planes.pairs())
+        }
+    }
+
+    /// The bit at which the node's record begins, or would.
+    #[inline(always)]
+    fn record(&self) -> u64 {
+        let back = (self.records_before + 1) * self.block.widths.stride();
+        self.block.records_end.wrapping_sub(back.into())
+    }
+
+    #[inline(always)]
+    fn current(&self, (at, width): (u32, u32)) -> u64 {
+        self.block.blocks.bits(self.record().wrapping_add(at.into()), width)
+    }
+
+    #[inline(always)]
+    fn previous(&self, (at, width): (u32, u32)) -> u64 {
+        let at = self.record().wrapping_add((at + self.block.widths.stride()).into());
+        low_bits(
+            self.block.blocks.bits(at, width),
+            select_unpredictable(self.records_before == 0, 0, COUNT_BITS),
+        )
+    }
+
+    #[inline(always)]
+    fn step(&self, place: (u32, u32)) -> u64 {
+        low_bits(self.current(place).wrapping_sub(self.previous(place)), COUNT_BITS)
+    }
+}

@@ -1,0 +1,129 @@
+//! A level's directory: a row for each block, which locates it and sums the blocks before it.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::bits::{BitWriter, low_bits, width_of};
+use super::block::{BLOCK, COUNT_BITS, LEAD};
+use super::mapping::{PADDING, Region, WINDOW, word_at};
+
+/// The columns of a row, in order.
+#[derive(Clone, Copy)]
+pub(crate) enum Column {
+    /// The offset of the block's pivot, less [`LEAD`].
+    Pivot,
+    /// The key of its first node.
+    FirstKey,
+    /// 16 times the width of its keys' low bits, plus the bytes of their high bits past the least.
+    KeyShape,
+    /// Over all earlier nodes: the sum of the counts less 1.
+    Count,
+    /// Likewise, of the adjusted counts less 1.
+    Adjusted,
+    /// Likewise, of the children.
+    Children,
+}
+
+const COLUMNS: usize = 6;
+
+/// The bits of each column in one level.
+pub(crate) type ColumnWidths = [u8; COLUMNS];
+
+/// What a level's directory needs to know of one block, or of a run of them.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Extent {
+    pub(super) bytes: u64,
+    /// The block's own counts, adjusted counts and children, as [`Column`] sums them.
+    pub(super) sums: [u64; 3],
+    pub(super) pivot: u64,
+    pub(super) first_key: u64,
+    pub(super) key_shape: u64,
+    /// Makes the size a power of two, which suits buffers.
+    pub(super) unused: u64,
+}
+
+impl Extent {
+    /// Takes in more blocks.
+    #[inline]
+    pub fn absorb(&mut self, other: &Extent) {
+        self.bytes += other.bytes;
+        self.sums.iter_mut().zip(other.sums).for_each(|(sum, more)| *sum += more);
+        self.first_key |= other.first_key;
+        self.key_shape |= other.key_shape;
+    }
+
+    /// The column widths of a level whose blocks sum to this.
+    pub(super) fn widths(&self) -> ColumnWidths {
+        self.columns(self).map(|most| width_of(most) as u8)
+    }
+
+    /// The row of `block`, which comes after the blocks that sum to this.
+    pub(super) fn row(&self, block: &Extent, widths: ColumnWidths, out: &mut [u8; 64]) -> usize {
+        let mut writer = BitWriter::new(out);
+        for (value, width) in self.columns(block).into_iter().zip(widths) {
+            writer.push(value, width.into());
+        }
+        writer.len()
+    }
+
+    fn columns(&self, block: &Extent) -> [u64; COLUMNS] {
+        let [count, adjusted, children] = self.sums;
+        [self.bytes + block.pivot, block.first_key, block.key_shape, count, adjusted, children]
+    }
+}
+
+pub(crate) struct Directory {
+    region: Region,
+    row_bytes: u64,
+    /// For each column: its first byte, its first bit in that byte, and its width.
+    places: [[u8; 3]; COLUMNS],
+}
+
+impl Directory {
+    /// `None` unless `region` has a row for each of `nodes`, and for the node after them.
+    pub(crate) fn new(region: Region, widths: ColumnWidths, nodes: u64) -> Option<Directory> {
+        let mut bits = 0;
+        let places = widths.map(|width| {
+            let at = bits;
+            bits += u32::from(width);
+            [(at / 8) as u8, (at % 8) as u8, width]
+        });
+        let row_bytes = u64::from(bits.div_ceil(8));
+        let rows = ((region.bytes().len() - PADDING) as u64).checked_div(row_bytes).unwrap_or(1);
+        let fits =
+            widths.iter().all(|&width| u32::from(width) <= COUNT_BITS + 4) && nodes / BLOCK < rows;
+        fits.then_some(Directory { region, row_bytes, places })
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, block: u64) -> Row<'_> {
+        Row { bytes: self.region.window(block.wrapping_mul(self.row_bytes)), places: &self.places }
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, block: u64) {
+        let at = block.wrapping_mul(self.row_bytes);
+        self.region.prefetch(at);
+        // The last column is read as a whole word.
+        self.region.prefetch(at.wrapping_add(self.row_bytes + 4));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    bytes: &'a [u8; WINDOW],
+    places: &'a [[u8; 3]; COLUMNS],
+}
+
+impl Row<'_> {
+    #[inline(always)]
+    pub(crate) fn get(self, column: Column) -> u64 {
+        let [byte, bit, width] = self.places[column as usize];
+        low_bits(word_at(self.bytes, usize::from(byte & 63)).wrapping_shr(bit.into()), width.into())
+    }
+
+    #[inline(always)]
+    pub(crate) fn pivot(self) -> u64 {
+        self.get(Column::Pivot) + LEAD as u64
+    }
+}
