@@ -1,0 +1,183 @@
+//! The command line: its output, its JSON and its exit statuses.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use ngram_build::BuildOptions;
+use ngram_core::text::Tokens;
+use ngram_testkit::{build_text, random_corpus, spaced};
+use serde_json::json;
+
+use crate::support::{assert_close, pruned, run};
+
+const TEXT: &str = "a b c\na b c\na b d\nb a\n";
+
+#[test]
+fn json_has_the_documented_fields() {
+    let built = build_text(TEXT, &spaced(3));
+    let ask = |args: &[&str], stdin: &str| run(&built.path, &[args, &["--json"]].concat(), stdin);
+    let mut info = ask(&["info"], "").json();
+    let parts = info["parts"].take();
+    let part_bytes = parts.as_array().unwrap().iter().map(|part| part["bytes"].as_u64().unwrap());
+    let settings = json!({"tokens": "space", "lowercase": false, "unit": "line",
+        "tokenizer_version": 1, "prune": [], "max_vocab": null});
+    assert_eq!(
+        info,
+        json!({"format_version": 1, "order": 3, "tokens": 11, "units": 4, "words": 4, "parts": null,
+            "ngrams": [6, 9, 7], "bytes": part_bytes.sum::<u64>(), "settings": settings})
+    );
+    assert_eq!(ask(&["count", "--start", "a b"], "").json(), json!({"phrase": "a b", "count": 3}));
+    assert_eq!(
+        ask(&["next", "c a"], "").json(),
+        json!({"order": 2, "context_count": 4, "next": [
+            {"token": "b", "count": 3, "probability": 0.75},
+            {"token": null, "count": 1, "probability": 0.25}]})
+    );
+    assert_eq!(
+        ask(&["top", "--order", "2", "-n", "1"], "").json(),
+        json!({"order": 2, "top": [{"count": 3, "phrase": "a b", "tokens": ["a", "b"]}]})
+    );
+    assert_eq!(
+        ask(&["score", "--smoothing", "none"], "a d").json(),
+        json!({"perplexity": null, "perplexity_known": null, "tokens": 3, "unknown": 0,
+            "log10_probability": null})
+    );
+    assert_eq!(
+        ask(&["score", "--smoothing", "fallback", "--explain"], "b new").json_lines()[..2],
+        [
+            json!({"token": "b", "order": 2, "count": 1, "context_count": 4, "probability": 0.25}),
+            json!({"token": "new", "unknown": true, "order": 3, "count": 0, "context_count": 1,
+                "probability": null})
+        ]
+    );
+    assert_eq!(
+        ask(&["copied"], "new a b d").json(),
+        json!({"run": 3, "tokens": 4, "copied_tokens": 3, "seen_share": [0.75, 2.0 / 3.0, 0.5],
+            "spans": [{"unit": 0, "start": 1, "end": 4, "text": "a b d"}]})
+    );
+    assert_eq!(ask(&["verify"], "").json()["ok"], true);
+}
+
+#[test]
+fn plain_output_suits_a_script() {
+    let built = build_text(TEXT, &spaced(3));
+    let ask = |args: &[&str], stdin: &str| run(&built.path, args, stdin).ok();
+    assert_eq!(ask(&["count"], "\u{feff}a b\r\n\nb\nnew"), "3\n0\n4\n0\n");
+    assert_eq!(ask(&["count", "--end", "a"], ""), "1\n");
+    assert_eq!(ask(&["next", "a"], ""), "0.7500000\t3\tb\n0.2500000\t1\t(the end)\n");
+    let each = ask(&["score", "--each", "--smoothing", "fallback"], "b  a\n\na new\n");
+    assert_eq!(each, "1.5874\t-0.602060\t3\t0\tb a\ninf\t-inf\t3\t1\ta new\n");
+    assert!(ask(&["copied"], "new a b d a\na b c").starts_with("new [[a b d]] a\n[[a b c]]\n"));
+}
+
+#[test]
+fn tuned_weights_paste_into_score() {
+    let (built, text) = (build_text(TEXT, &spaced(3)), "a b d\nb c new\n");
+    let weights = run(&built.path, &["tune", "-"], text).ok();
+    let args = ["score", "--json", "--smoothing", "mix", "--weights", weights.trim()];
+    let [scored, tuned] = [&args[..], &["tune", "-", "--json"]]
+        .map(|args| run(&built.path, args, text).json()["perplexity"].as_f64().unwrap());
+    assert_close(scored, tuned, 1e-5);
+}
+
+#[test]
+fn texts_are_read_with_the_reading_options() {
+    let built = build_text("café au lait\n", &spaced(2));
+    let table = b"id,body\n1,caf\xE9 au lait\n2,other\n";
+    run(&built.path, &["score"], table).fails(1, "--encoding");
+    let args = "score --json --encoding latin1 --format csv --field body --where id=1";
+    let found = run(&built.path, &args.split(' ').collect::<Vec<_>>(), table).json();
+    assert_eq!(found, run(&built.path, &["score", "--json"], "café au lait").json());
+    assert_eq!(run(&built.path, &["count", "--encoding", "latin1"], b"caf\xE9").ok(), "1\n");
+}
+
+#[test]
+fn a_wrong_call_is_refused_with_its_cause() {
+    let built = build_text(TEXT, &BuildOptions { tokens: Some(Tokens::Words), ..spaced(2) });
+    for (args, status, saying) in [
+        (&["count", "a b c"][..], 2, "order is 2"),
+        (&["count", "a b", "--end"], 2, "with its markers"),
+        (&["count", "?!"], 2, "no token"),
+        (&["top", "--order", "3"], 2, "above the model's order"),
+        (&["next", "--order", "3"], 2, "above the model's order"),
+        (&["copied", "--run", "3"], 2, "above the model's order"),
+        (&["score", "--weights", "1,1,1"], 2, "--smoothing mix"),
+        (&["score", "--smoothing", "mix", "--weights", "1,1"], 2, "needs 3 values"),
+        (&["score", "--encoding", "nonesuch"], 2, "nonesuch"),
+        (&["export"], 2, "--arpa"),
+        (&["score", "missing.txt"], 1, "missing.txt"),
+        (&["score"], 1, "no tokens"),
+    ] {
+        run(&built.path, args, "\n").fails(status, saying);
+    }
+    run(&built.path, &["count"], "a\na b c\n").fails(2, "line 2");
+}
+
+#[test]
+fn what_was_dropped_is_never_shown_as_unseen() {
+    let built = build_text(TEXT, &BuildOptions { max_vocab: Some(3), ..pruned(3, &[0, 1]) });
+    let ask = |args: &[&str]| run(&built.path, args, "b a");
+    let info = ask(&["info"]).ok();
+    assert!(info.contains("--prune 0,1,1") && info.contains("--max-vocab 3"));
+    assert_eq!(ask(&["count", "b a", "d"]).ok(), "<=1\n<=1\n");
+    assert_eq!(
+        ask(&["count", "--json"]).json(),
+        json!({"phrase": "b a", "count": null, "at_most": 1})
+    );
+    assert_eq!(ask(&["next", "b", "--json"]).json()["dropped_up_to"], 1);
+    assert!(ask(&["top"]).err.contains("may be missing"));
+    assert!(ask(&["top", "-n", "2"]).err.is_empty());
+    assert!(ask(&["score", "--explain", "--smoothing", "none"]).ok().contains("<=1"));
+    ask(&["copied"]).fails(2, "--prune");
+}
+
+#[test]
+fn control_characters_never_reach_the_output() {
+    let text = "a\t\"b\" \x1b[31mred\u{9b}\x7f \\ c\n";
+    for tokens in [Tokens::Space, Tokens::Chars, Tokens::Prose] {
+        let built = build_text(text, &BuildOptions { tokens: Some(tokens), ..spaced(3) });
+        for (command, fields) in [
+            ("top --order 2", Some(2)),
+            ("next --all", Some(3)),
+            ("score --each", Some(5)),
+            ("score --explain", Some(5)),
+            ("copied", Some(1)),
+            ("export --counts", Some(2)),
+            ("export --vocabulary", Some(2)),
+            ("export --arpa", None),
+        ] {
+            let args: Vec<&str> = command.split(' ').collect();
+            let plain = run(&built.path, &args, text).ok();
+            let json = run(&built.path, &[&args[..], &["--json"]].concat(), text);
+            let is_raw = |c: char| c.is_control() && c != '\t' && c != '\n';
+            assert!(!plain.contains(is_raw) && !json.out.contains(is_raw), "{command}");
+            assert!(!json.json_lines().is_empty());
+            let is_row = |line: &str| fields.is_none_or(|n| line.split('\t').count() == n);
+            assert!(plain.lines().all(is_row), "{command}: {plain}");
+        }
+    }
+}
+
+#[test]
+fn help_ends_with_examples() {
+    for command in "info count next top score tune copied export verify".split(' ') {
+        let help = run("model".as_ref(), &[command, "--help"], "").ok();
+        let last = help.rsplit("\n\n").next().unwrap();
+        assert!(last.starts_with("Examples:") && last.contains(&format!("ngram-query {command}")));
+    }
+}
+
+#[test]
+fn pipes_get_each_answer_at_once_and_may_close() {
+    let built = build_text(&(0..30).map(random_corpus).collect::<String>(), &spaced(5));
+    for args in [&["count"][..], &["export", "--arpa"]] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ngram-query"));
+        command.args(args).arg(&built.path).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.as_ref().unwrap().write_all(b"new\n").unwrap();
+        let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        assert!(first == "0" || first == "\\data\\");
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty());
+    }
+}

@@ -1,0 +1,90 @@
+//! Files that are no model, or a damaged one.
+
+use std::fs;
+
+use ngram_core::{Estimator, Model, Order};
+use ngram_query::*;
+use ngram_testkit::{build_text, random_corpus, spaced};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::support::{METHODS, exported, pruned, run, threads};
+
+/// Any answer will do, and so will an error.
+fn ask_everything(model: &Model, text: &str) {
+    let (input, run) = (|| Input::text(text), threads(1));
+    info(model);
+    let _ = count(model, "w1 w2 new", Markers::NONE);
+    for order in (1..=model.order().get()).filter_map(Order::new) {
+        let _ = top(model, order, usize::MAX, run);
+    }
+    for smoothing in METHODS {
+        let estimator = Estimator::new(model, smoothing, None, None).unwrap();
+        next(&estimator, "w1 w2", true, None);
+        let _ = score_units(&estimator, input(), run, |_| Ok(()));
+        let _ = explain(&estimator, input(), run, |_| Ok(()));
+    }
+    let _ = tune(model, input(), None, run);
+    let _ = copied(model, input(), None, run);
+    assert!(export(model, Table::Arpa.into(), std::io::sink(), run).is_err());
+}
+
+#[test]
+fn flipped_bits_are_harmless_and_verify_finds_them() {
+    let corpus: String = (0..8).map(random_corpus).collect();
+    let text = corpus.split_inclusive('\n').step_by(40).collect::<String>() + "new w1";
+    let (mut random, mut opened) = (Xoshiro256PlusPlus::seed_from_u64(1), 0);
+    for options in [spaced(4), pruned(4, &[0, 0, 1])] {
+        let sound = fs::read(&build_text(&corpus, &options).path).unwrap();
+        for round in 0..250 {
+            let mut bytes = sound.clone();
+            let at = random.random_range(0..bytes.len());
+            let run_length = if round % 2 == 0 { 1 } else { 200 };
+            for byte in bytes[at..].iter_mut().take(run_length) {
+                *byte ^= 1 << random.random_range(0..8);
+            }
+            if let Ok(model) = Model::from_bytes(&bytes) {
+                opened += 1;
+                assert!(model.verify().is_err(), "damage at byte {at}");
+                ask_everything(&model, &text);
+            }
+        }
+    }
+    assert!(opened > 100);
+}
+
+#[test]
+fn every_cut_and_every_flip_of_a_small_model_is_found() {
+    let sound = fs::read(&build_text("a b a\nb\n", &spaced(2)).path).unwrap();
+    for at in 0..sound.len() {
+        assert!(Model::from_bytes(&sound[..at]).is_err());
+        let mut bytes = sound.clone();
+        bytes[at] ^= 1 << (at % 8);
+        assert!(Model::from_bytes(&bytes).and_then(|model| model.verify()).is_err(), "byte {at}");
+    }
+}
+
+#[test]
+fn each_command_says_what_a_foreign_file_is() {
+    let built = build_text("a b a\n", &spaced(2));
+    let sound = fs::read(&built.path).unwrap();
+    let (mut newer, mut flipped) = (sound.clone(), sound.clone());
+    newer[8] += 1;
+    flipped[64] ^= 1;
+    let path = built.path.with_file_name("other.ngm");
+    for (bytes, saying) in [
+        (&b"Plain text.\n"[..], "is a text file"),
+        (exported(&built.model, Table::Arpa).as_bytes(), "is an ARPA file"),
+        (&sound[..sound.len() / 2], "is cut off"),
+        (&newer, "newer format"),
+        (&[], "is empty"),
+    ] {
+        fs::write(&path, bytes).unwrap();
+        for command in ["info", "count", "next", "top", "score", "tune -", "copied", "verify"] {
+            run(&path, &command.split(' ').collect::<Vec<_>>(), "a").fails(1, saying);
+        }
+    }
+    fs::write(&path, flipped).unwrap();
+    run(&path, &["verify"], "").fails(1, "is damaged");
+    run(&path, &["export", "--counts"], "").fails(1, "is damaged");
+}

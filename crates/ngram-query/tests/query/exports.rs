@@ -1,0 +1,169 @@
+//! Exports, read back by plain parsers.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+
+use ngram_build::BuildOptions;
+use ngram_core::text::Tokens;
+use ngram_core::{Order, Smoothing};
+use ngram_query::{Error, Export, Input, Observer, Run, Table, evaluate, export_to_file};
+use ngram_testkit::{Symbol, build_text, random_corpus, spaced};
+
+use crate::support::*;
+
+/// Each n-gram's log10 probability and back-off weight.
+struct Arpa<'a>(HashMap<Vec<&'a str>, (f64, f64)>);
+
+impl<'a> Arpa<'a> {
+    fn parse(text: &'a str) -> Self {
+        let sections: Vec<&str> = text.split("\n\n").collect();
+        let [head, levels @ .., "\\end\\\n"] = &sections[..] else { panic!("no end: {text}") };
+        let (mut ngrams, mut expected_head) = (HashMap::new(), String::from("\\data\\"));
+        for (level, length) in levels.iter().zip(1..) {
+            let mut lines = level.lines();
+            assert_eq!(lines.next().unwrap(), format!("\\{length}-grams:"));
+            expected_head += &format!("\nngram {length}={}", lines.clone().count());
+            for fields in lines.map(|line| line.split('\t').collect::<Vec<_>>()) {
+                let words: Vec<&str> = fields[1].split(' ').collect();
+                assert_eq!(
+                    (words.len(), fields.len()),
+                    (length, 2 + usize::from(length < levels.len()))
+                );
+                let number = |at: usize| fields.get(at).map_or(0.0, |text| text.parse().unwrap());
+                assert!(ngrams.insert(words, (number(0), number(2))).is_none());
+            }
+        }
+        assert_eq!(*head, expected_head);
+        Arpa(ngrams)
+    }
+
+    fn log10(&self, ngram: &[&'a str]) -> f64 {
+        let backoff = || self.0.get(&ngram[..ngram.len() - 1]).map_or(0.0, |row| row.1);
+        self.0.get(ngram).map_or_else(|| backoff() + self.log10(&ngram[1..]), |row| row.0)
+    }
+}
+
+#[test]
+fn an_arpa_reader_finds_the_reference_probabilities() {
+    for seed in 0..80 {
+        let mut case = Case::new(seed);
+        let (order, _) = case.choose(Smoothing::KneserNey);
+        let what = Export { order: Order::new(order), ..Table::Arpa.into() };
+        let text = exported(&case.built.model, what);
+        let arpa = Arpa::parse(&text);
+        for unit in
+            case.reference.units(&case.held_out).iter().map(|unit| &unit[..unit.len().min(9)])
+        {
+            for history in (1..unit.len()).map(|at| &unit[(at + 1).saturating_sub(order)..at]) {
+                for (symbol, p) in case.reference.distribution(history, METHODS[3], order, None) {
+                    let ngram: Vec<&str> = history.iter().chain([&symbol]).map(spelling).collect();
+                    assert!((arpa.log10(&ngram) - p.log10()).abs() < 1e-6, "seed {seed}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn levels_of_many_ranges_export_the_probabilities_that_score_gives() {
+    let corpus: String = (0..60).map(random_corpus).collect();
+    for options in [spaced(6), pruned(6, &[0, 0, 1])] {
+        let built = build_text(&corpus, &options);
+        assert!(built.model.ngrams()[2] > 2048);
+        let text = exported(&built.model, Table::Arpa);
+        let (arpa, mut log10) = (Arpa::parse(&text), 0.0);
+        for line in corpus.lines() {
+            let unit: Vec<&str> =
+                ["<s>"].into_iter().chain(line.split(' ')).chain(["</s>"]).collect();
+            log10 +=
+                (1..unit.len()).map(|at| arpa.log10(&unit[at.saturating_sub(5)..=at])).sum::<f64>();
+        }
+        let total = evaluate(&kneser_ney(&built.model), Input::text(&corpus), Run::default());
+        assert_close(log10, total.unwrap().log10_probability, 1e-7);
+    }
+}
+
+#[test]
+fn counts_and_vocabulary_are_those_of_the_reference() {
+    for seed in 0..60 {
+        let Case { built, reference, .. } = Case::new(seed);
+        let phrase = |ngram: &[Symbol]| ngram.iter().map(spelling).collect::<Vec<_>>().join(" ");
+        let mut expected: Vec<String> = reference
+            .ngrams()
+            .map(|(ngram, count)| format!("{}\t{count}", phrase(ngram)))
+            .collect();
+        let counts = exported(&built.model, Table::Counts);
+        let mut found: Vec<&str> = counts.lines().collect();
+        expected.sort();
+        found.sort();
+        assert_eq!(found, expected, "seed {seed}");
+
+        let mut words = reference.continuations(&[]);
+        words.retain(|pair| matches!(pair.0, Symbol::Word(_)));
+        let rows = words.iter().map(|(word, count)| format!("{}\t{count}\n", spelling(word)));
+        assert_eq!(exported(&built.model, Table::Vocabulary), rows.collect::<String>());
+    }
+}
+
+#[test]
+fn awkward_words_stay_distinct_from_markers_and_from_each_other() {
+    let spellings = BTreeMap::from([
+        ("<s>", r"\x3cs>"),
+        ("</s>", r"\x3c/s>"),
+        ("<unk>", r"\x3cunk>"),
+        ("<UNK>", r"\x3cUNK>"),
+        (r"\x3cs>", r"\x5cx3cs>"),
+        ("\x1b[2J\u{9b}", r"\x1b[2J\x9b"),
+        (r#""C:\new\x""#, r#""C:\new\x""#),
+        ("<a-word-longer-than-sixteen-bytes>", "<a-word-longer-than-sixteen-bytes>"),
+    ]);
+    let line = spellings.keys().fold(String::from("first"), |line, word| line + " " + word);
+    let built = build_text(&line, &spaced(2));
+    let text = exported(&built.model, Table::Arpa);
+    let arpa = Arpa::parse(&text);
+    assert!(spellings.values().all(|&spelling| arpa.0.contains_key(&vec![spelling])));
+
+    let json = |table: Table, field: &str| -> Vec<String> {
+        let text = exported(&built.model, Export { json: true, ..table.into() });
+        let rows =
+            text.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        rows.map(|row| row[field].as_str().unwrap().into()).collect()
+    };
+    let words = json(Table::Vocabulary, "word");
+    assert!(spellings.keys().all(|&word| words.contains(&word.into())));
+    let phrases = json(Table::Arpa, "phrase");
+    assert!(phrases.len() == arpa.0.len() && phrases[1..] == json(Table::Counts, "phrase"));
+
+    let chars = build_text("a b", &BuildOptions { tokens: Some(Tokens::Chars), ..spaced(3) });
+    let text = exported(&chars.model, Table::Arpa);
+    assert!(Arpa::parse(&text).0.contains_key(&vec!["a", r"\x20", "b"]));
+}
+
+#[test]
+fn a_file_is_replaced_only_by_a_whole_export() {
+    struct Cancelling;
+    impl Observer for Cancelling {
+        fn is_cancelled(&self) -> bool {
+            true
+        }
+    }
+    let built = build_text("a b a\n", &spaced(2));
+    let (model, what) = (&built.model, Table::Vocabulary.into());
+    let path = built.path.with_file_name("words.tsv");
+    fs::write(&path, "old").unwrap();
+    let outcome = export_to_file(model, what, &path, Run { threads: None, observer: &Cancelling });
+    assert!(matches!(outcome, Err(Error::Cancelled)));
+    assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+    assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 2);
+
+    export_to_file(model, what, &path, Run::default()).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "a\t2\nb\t1\n");
+
+    let link = built.path.with_file_name("link.arpa");
+    fs::hard_link(&built.path, &link).unwrap();
+    for path in [&built.path, &link] {
+        assert!(export_to_file(model, what, path, Run::default()).unwrap_err().is_usage());
+    }
+    run(&built.path, &["verify"], "").ok();
+    run(&built.path, &["export", "--arpa", "-o", "no/such/folder"], "").fails(1, "no/such/folder");
+}

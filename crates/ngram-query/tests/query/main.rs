@@ -1,0 +1,11 @@
+//! Tests of the library and the command, through their public interfaces.
+
+mod commands;
+mod copies;
+mod corpora;
+mod counts;
+mod damage;
+mod exports;
+mod probabilities;
+mod support;
+mod tuning;

@@ -1,0 +1,238 @@
+//! Every way to a probability, against the reference.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ngram_core::{Scorer, Smoothing, State};
+use ngram_query::{
+    Error, Input, Markers, Observer, Run, SentenceScorer, evaluate, explain, has_word, next,
+    score_sentences, score_units,
+};
+use ngram_testkit::{Reference, Symbol, build_text, random_corpus, spaced};
+
+use crate::support::*;
+
+/// The length of the longest suffix of `symbols`, up to `most`, that passes `test`.
+fn longest(symbols: &[Symbol], most: usize, test: impl Fn(&[Symbol]) -> bool) -> usize {
+    let lengths = 0..=most.min(symbols.len());
+    lengths.rev().find(|length| test(&symbols[symbols.len() - length..])).unwrap_or(0)
+}
+
+fn longest_context(reference: &Reference, history: &[Symbol], order: usize) -> usize {
+    longest(history, order - 1, |context| !reference.continuations(context).is_empty())
+}
+
+#[test]
+fn states_estimators_and_scorers_agree_with_the_reference() {
+    for (seed, smoothing) in (0..60).flat_map(|seed| METHODS.map(|method| (seed, method))) {
+        let mut case = Case::new(seed);
+        let (order, weights) = case.choose(smoothing);
+        let (model, reference) = (&case.built.model, &case.reference);
+        let estimator = estimator(model, smoothing, order, weights.as_deref());
+        let units = reference.units(&case.held_out);
+        let ids: Vec<_> = units.iter().flatten().map(|symbol| symbol.id(model)).collect();
+        let mut scores = Vec::new();
+        Scorer::default().score(&estimator, &ids, &mut scores);
+        let mut scores = scores.iter();
+        for unit in &units {
+            let mut state = State::start(model, estimator.order());
+            scores.next();
+            for (at, symbol) in unit.iter().enumerate().skip(1) {
+                let listed =
+                    reference.distribution(&unit[..at], smoothing, order, weights.as_deref());
+                let expected = listed.iter().find(|pair| pair.0 == *symbol).unwrap().1;
+                let score = scores.next().unwrap();
+                assert_close(score.probability, expected, 1e-9);
+                assert_close(estimator.probability(&state, symbol.id(model)), expected, 1e-9);
+                let context = longest_context(reference, &unit[..at], order);
+                let matched = longest(&unit[..=at], order, |ngram| reference.count(ngram) > 0);
+                assert_eq!((score.context.into(), score.matched.into()), (context, matched));
+                assert_eq!(state.contexts().len(), context + 1);
+                state.advance(model, symbol.id(model));
+            }
+        }
+    }
+}
+
+#[test]
+fn next_lists_the_whole_distribution_in_order() {
+    for (seed, smoothing) in (60..120).flat_map(|seed| METHODS.map(|method| (seed, method))) {
+        let mut case = Case::new(seed);
+        let (order, weights) = case.choose(smoothing);
+        let (model, reference) = (&case.built.model, &case.reference);
+        let estimator = estimator(model, smoothing, order, weights.as_deref());
+        for (number, unit) in reference.units(&case.held_out).iter().enumerate() {
+            let (start, upto) = (number % 2 == 0, 1 + number % (unit.len() - 1));
+            let history = &unit[usize::from(!start)..upto];
+            let found = next(&estimator, &typed(history), start, None);
+            let mut expected =
+                reference.distribution(history, smoothing, order, weights.as_deref());
+            expected.retain(|pair| pair.1 > 0.0);
+            let length = match smoothing {
+                Smoothing::None => history.len().min(order - 1),
+                _ => longest_context(reference, history, order),
+            };
+            let counts = reference.continuations(&history[history.len() - length..]);
+            assert_eq!((found.order, found.next.len()), (length + 1, expected.len()));
+            assert_eq!(found.context_count, counts.iter().map(|pair| pair.1).sum::<u64>());
+            let mut ranks = Vec::new();
+            for row in &found.next {
+                let symbol = symbol_of(row.token);
+                let rank = expected.iter().position(|pair| pair.0 == symbol).unwrap();
+                assert_close(row.probability, expected[rank].1, 1e-9);
+                match counts.iter().find(|pair| pair.0 == symbol) {
+                    Some(pair) => assert_eq!(row.count, ngram_query::Count::Exact(pair.1)),
+                    None => assert!(row.count.most() <= model.settings().threshold(length + 1)),
+                }
+                ranks.push((-row.probability, rank));
+            }
+            assert!(ranks.is_sorted());
+            let sum: f64 = found.next.iter().map(|row| row.probability).sum();
+            assert_close(sum, if counts.is_empty() { 0.0 } else { 1.0 }, 1e-9);
+            let first = next(&estimator, &typed(history), start, Some(3));
+            assert_eq!(first.next, found.next[..found.next.len().min(3)]);
+        }
+    }
+}
+
+#[test]
+fn texts_units_tokens_and_strings_get_the_same_scores() {
+    let mut scorer = SentenceScorer::default();
+    for (seed, smoothing) in (120..150).flat_map(|seed| METHODS.map(|method| (seed, method))) {
+        let mut case = Case::new(seed);
+        let (order, weights) = case.choose(smoothing);
+        let estimator = estimator(&case.built.model, smoothing, order, weights.as_deref());
+        let probabilities = |unit: &[Symbol], from: usize| -> Vec<f64> {
+            let at = |at: usize| {
+                let listed =
+                    case.reference.distribution(&unit[..at], smoothing, order, weights.as_deref());
+                listed.into_iter().find(|pair| pair.0 == unit[at]).unwrap().1
+            };
+            (from..unit.len()).map(at).collect()
+        };
+        let log10 = |all: &[f64]| all.iter().map(|p| p.log10()).sum::<f64>();
+        let close = |a: f64, b: f64| assert_close(a - 1.0, b - 1.0, 1e-9);
+        let (units, input) = (case.reference.units(&case.held_out), || Input::text(&case.held_out));
+        let lines: Vec<&str> = case.held_out.lines().collect();
+        let expected: Vec<Vec<f64>> = units.iter().map(|unit| probabilities(unit, 1)).collect();
+
+        let total = evaluate(&estimator, input(), Run::default()).unwrap();
+        close(total.log10_probability, log10(&expected.concat()));
+        assert_eq!(total.tokens as usize, expected.concat().len());
+        let unknown = units.iter().flatten().filter(|&symbol| *symbol == Symbol::Unknown);
+        assert_eq!(total.unknown as usize, unknown.count());
+
+        let mut due = lines.iter().zip(&expected);
+        score_units(&estimator, input(), Run::default(), |unit| {
+            let (line, expected) = due.next().unwrap();
+            assert_eq!(unit.text, *line);
+            close(unit.evaluation.log10_probability, log10(expected));
+            assert_eq!(unit.evaluation.perplexity, scorer.perplexity(&estimator, line));
+            Ok(())
+        })
+        .unwrap();
+        assert!(due.next().is_none());
+
+        let mut due = units.iter().flat_map(|unit| &unit[1..]).zip(expected.concat());
+        explain(&estimator, input(), Run::default(), |step| {
+            let (symbol, expected) = due.next().unwrap();
+            assert_eq!(symbol_of(step.token), *symbol);
+            assert_close(step.probability, expected, 1e-9);
+            if matches!(smoothing, Smoothing::Fallback | Smoothing::None) && expected > 0.0 {
+                assert_close(step.count.most() as f64 / step.context_count as f64, expected, 1e-9);
+            }
+            Ok(())
+        })
+        .unwrap();
+        assert!(due.next().is_none());
+
+        for (start, end) in [(true, true), (true, false), (false, true), (false, false)] {
+            let markers = Markers { start, end };
+            let batch = score_sentences(&estimator, &lines, markers, Run::default()).unwrap();
+            for ((unit, line), batched) in units.iter().zip(&lines).zip(batch) {
+                let unit = &unit[usize::from(!start)..unit.len() - usize::from(!end)];
+                let expected = probabilities(unit, start.into());
+                close(batched, log10(&expected));
+                assert_eq!(scorer.score(&estimator, line, markers), batched);
+                let full = scorer.full_scores(&estimator, line, markers);
+                assert_eq!(full.len(), expected.len());
+                for ((full, p), symbol) in full.zip(expected).zip(&unit[start.into()..]) {
+                    close(full.log10_probability, p.log10());
+                    assert_eq!(full.is_unknown, *symbol == Symbol::Unknown);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn strings_are_read_as_the_kenlm_module_reads_them() {
+    let built = build_text("a b c\n", &spaced(3));
+    let (estimator, mut scorer) = (kneser_ney(&built.model), SentenceScorer::default());
+    let full = scorer.full_scores(&estimator, " a b\nnew c ", Markers::BOTH);
+    assert_eq!(full.map(|score| score.ngram_length).collect::<Vec<_>>(), [2, 3, 1, 1, 2]);
+    assert_eq!(scorer.full_scores(&estimator, "", Markers::BOTH).len(), 1);
+    assert_eq!(scorer.score(&estimator, "", Markers::NONE), 0.0);
+    let known = ["a", "new", "a b", ""].map(|word| has_word(&built.model, word));
+    assert_eq!(known, [true, false, false, false]);
+}
+
+/// Units far longer than a chunk, short ones, and a chunk's worth of nothing.
+fn long_lines() -> String {
+    let line = (0..12).map(random_corpus).collect::<String>().replace('\n', " new ");
+    let long = line.repeat(900_000 / line.len() + 1);
+    format!("{long}\n{}{}w1 w2\n{long}", random_corpus(3), "\n".repeat(600_000))
+}
+
+#[test]
+fn a_unit_that_spans_chunks_scores_as_one_string_on_any_threads() {
+    let (text, mut scorer) = (long_lines(), SentenceScorer::default());
+    let lines: Vec<&str> = text.lines().filter(|line| !line.is_empty()).collect();
+    for (order, smoothing) in [(1, METHODS[3]), (2, METHODS[2]), (6, METHODS[2]), (6, METHODS[3])] {
+        let built = build_text(&(0..9).map(random_corpus).collect::<String>(), &spaced(order));
+        let estimator = estimator(&built.model, smoothing, order, None);
+        let expected = score_sentences(&estimator, &lines, Markers::BOTH, threads(3)).unwrap();
+        let totals =
+            [1, 2, 5].map(|n| evaluate(&estimator, Input::text(&text), threads(n)).unwrap());
+        assert!(totals.iter().all(|total| *total == totals[0]));
+        assert_close(totals[0].log10_probability, expected.iter().sum(), 1e-11);
+
+        let mut due = lines.iter().zip(expected);
+        score_units(&estimator, Input::text(&text), threads(3), |unit| {
+            let (line, expected) = due.next().unwrap();
+            assert!(unit.text == line.trim());
+            assert_close(unit.evaluation.log10_probability, expected, 1e-11);
+            assert_eq!(scorer.score(&estimator, line, Markers::BOTH), expected);
+            Ok(())
+        })
+        .unwrap();
+        assert!(due.next().is_none());
+    }
+}
+
+#[test]
+fn an_observer_can_stop_a_call_part_of_the_way() {
+    struct Impatient(AtomicU64);
+    impl Observer for Impatient {
+        fn is_cancelled(&self) -> bool {
+            self.0.fetch_add(1, Ordering::Relaxed) >= 2
+        }
+    }
+    let built = build_text("w1 w2\n", &spaced(2));
+    let run = Run { threads: Some(3), observer: &Impatient(0.into()) };
+    let outcome = evaluate(&kneser_ney(&built.model), Input::text(long_lines()), run);
+    assert!(matches!(outcome, Err(Error::Cancelled)));
+}
+
+#[test]
+fn tiny_and_repetitive_corpora_and_long_texts_have_finite_scores() {
+    for corpus in ["word".into(), "two words".into(), "the same line\n".repeat(1000)] {
+        let built = build_text(&corpus, &spaced(5));
+        for smoothing in [Smoothing::KneserNey, Smoothing::Mix] {
+            let estimator = estimator(&built.model, smoothing, 5, None);
+            for text in [&corpus, "words word new", &"line new the word ".repeat(2500)] {
+                let total = evaluate(&estimator, Input::text(text), Run::default()).unwrap();
+                assert!(total.log10_probability.is_finite() && total.perplexity.is_finite());
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What the test modules share.
+
+use std::path::Path;
+
+use assert_cmd::Command;
+use ngram_build::BuildOptions;
+use ngram_core::{Estimator, Model, Order, Smoothing};
+use ngram_query::{Evaluation, Export, Input, Label, Run, evaluate, export};
+use ngram_testkit::{Built, Reference, Symbol, build_text, random_corpus, spaced};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use serde_json::Value;
+
+pub const METHODS: [Smoothing; 4] =
+    [Smoothing::Fallback, Smoothing::None, Smoothing::Mix, Smoothing::KneserNey];
+
+/// A random corpus, built with random options, beside its reference.
+pub struct Case {
+    pub text: String,
+    /// Lines of the corpus, of another one, and of unknown words.
+    pub held_out: String,
+    pub order: usize,
+    pub built: Built,
+    pub reference: Reference,
+    pub random: Xoshiro256PlusPlus,
+}
+
+impl Case {
+    /// Odd seeds may prune and limit the vocabulary.
+    pub fn new(seed: u64) -> Case {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(!seed);
+        let (text, order) = (random_corpus(seed), [1, 2, 3, 3, 4, 5, 7][random.random_range(0..7)]);
+        let mut options = spaced(order);
+        if seed % 2 == 1 && random.random_bool(0.7) {
+            let thresholds: &[u64] = [&[0, 1][..], &[0, 0, 1], &[0, 1, 1, 3]][seed as usize % 3];
+            options.prune = thresholds.iter().copied().take(order).collect();
+        }
+        if seed % 2 == 1 && random.random_bool(0.5) {
+            options.max_vocab = Some(random.random_range(1..20));
+        }
+        let other = random_corpus(seed + 1000);
+        let lines = text.lines().take(4).chain(other.lines().take(6)).chain(["w1 new w1 w2 odd"]);
+        Case {
+            held_out: lines.map(|line| format!("{line}\n")).collect(),
+            order,
+            built: build_text(&text, &options),
+            reference: Reference::new(&text, order, &options.prune, options.max_vocab),
+            text,
+            random,
+        }
+    }
+
+    /// An order up to the model's, and for a mix weights of which some are 0.
+    pub fn choose(&mut self, smoothing: Smoothing) -> (usize, Option<Vec<f64>>) {
+        let order = self.random.random_range(1..=self.order + 1).min(self.order);
+        let mut weights: Vec<f64> =
+            (0..=order).map(|_| [0.0, 0.3, 2.0][self.random.random_range(0..3)]).collect();
+        weights[self.random.random_range(0..=order)] = 1.0;
+        (order, Some(weights).filter(|_| smoothing == Smoothing::Mix && self.random.random()))
+    }
+}
+
+pub fn estimator<'m>(
+    model: &'m Model,
+    smoothing: Smoothing,
+    order: usize,
+    weights: Option<&[f64]>,
+) -> Estimator<'m> {
+    Estimator::new(model, smoothing, Order::new(order), weights).unwrap()
+}
+
+pub fn kneser_ney(model: &Model) -> Estimator<'_> {
+    estimator(model, Smoothing::KneserNey, model.order().get(), None)
+}
+
+pub fn evaluate_file(estimator: &Estimator<'_>, path: &Path) -> Evaluation {
+    evaluate(estimator, Input::file(path), Run::default()).unwrap()
+}
+
+pub fn exported(model: &Model, what: impl Into<Export>) -> String {
+    let mut out = Vec::new();
+    export(model, what.into(), &mut out, Run::default()).unwrap();
+    String::from_utf8(out).unwrap()
+}
+
+pub fn threads(threads: usize) -> Run<'static> {
+    Run { threads: Some(threads), ..Run::default() }
+}
+
+pub fn pruned(order: usize, prune: &[u64]) -> BuildOptions {
+    BuildOptions { prune: prune.to_vec(), ..spaced(order) }
+}
+
+pub fn symbol_of(label: Label<'_>) -> Symbol {
+    match label {
+        Label::Word(word) => Symbol::Word(word.into()),
+        Label::Unknown(_) => Symbol::Unknown,
+        Label::End => Symbol::End,
+    }
+}
+
+/// A symbol as ARPA spells it. The random corpora have no word `<unk>`.
+pub fn spelling(symbol: &Symbol) -> &str {
+    match symbol {
+        Symbol::Word(word) => word,
+        Symbol::Unknown => "<unk>",
+        Symbol::End => "</s>",
+        Symbol::Start => "<s>",
+    }
+}
+
+/// The text of some symbols, without their markers.
+pub fn typed(symbols: &[Symbol]) -> String {
+    let words = symbols.iter().filter(|symbol| !matches!(symbol, Symbol::Start | Symbol::End));
+    words.map(spelling).collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
+    let is_close = found == expected || (found / expected - 1.0).abs() <= tolerance;
+    assert!(is_close, "found {found}, expected {expected}");
+}
+
+/// What a run of the command gave.
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+/// Runs `ngram-query ARGS[0] MODEL ARGS[1..]`.
+pub fn run(model: &Path, args: &[&str], stdin: impl Into<Vec<u8>>) -> Ran {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ngram-query"));
+    let output = command.arg(args[0]).arg(model).args(&args[1..]).write_stdin(stdin).output();
+    let output = output.unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Ran { status: output.status.code().expect("no signal"), out, err }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.status, 0, "{}", self.err);
+        self.out
+    }
+
+    #[track_caller]
+    pub fn json_lines(self) -> Vec<Value> {
+        self.ok().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn fails(self, status: i32, saying: &str) {
+        assert!(
+            self.status == status && self.err.contains(saying),
+            "{}: {}",
+            self.status,
+            self.err
+        );
+    }
+}
