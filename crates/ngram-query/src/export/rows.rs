@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ngram_core::cpu::accelerated;
-use ngram_core::{Estimator, Node, Order};
+use ngram_core::{Estimator, Node, Order, WordId};
 
 use super::number::{push_count, push_log10};
 use super::range::{Generation, Resolver, Unigrams};
@@ -11,6 +11,9 @@ use super::spelling::Spellings;
 use super::{Export, Table};
 use crate::count::raw_count;
 use crate::likelihood::log10;
+
+/// The text of all but the last word, and that word.
+type Phrase<'a> = (&'a [u8], WordId);
 
 /// What all threads share to write rows.
 pub(super) struct Rows<'a> {
@@ -56,7 +59,7 @@ impl<'a> Rows<'a> {
             && model.unigram(unknown).is_none()
         {
             let backoff = (self.estimator.order().get() > 1).then_some(0.0);
-            let phrase = |out: &mut Vec<u8>| self.spellings.push(unknown, out);
+            let phrase = (&[][..], unknown);
             self.arpa_row(log10(unigrams.probability(unknown)), phrase, backoff, &mut out);
         }
         out
@@ -86,10 +89,7 @@ impl<'a> Rows<'a> {
                     if length > 1 {
                         prefix.move_to(ancestors, own.parents[at], &self.spellings);
                     }
-                    let phrase = |out: &mut Vec<u8>| {
-                        out.extend_from_slice(&prefix.text);
-                        self.spellings.push(word, out);
-                    };
+                    let phrase = (&prefix.text[..], word);
                     if self.what.table == Table::Arpa {
                         let backoff = backoffs.get(at).copied();
                         self.arpa_row(resolver.probabilities[at], phrase, backoff, &mut out);
@@ -129,14 +129,14 @@ impl<'a> Rows<'a> {
     fn arpa_row(
         &self,
         log10_probability: f64,
-        phrase: impl FnOnce(&mut Vec<u8>),
+        phrase: Phrase<'_>,
         log10_backoff: Option<f64>,
         out: &mut Vec<u8>,
     ) {
         self.push(out, "", r#"{"log10_probability":"#);
         push_log10(log10_probability, out);
         self.push(out, "\t", r#","phrase":""#);
-        phrase(out);
+        self.push_phrase(phrase, out);
         self.push(out, "", "\"");
         if let Some(log10_backoff) = log10_backoff {
             self.push(out, "\t", r#","log10_backoff":"#);
@@ -146,13 +146,19 @@ impl<'a> Rows<'a> {
     }
 
     #[inline(always)]
-    fn count_row(&self, phrase: impl FnOnce(&mut Vec<u8>), count: u64, out: &mut Vec<u8>) {
+    fn count_row(&self, phrase: Phrase<'_>, count: u64, out: &mut Vec<u8>) {
         let is_vocabulary = self.what.table == Table::Vocabulary;
         self.push(out, "", if is_vocabulary { r#"{"word":""# } else { r#"{"phrase":""# });
-        phrase(out);
+        self.push_phrase(phrase, out);
         self.push(out, "\t", r#"","count":"#);
         push_count(count, out);
         self.push(out, "\n", "}\n");
+    }
+
+    #[inline(always)]
+    fn push_phrase(&self, (prefix, word): Phrase<'_>, out: &mut Vec<u8>) {
+        out.extend_from_slice(prefix);
+        self.spellings.push(word, out);
     }
 
     #[inline(always)]
