@@ -5,8 +5,10 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use crate::content::MODEL_MAGIC;
+use crate::room::Room;
 use crate::{Error, Result, Source};
 
 /// Whether `path` is a regular file that starts as a model does. Never reads from a pipe.
@@ -29,7 +31,7 @@ pub fn reads(sources: &[Source], path: &Path) -> bool {
         Source::Path(folder) if folder.is_dir() => {
             let mut found = false;
             // A folder that cannot be listed stops the reading too, which reports it.
-            let _ = walk(folder, &mut |file| {
+            let _ = walk(folder, &Rc::default(), &mut |file| {
                 found = found || file.is_some_and(is_target);
                 Ok(())
             });
@@ -61,12 +63,22 @@ pub(crate) fn is_hidden(name: &OsStr) -> bool {
 /// read as a file, such as a socket or a broken link.
 ///
 /// Links are followed, but never upwards, and no folder is entered twice. Only links cost a `stat`.
-pub(crate) fn walk(root: &Path, visit: &mut dyn FnMut(Option<&Path>) -> Result<()>) -> Result<()> {
-    enter(root, &[], &mut HashSet::new(), visit)
+pub(crate) fn walk(
+    root: &Path,
+    room: &Rc<Room>,
+    visit: &mut dyn FnMut(Option<&Path>) -> Result<()>,
+) -> Result<()> {
+    enter(root, room, &[], &mut HashSet::new(), visit)
+}
+
+/// A name's place in a growing list, and its own allocation.
+fn listed_bytes(name: &OsStr) -> u64 {
+    name.len() as u64 + 80
 }
 
 fn enter(
     folder: &Path,
+    room: &Rc<Room>,
     ancestors: &[PathBuf],
     seen: &mut HashSet<PathBuf>,
     visit: &mut dyn FnMut(Option<&Path>) -> Result<()>,
@@ -77,11 +89,21 @@ fn enter(
         return Ok(());
     }
     let ancestors = [ancestors, &[real]].concat();
-    let mut entries = Vec::new();
-    for entry in fs::read_dir(folder).map_err(in_folder)? {
+    let (mut entries, mut bytes) = (Vec::new(), 0);
+    let mut claim = room.claim("its list of files");
+    let mut listing = fs::read_dir(folder).map_err(in_folder)?;
+    while let Some(entry) = listing.next() {
         let entry = entry.map_err(in_folder)?;
         let name = entry.file_name();
         if !is_hidden(&name) {
+            bytes += listed_bytes(&name);
+            if claim.raise(bytes, 0).is_err() {
+                bytes +=
+                    listing.flatten().map(|entry| listed_bytes(&entry.file_name())).sum::<u64>();
+                let refusal =
+                    claim.raise(bytes, 0).err().unwrap_or(io::ErrorKind::OutOfMemory.into());
+                return Err(room.explain(refusal.into()).in_file(folder.display()));
+            }
             entries.push((name, entry.file_type().map_err(in_folder)?));
         }
     }
@@ -94,7 +116,7 @@ fn enter(
             kind = path.metadata().map_or(kind, |target| target.file_type());
         }
         if kind.is_dir() {
-            enter(&path, &ancestors, seen, visit)?;
+            enter(&path, room, &ancestors, seen, visit)?;
         } else {
             visit(kind.is_file().then_some(&path))?;
         }

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
 use zip::result::ZipError;
 
@@ -65,13 +66,15 @@ impl<'a> Entry<'a> {
 /// Reads a path or standard input to its end.
 pub(crate) fn read(source: &Source, packer: &mut Packer) -> Result<()> {
     match source {
-        Source::Path(path) if path.is_dir() => files::walk(path, &mut |found| match found {
-            Some(path) => read_file(Entry::on_disk(path, false), packer),
-            None => {
-                packer.tally().skipped_files += 1;
-                Ok(())
-            }
-        }),
+        Source::Path(path) if path.is_dir() => {
+            files::walk(path, &Rc::clone(packer.room()), &mut |found| match found {
+                Some(path) => read_file(Entry::on_disk(path, false), packer),
+                None => {
+                    packer.tally().skipped_files += 1;
+                    Ok(())
+                }
+            })
+        }
         Source::Path(path) => read_file(Entry::on_disk(path, true), packer),
         _ => {
             let entry = Entry::on_disk(Path::new(STDIN_NAME), true);

@@ -29,7 +29,7 @@ const MOST_COLUMNS_LISTED: usize = 50;
 
 /// Claims the memory for a row of which `bytes` are to be read. Unescaping it makes copies.
 fn claim_row(claim: &mut Claim, bytes: usize) -> Result<()> {
-    const COPIES: u64 = 3;
+    const COPIES: u64 = 4;
     if bytes > 1 << 20 {
         claim.raise(COPIES * bytes.min(MAX_ROW_BYTES) as u64, COPIES * MAX_ROW_BYTES as u64)?;
     }

@@ -4,6 +4,7 @@ mod archives;
 mod corpora;
 mod filters;
 mod folders;
+mod limits;
 mod lines;
 #[cfg(feature = "parquet")]
 mod parquet;
