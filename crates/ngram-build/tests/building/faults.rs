@@ -58,32 +58,29 @@ fn send(child: &Child, signal: i32) {
     assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
 }
 
-/// Starts a build and stops it soon after it has made its partial file. It runs in short steps, and
-/// is looked at only while it is stopped.
-fn stopped_while_writing(folder: &Folder, arguments: &str, on_hangup: usize) -> Child {
-    let (before, id) = (partial_files(folder), |child: &Child| child.id() as i32);
-    // SAFETY: neither disposition runs code. A shell makes its background jobs ignore Ctrl-C.
-    let dispose = move || unsafe {
+/// Starts a build, which the kernel stops at its first write to a file in the folder.
+fn stopped_while_writing(folder: &Folder, on_hangup: libc::sighandler_t) -> Child {
+    // From `fcntl.h`.
+    const F_SETSIG: i32 = 10;
+    const DN_MODIFY: i32 = 2;
+    // SAFETY: the path is a live string, and neither disposition runs code.
+    let watch = move || unsafe {
+        // A shell makes its background jobs ignore Ctrl-C.
         libc::signal(libc::SIGINT, libc::SIG_DFL);
         libc::signal(libc::SIGHUP, on_hangup);
-        0
+        let folder = libc::open(c".".as_ptr(), libc::O_RDONLY);
+        libc::fcntl(folder, F_SETSIG, libc::SIGSTOP)
+            | libc::fcntl(folder, libc::F_NOTIFY, DN_MODIFY)
     };
-    let child = prepared(folder.command(arguments), dispose).spawn().unwrap();
-    loop {
-        send(&child, libc::SIGSTOP);
-        let mut status = 0;
-        // SAFETY: the pointer is to a live value.
-        unsafe { libc::waitpid(id(&child), &mut status, libc::WUNTRACED) };
-        assert!(libc::WIFSTOPPED(status), "the build ended before its partial file was seen");
-        let is_written = |name: &&String| {
-            name.ends_with(".partial") && folder.path(name).metadata().unwrap().len() > 0
-        };
-        if folder.names().iter().filter(is_written).count() > before {
-            return child;
-        }
-        send(&child, libc::SIGCONT);
-        std::thread::sleep(std::time::Duration::from_micros(200));
-    }
+    let child = prepared(folder.command(&format!("{BUILD} --memory 1G --threads 2")), watch)
+        .spawn()
+        .unwrap();
+    let mut status = 0;
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::waitpid(child.id() as i32, &mut status, libc::WUNTRACED) };
+    assert!(libc::WIFSTOPPED(status));
+    assert_eq!(partial_files(folder), 1);
+    child
 }
 
 #[test]
@@ -115,7 +112,7 @@ fn a_full_disk_for_temporary_files() {
 fn signals_while_writing() {
     let folder = scene();
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-        let mut child = stopped_while_writing(&folder, BUILD, libc::SIG_DFL);
+        let mut child = stopped_while_writing(&folder, libc::SIG_DFL);
         send(&child, signal);
         send(&child, libc::SIGCONT);
         assert_eq!(child.wait().unwrap().signal(), Some(signal));
@@ -126,7 +123,7 @@ fn signals_while_writing() {
 #[test]
 fn a_hangup_under_nohup_is_ignored() {
     let folder = scene();
-    let child = stopped_while_writing(&folder, BUILD, libc::SIG_IGN);
+    let child = stopped_while_writing(&folder, libc::SIG_IGN);
     send(&child, libc::SIGHUP);
     send(&child, libc::SIGCONT);
     expect(child.wait_with_output().unwrap(), 0, &["built"]);
@@ -151,7 +148,7 @@ fn signals_while_reading_and_spilling() {
 #[test]
 fn the_next_run_cleans_up_after_kill_9() {
     let folder = scene();
-    let mut child = stopped_while_writing(&folder, &format!("{BUILD} --memory 32M"), libc::SIG_DFL);
+    let mut child = stopped_while_writing(&folder, libc::SIG_DFL);
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(partial_files(&folder), 1);
@@ -163,7 +160,7 @@ fn the_next_run_cleans_up_after_kill_9() {
 #[test]
 fn of_two_builds_to_one_path_the_later_to_end_wins() {
     let folder = scene();
-    let slow = stopped_while_writing(&folder, BUILD, libc::SIG_DFL);
+    let slow = stopped_while_writing(&folder, libc::SIG_DFL);
     let quick = folder.command("old.ngm old.ngm -o out.ngm").output().unwrap();
     let (between, partials) = (folder.model("out.ngm"), partial_files(&folder));
     send(&slow, libc::SIGCONT);
@@ -230,17 +227,13 @@ fn an_output_that_cannot_be_written_is_found_before_any_reading() {
     for output in ["missing/out.ngm", "in.txt/out.ngm", "loop", &long] {
         folder.fails(&format!("in.txt -o {output}"), 1, &[&format!("cannot write {output}")]);
     }
-    let mut command = folder.command("in.txt -o locked/out.ngm");
-    #[cfg(target_os = "linux")]
-    {
-        // Root writes anywhere unless it gives that right up; for others the call just fails.
-        const DAC_OVERRIDE: libc::c_ulong = 1;
-        command = prepared(command, || {
-            // SAFETY: the call takes only numbers.
-            unsafe { libc::prctl(libc::PR_CAPBSET_DROP, DAC_OVERRIDE) };
-            0
-        });
-    }
+    // Root writes anywhere unless it gives that right up; for others the call just fails.
+    const DAC_OVERRIDE: libc::c_ulong = 1;
+    let mut command = prepared(folder.command("in.txt -o locked/out.ngm"), || {
+        // SAFETY: the call takes only numbers.
+        unsafe { libc::prctl(libc::PR_CAPBSET_DROP, DAC_OVERRIDE) };
+        0
+    });
     expect(command.output().unwrap(), 1, &["cannot write locked/out.ngm", "Permission denied"]);
 }
 
@@ -259,7 +252,6 @@ fn a_link_and_the_permissions_outlast_a_rebuild() {
     assert_eq!(folder.model("models/real.ngm").order().get(), 2);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn the_default_bound_respects_a_limit_on_addresses() {
     let folder = scene();

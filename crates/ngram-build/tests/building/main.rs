@@ -3,7 +3,7 @@
 mod command;
 mod corpora;
 mod counts;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod faults;
 mod memory;
 mod merging;
