@@ -124,3 +124,22 @@ fn check_mergeable(model: &Model, wanted: &Settings) -> Result<()> {
     agree("unit (--unit)", &own.text.unit, &wanted.text.unit)?;
     agree("tokenizer version", &own.tokenizer_version, &wanted.tokenizer_version)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No build can write an older version, so the test stands in for a later release.
+    #[test]
+    fn a_model_of_an_older_tokenizer_cannot_be_merged() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("old.ngm");
+        let texts = Source::Texts(Box::new([Ok("One two.".to_owned())].into_iter()));
+        crate::build(vec![texts], &path, &BuildOptions::default(), &()).unwrap();
+        let model = Model::open(path).unwrap();
+        let later =
+            Settings { tokenizer_version: TOKENIZER_VERSION + 1, ..model.settings().clone() };
+        let message = check_mergeable(&model, &later).unwrap_err().to_string();
+        assert!(message.contains("old.ngm cannot be merged exactly: its tokenizer version"));
+    }
+}

@@ -1,8 +1,6 @@
 //! Models as inputs.
 
 use ngram_build::{BuildOptions, Error};
-use ngram_core::Settings;
-use ngram_core::format::{BlockEncoder, Continuations, LevelCounts, ModelWriter, NodeData, Totals};
 use ngram_testkit::{random_corpus, spaced};
 use rand::RngExt;
 
@@ -101,28 +99,6 @@ fn what_cannot_merge_exactly_names_the_cause() {
     for filter in ["--containing two", "--remove two", "--where label=1"] {
         folder.fails(&format!("plain.ngm {filter} -o out.ngm"), 2, &["no input is text"]);
     }
-}
-
-#[test]
-fn a_model_of_an_older_tokenizer_version_is_refused() {
-    let folder = Folder::new();
-    folder.write("in.txt", "a");
-    folder.succeeds("in.txt --order 1 -o now.ngm");
-    let now = folder.model("now.ngm").settings().clone();
-    let settings = Settings { tokenizer_version: now.tokenizer_version - 1, ..now };
-    // The same model: the end marker, `a` and the start marker, once each.
-    let nodes = [NodeData { count: 1, adjusted: 1, ..NodeData::default() }; 3];
-    let mut root = Continuations::default();
-    (0..2).for_each(|_| root.add(1, 1, true));
-    let file = std::fs::File::create(folder.path("older.ngm")).unwrap();
-    let mut writer = ModelWriter::new(file, settings.clone(), ["a"].into_iter()).unwrap();
-    let mut level = writer.level(LevelCounts { nodes: 3, ..LevelCounts::default() });
-    let mut encoder = BlockEncoder::new(&settings, 1);
-    let (header, payload) = encoder.encode(&nodes);
-    level.header(header).and_then(|()| level.end_headers()).unwrap();
-    level.payload(payload).and_then(|()| level.finish()).unwrap();
-    writer.finish(Totals { tokens: 1, units: 1, root }).unwrap();
-    folder.fails("older.ngm -o out.ngm", 1, &["older.ngm cannot be merged", "tokenizer version"]);
 }
 
 #[test]
