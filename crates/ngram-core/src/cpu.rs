@@ -77,12 +77,13 @@ impl Selector {
                 return bit.trailing_zeros();
             }
         }
+        #[cfg(target_arch = "x86_64")]
+        std::hint::cold_path();
         select_by_halves(word, rank % 64)
     }
 }
 
-#[cfg_attr(target_arch = "x86_64", cold)]
-#[cfg_attr(not(target_arch = "x86_64"), inline(always))]
+#[inline(always)]
 fn select_by_halves(word: u64, mut rank: u32) -> u32 {
     let mut at = 0;
     for half in [32, 16, 8, 4, 2, 1] {

@@ -8,7 +8,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::cpu::accelerated;
-use crate::{Context, Counts, Discounts, Error, Model, Order, State, WordId};
+use crate::{
+    Children, Context, Counts, Discounts, Entry, Error, Model, Order, State, Summary, WordId,
+};
 
 /// How counts become probabilities. `docs/probabilities.md` has the formulas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -174,27 +176,58 @@ impl<'m> Estimator<'m> {
     /// that `length` is the whole [`State::history`].
     #[inline(always)]
     pub fn blend(&self, length: usize, context: Context, is_full: bool) -> Blend {
-        let (model, children) = (self.model, context.children);
-        let (level, counts) = (&model.levels()[length], self.counts(length));
-        let pruned = model.settings().threshold(length + 1) > 0;
+        let summary = match length.checked_sub(1) {
+            Some(level) => self.summary(length, &self.model.levels()[level].entry(context.node)),
+            None => self.model.summary(0, context, self.counts(0)),
+        };
+        self.blend_from(length, context.children, summary, is_full)
+    }
+
+    /// What this method needs to know of the children of `entry`, a context of `length` tokens.
+    #[inline(always)]
+    pub(crate) fn summary(&self, length: usize, entry: &Entry<'_>) -> Summary {
+        if self.smoothing == Smoothing::KneserNey {
+            entry.summary(&self.model.levels()[length], self.counts(length))
+        } else {
+            Summary { total: entry.count(Counts::Raw), repeated: [0; 2] }
+        }
+    }
+
+    /// Whether a blend after `length` tokens reads the children's own entries.
+    #[inline(always)]
+    pub(crate) fn reads_children(&self, length: usize) -> bool {
+        let lowered = length + 1 == self.order.get() && self.order < self.model.order();
+        self.is_pruned(length) || (lowered && self.smoothing == Smoothing::KneserNey)
+    }
+
+    #[inline(always)]
+    fn is_pruned(&self, length: usize) -> bool {
+        self.model.settings().threshold(length + 1) > 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn blend_from(
+        &self,
+        length: usize,
+        children: Children,
+        summary: Summary,
+        is_full: bool,
+    ) -> Blend {
+        let kept = if self.is_pruned(length) {
+            self.model.levels()[length].sum(children, self.counts(length))
+        } else {
+            summary.total
+        };
         if self.smoothing != Smoothing::KneserNey {
             let [share, carry] = self.shares[length][usize::from(is_full)];
-            let total = if pruned || length == 0 {
-                level.sum(children, counts)
-            } else {
-                model.levels()[length - 1].entry(context.node).count(counts)
-            };
-            return Blend { total, scale: share / total.max(1) as i64 as f64, carry };
+            return Blend { total: kept, scale: share / kept.max(1) as i64 as f64, carry };
         }
-        // Chen and Goodman's gamma: all that the discounts free, over the total.
-        let summary = model.summary(length, context, counts);
+        // Chen and Goodman's gamma: all that the discounts and pruning free, over the total.
         let [twos, more] = summary.repeated;
         let ones = children.len.saturating_sub(twos).saturating_sub(more);
         let [d1, d2, d3] = self.discounts[length].0;
-        let mut freed = d1 * f64::from(ones) + d2 * f64::from(twos) + d3 * f64::from(more);
-        if pruned {
-            freed += summary.total.saturating_sub(level.sum(children, counts)) as f64;
-        }
+        let pruned = summary.total.saturating_sub(kept) as i64 as f64;
+        let freed = d1 * f64::from(ones) + d2 * f64::from(twos) + (d3 * f64::from(more) + pruned);
         let scale = 1.0 / summary.total.max(1) as i64 as f64;
         Blend { total: summary.total, scale, carry: freed * scale }
     }

@@ -9,7 +9,8 @@ use std::hint::select_unpredictable;
 use super::NodeData;
 use super::bits::{BitWriter, low_bits, width_of};
 use super::block::*;
-use super::mapping::{Region, word_at};
+use super::mapping::{Region, Window, bits_from, word_at};
+use crate::cpu::prefetch;
 
 /// Where the planes put an irregular node.
 ///
@@ -149,7 +150,6 @@ pub(super) struct BlockCounts<'a> {
     widths: Widths,
     /// The bit at which record 0 ends.
     records_end: u64,
-    regular_children: u32,
 }
 
 impl<'a> BlockCounts<'a> {
@@ -172,14 +172,7 @@ impl<'a> BlockCounts<'a> {
             (planes, Widths(word_at(lead, end)), end - 3 * plane_bytes)
         };
         let records_end = (start + records_end as u64) * 8;
-        BlockCounts {
-            blocks,
-            irregular,
-            planes,
-            widths,
-            records_end,
-            regular_children: shape.regular_children,
-        }
+        BlockCounts { blocks, irregular, planes, widths, records_end }
     }
 
     /// Node `index`, below [`BLOCK_NODES`].
@@ -193,13 +186,19 @@ impl<'a> BlockCounts<'a> {
         let bit = select_unpredictable(past_planes, 0, 1u64.wrapping_shl(rank));
         let (before, own) = (bit.wrapping_sub(1), bit & is_irregular.wrapping_neg());
         let records = self.planes.records();
+        let records_before = (records & before).count_ones() + rank.saturating_sub(PLANE_NODES);
+        let record =
+            self.records_end.wrapping_sub(((records_before + 1) * self.widths.stride()).into());
         NodeCounts {
-            block: self,
-            regular_before: index - rank,
-            is_regular: is_irregular == 0,
+            planes: self.planes,
+            widths: self.widths,
             before,
             own,
-            records_before: (records & before).count_ones() + rank.saturating_sub(PLANE_NODES),
+            records: self.blocks.window(record / 8),
+            record: record as u8 % 8,
+            regular_before: (index - rank) as u8,
+            is_regular: is_irregular == 0,
+            has_previous: records_before > 0,
             has_record: (records & own != 0) | (past_planes & (is_irregular == 1)),
         }
     }
@@ -221,13 +220,17 @@ impl<'a> BlockCounts<'a> {
 /// The counts of one node. Sums are over the earlier nodes of its block.
 #[derive(Clone, Copy)]
 pub(super) struct NodeCounts<'a> {
-    block: BlockCounts<'a>,
-    regular_before: u32,
-    is_regular: bool,
+    planes: Planes,
+    widths: Widths,
     /// In the planes: the bits of earlier nodes, and its own if it has one.
     before: u64,
     own: u64,
-    records_before: u32,
+    /// Its record, or where that would be, from bit `record` on; then the previous one.
+    records: &'a Window,
+    record: u8,
+    regular_before: u8,
+    is_regular: bool,
+    has_previous: bool,
     has_record: bool,
 }
 
@@ -245,83 +248,73 @@ impl NodeCounts<'_> {
         u64::from((plane & self.before).count_ones()) + self.previous(field)
     }
 
+    /// `regular` is the level's [`Shape::regular_children`].
     #[inline(always)]
-    pub(super) fn children(&self) -> u32 {
-        let plain = self.children_of(self.own, self.is_regular.into());
+    pub(super) fn children(&self, regular: u32) -> u32 {
+        let plain = self.children_of(self.own, self.is_regular.into(), regular);
         select_unpredictable(
             self.has_record,
-            self.step(self.block.widths.place(Field::Children)) as u32,
+            self.step(self.widths.place(Field::Children)) as u32,
             plain,
         )
     }
 
     #[inline(always)]
-    pub(super) fn children_before(&self) -> u64 {
-        let plain = self.children_of(self.before, self.regular_before);
-        u64::from(plain) + self.previous(self.block.widths.place(Field::Children))
+    pub(super) fn children_before(&self, regular: u32) -> u64 {
+        let plain = self.children_of(self.before, self.regular_before.into(), regular);
+        u64::from(plain) + self.previous(self.widths.place(Field::Children))
     }
 
     /// One of the fields that describe the children.
     #[inline(always)]
     pub(super) fn statistic(&self, field: Field) -> u64 {
-        let Planes { repeats, merges, .. } = self.block.planes;
+        let Planes { repeats, merges, .. } = self.planes;
         let plane = match field {
             Field::Twos => repeats & !merges,
             Field::Deficit => merges & !repeats,
             _ => 0,
         };
-        let stored = self.current(self.block.widths.place(field));
+        let stored = self.current(self.widths.place(field));
         select_unpredictable(self.has_record, stored, u64::from(plane & self.own != 0))
     }
 
-    /// The bytes that reading this node's record, and the one before it, touches.
+    /// Starts loading this node's record, and the one before it.
     #[inline(always)]
-    pub(super) fn record_bytes(&self) -> std::ops::Range<u64> {
-        let start = self.record();
-        start / 8..start.wrapping_add(2 * u64::from(self.block.widths.stride())) / 8
+    pub(super) fn prefetch(&self) {
+        prefetch(&self.records[0]);
+        prefetch(&self.records[self.widths.stride() as usize / 4 + 7]);
     }
 
     #[inline(always)]
-    fn children_of(&self, bits: u64, regular: u32) -> u32 {
-        let Planes { repeats, merges, .. } = self.block.planes;
+    fn children_of(&self, bits: u64, regular_nodes: u32, each: u32) -> u32 {
+        let Planes { repeats, merges, .. } = self.planes;
         let doubled = (repeats & merges & bits).count_ones();
-        ((repeats ^ merges) & bits).count_ones()
-            + (regular + 2 * doubled) * self.block.regular_children
+        ((repeats ^ merges) & bits).count_ones() + (regular_nodes + 2 * doubled) * each
     }
 
     #[inline(always)]
     fn source(&self, adjusted: bool) -> ((u32, u32), u64) {
-        let BlockCounts { planes, widths, .. } = self.block;
         if adjusted {
-            (widths.place(Field::Adjusted), planes.pairs() & planes.last)
+            (self.widths.place(Field::Adjusted), self.planes.pairs() & self.planes.last)
         } else {
-            (widths.place(Field::Count), planes.pairs())
+            (self.widths.place(Field::Count), self.planes.pairs())
         }
-    }
-
-    /// The bit at which the node's record begins, or would.
-    #[inline(always)]
-    fn record(&self) -> u64 {
-        let back = (self.records_before + 1) * self.block.widths.stride();
-        self.block.records_end.wrapping_sub(back.into())
     }
 
     #[inline(always)]
     fn current(&self, (at, width): (u32, u32)) -> u64 {
-        self.block.blocks.bits(self.record().wrapping_add(at.into()), width)
+        low_bits(bits_from(self.records, u32::from(self.record) + at), width)
     }
 
     #[inline(always)]
     fn previous(&self, (at, width): (u32, u32)) -> u64 {
-        let at = self.record().wrapping_add((at + self.block.widths.stride()).into());
-        low_bits(
-            self.block.blocks.bits(at, width),
-            select_unpredictable(self.records_before == 0, 0, COUNT_BITS),
-        )
+        // Masked, so that even a damaged file's sums cannot overflow.
+        let mask = select_unpredictable(self.has_previous, (1 << COUNT_BITS) - 1, 0);
+        self.current((at + self.widths.stride(), width)) & mask
     }
 
     #[inline(always)]
     fn step(&self, place: (u32, u32)) -> u64 {
-        low_bits(self.current(place).wrapping_sub(self.previous(place)), COUNT_BITS)
+        self.current(place).wrapping_sub(self.previous(place)) & ((1 << COUNT_BITS) - 1)
     }
 }

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::bits::{BitWriter, low_bits, width_of};
 use super::block::{BLOCK, COUNT_BITS, LEAD};
-use super::mapping::{PADDING, Region, WINDOW, word_at};
+use super::mapping::{PADDING, Region, Window, word_at};
 
 /// The columns of a row, in order.
 #[derive(Clone, Copy)]
@@ -111,7 +111,7 @@ impl Directory {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {
-    bytes: &'a [u8; WINDOW],
+    bytes: &'a Window,
     places: &'a [[u8; 3]; COLUMNS],
 }
 
@@ -119,7 +119,7 @@ impl Row<'_> {
     #[inline(always)]
     pub(crate) fn get(self, column: Column) -> u64 {
         let [byte, bit, width] = self.places[column as usize];
-        low_bits(word_at(self.bytes, usize::from(byte & 63)).wrapping_shr(bit.into()), width.into())
+        low_bits(word_at(self.bytes, byte.into()).wrapping_shr(bit.into()), width.into())
     }
 
     #[inline(always)]

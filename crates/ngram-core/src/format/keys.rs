@@ -11,8 +11,8 @@ use super::NodeData;
 use super::bits::{BitWriter, low_bits, width_of};
 use super::block::{BLOCK_NODES, MAX_HIGH, MIN_HIGH_BYTES};
 use super::directory::{Column, Row};
-use super::mapping::{Region, WINDOW, word_at};
-use crate::cpu::Selector;
+use super::mapping::{Region, Window, bits_from, word_at};
+use crate::cpu::{Selector, prefetch};
 
 /// Writes the keys of `nodes` at the start of `out`; returns their bytes and [`Column::KeyShape`].
 #[inline(always)]
@@ -48,55 +48,85 @@ pub(super) fn encode(nodes: &[NodeData], out: &mut [u8]) -> (usize, u64) {
 /// The keys of one block.
 #[derive(Clone, Copy)]
 pub(super) struct Keys<'a> {
-    blocks: &'a Region,
-    high: &'a [u8; WINDOW],
+    /// From the pivot on.
+    bytes: &'a Window,
     /// The bit at which the low bits begin.
-    lows: u64,
+    lows: u32,
     low_width: u32,
-    first_key: u64,
-    selector: Selector,
+    first_key: u32,
+}
+
+/// The nodes among which a search goes on, and the low bits that it looks for.
+#[derive(Clone, Copy)]
+pub(super) struct Candidates {
+    pub(super) first: u32,
+    pub(super) len: u32,
+    low: u32,
 }
 
 impl<'a> Keys<'a> {
     #[inline(always)]
-    pub(super) fn new(blocks: &'a Region, row: Row<'a>, selector: Selector) -> Keys<'a> {
-        let shape = row.get(Column::KeyShape);
+    pub(super) fn new(blocks: &'a Region, row: Row<'_>) -> Keys<'a> {
+        let shape = row.get(Column::KeyShape) as u32;
         Keys {
-            blocks,
-            high: blocks.window(row.pivot()),
-            lows: (row.pivot() + MIN_HIGH_BYTES as u64 + shape % 16) * 8,
-            low_width: (shape / 16 % 32) as u32,
-            first_key: row.get(Column::FirstKey),
-            selector,
+            bytes: blocks.window(row.pivot()),
+            lows: (MIN_HIGH_BYTES as u32 + shape % 16) * 8,
+            low_width: shape / 16 % 32,
+            first_key: row.get(Column::FirstKey) as u32,
         }
     }
 
-    /// The key of node `index`, whose first sibling in this block is `first`.
+    /// The running sum of node `index`. Less the [`Keys::origin`] of its siblings, it is its key.
     #[inline(always)]
-    pub(super) fn key(self, first: u32, index: u32) -> u32 {
-        self.sum(index).wrapping_sub(self.origin(first)) as u32
+    pub(super) fn sum(self, index: u32, selector: Selector) -> u64 {
+        let high = self.select::<true>(index, selector).wrapping_sub(index);
+        u64::from(high) << (self.low_width % 32) | u64::from(self.low(index))
     }
 
-    /// The node with `key` among `siblings`, which are all of their kind in this block or the
-    /// first few, and whether there is one.
+    /// The running sum that stands for key 0 among the siblings that begin at `first`, or, if that
+    /// is 0, in an earlier block.
     #[inline(always)]
-    pub(super) fn find(self, siblings: Range<u32>, key: u32) -> (u32, bool) {
-        let sum = self.origin(siblings.start).wrapping_add(key.into());
-        let (high, low) =
-            ((sum >> self.low_width).min(MAX_HIGH) as u32, low_bits(sum, self.low_width));
-        // The nodes with this high part lie between two zeros.
-        let ones_before_zero = |zero: u32| self.select::<false>(zero).wrapping_sub(zero);
-        let start = select_unpredictable(high == 0, 0, ones_before_zero(high.saturating_sub(1)));
-        let mut index = start.max(siblings.start);
-        let mut len = ones_before_zero(high).min(siblings.end).saturating_sub(index);
-        let possible = (len > 0) & (sum >> self.low_width <= MAX_HIGH);
-        while len > 1 {
-            let half = len / 2;
-            index = select_unpredictable(self.low(index + half) <= low, index + half, index);
-            len -= half;
+    pub(super) fn origin(self, first: u32, selector: Selector) -> u64 {
+        let before = self.sum(first.wrapping_sub(1) % BLOCK_NODES as u32, selector);
+        select_unpredictable(first == 0, u64::from(self.first_key).wrapping_neg(), before)
+    }
+
+    /// Those of `siblings` whose running sum has the high part of `sum`. They lie between two zeros.
+    #[inline(always)]
+    pub(super) fn candidates(
+        self,
+        siblings: Range<u32>,
+        sum: u64,
+        selector: Selector,
+    ) -> Candidates {
+        let high = sum >> (self.low_width % 32);
+        let zero = high.min(MAX_HIGH) as u32;
+        let start =
+            self.select::<false>(zero.wrapping_sub(1), selector).wrapping_sub(zero.wrapping_sub(1));
+        let end = self.select::<false>(zero, selector).wrapping_sub(zero);
+        let first = select_unpredictable(high == 0, 0, start).max(siblings.start);
+        let len =
+            select_unpredictable(high > MAX_HIGH, 0, end.min(siblings.end).saturating_sub(first));
+        Candidates {
+            first: first % BLOCK_NODES as u32,
+            len,
+            low: low_bits(sum, self.low_width) as u32,
         }
-        index = select_unpredictable(possible, index, siblings.start);
-        (index, possible & (self.low(index) == low))
+    }
+
+    /// Keeps the half of two or more `candidates` that can hold the sum.
+    #[inline(always)]
+    pub(super) fn halve(self, candidates: &mut Candidates) {
+        let Candidates { first, len, low } = *candidates;
+        let later = self.low(first + len / 2) <= low;
+        candidates.first = select_unpredictable(later, first + len / 2, first);
+        candidates.len = select_unpredictable(later, len - len / 2, len / 2);
+    }
+
+    /// Whether the last of `candidates` has the sum.
+    #[inline(always)]
+    pub(super) fn holds(self, candidates: Candidates) -> bool {
+        (candidates.len > 0) & (self.low(candidates.first) == candidates.low)
     }
 
     /// The running sum of every node, counted from the first node's key.
@@ -104,63 +134,50 @@ impl<'a> Keys<'a> {
     pub(super) fn decode(self, sums: &mut [u32; BLOCK_NODES]) {
         let mut index = 0;
         for word in 0..4 {
-            let mut ones = word_at(self.high, word * 8);
-            while ones != 0 && index < BLOCK_NODES {
-                let high = (word * 64 + ones.trailing_zeros() as usize - index) as u64;
-                let sum = high << self.low_width | self.low(index as u32);
-                sums[index] = (sum + self.first_key) as u32;
+            let mut ones = word_at(self.bytes, word as usize * 8);
+            for _ in 0..ones.count_ones().min(BLOCK_NODES as u32 - index) {
+                let high = word * 64 + ones.trailing_zeros() - index;
+                sums[index as usize % BLOCK_NODES] =
+                    (high << self.low_width | self.low(index)).wrapping_add(self.first_key);
                 ones &= ones - 1;
                 index += 1;
             }
         }
     }
 
-    /// Starts loading the low bits that [`Keys::key`] or [`Keys::find`] reads for `nodes`.
+    /// Starts loading the high bits.
     #[inline(always)]
-    pub(super) fn prefetch(self, nodes: Range<u32>) {
-        let byte = |index: u32| (self.lows + u64::from(index * self.low_width)) / 8;
-        let (first, last) = (byte(nodes.start.saturating_sub(1)), byte(nodes.end) + 6);
-        self.blocks.prefetch(first);
-        self.blocks.prefetch((first + last) / 2);
-        self.blocks.prefetch(last);
+    pub(super) fn prefetch_high(self) {
+        prefetch(&self.bytes[0]);
+        prefetch(&self.bytes[31]);
     }
 
-    /// The running sum that stands for key 0 among the siblings that begin at `first`.
+    /// Starts loading the low bits of node `index`, or, with `reach` 7, the end of their word.
     #[inline(always)]
-    fn origin(self, first: u32) -> u64 {
-        select_unpredictable(
-            first == 0,
-            self.first_key.wrapping_neg(),
-            self.sum(first.saturating_sub(1)),
-        )
+    pub(super) fn prefetch_low(self, index: u32, reach: usize) {
+        let byte = (self.lows + index * self.low_width) as usize / 8;
+        prefetch(self.bytes.as_ptr().wrapping_add(byte + reach));
     }
 
     #[inline(always)]
-    fn sum(self, index: u32) -> u64 {
-        u64::from(self.select::<true>(index).wrapping_sub(index)) << self.low_width
-            | self.low(index)
-    }
-
-    #[inline(always)]
-    fn low(self, index: u32) -> u64 {
-        self.blocks.bits(self.lows + u64::from(index * self.low_width), self.low_width)
+    fn low(self, index: u32) -> u32 {
+        low_bits(bits_from(self.bytes, self.lows + index * self.low_width), self.low_width) as u32
     }
 
     /// Where the high bits have a one, or a zero, with `rank` of its kind before it; 255 or more if
     /// there is none.
     #[inline(always)]
-    fn select<const ONE: bool>(self, rank: u32) -> u32 {
-        let ones = |word: usize| word_at(self.high, word * 8).count_ones();
+    fn select<const ONE: bool>(self, rank: u32, selector: Selector) -> u32 {
+        let ones = |word: usize| word_at(self.bytes, word * 8).count_ones();
         // Byte k is the count in the words before word k.
         let ones_before = (ones(0) << 8 | ones(1) << 16 | ones(2) << 24).wrapping_mul(0x0101_0101);
         let before = if ONE { ones_before } else { 0xC080_4000 - ones_before };
-        let reaches = |word: u32| usize::from((before >> (8 * word)) as u8 <= rank as u8);
-        let word = reaches(1) + reaches(2) + reaches(3);
-        let bits = word_at(self.high, word * 8);
-        let rest = rank.wrapping_sub(before >> (8 * word) & 255);
-        word as u32 * 64
-            + self
-                .selector
-                .select(if ONE { bits } else { !bits }, if ONE { rest } else { rest.min(63) })
+        // The rank is below 128, so the top bit of a byte tells whether its count passes it.
+        let passes = before | (before & 0x7F7F_7F7F).wrapping_add((127 - rank % 128) * 0x0101_0101);
+        let shift = (!passes & 0x8080_8000).count_ones() * 8;
+        let bits = word_at(self.bytes, shift as usize);
+        let rest = rank.wrapping_sub(before >> shift & 255);
+        shift * 8
+            + if ONE { selector.select(bits, rest) } else { selector.select(!bits, rest.min(63)) }
     }
 }

@@ -1,7 +1,5 @@
 //! Reading the nodes of one level.
 
-use std::ops::Range;
-
 use super::block::{BLOCK, BLOCK_NODES, COUNTED_CHILDREN, Field, LEAD, Shape};
 use super::counts::{BlockCounts, NodeCounts};
 use super::directory::{Column, Directory, Row};
@@ -9,6 +7,12 @@ use super::keys::Keys;
 use super::mapping::Region;
 use crate::cpu::Selector;
 use crate::{Children, Node};
+
+/// The most nodes that the batch calls take at once.
+pub const LANES: usize = 256;
+
+/// A value for each node of a batch, on the stack.
+pub type Lanes<T> = arrayvec::ArrayVec<T, LANES>;
 
 /// Which of an n-gram's two counts is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +43,7 @@ pub struct Level {
     nodes: u64,
     /// No context has more children, which bounds loops over a damaged file.
     max_children: u32,
-    selector: Selector,
+    pub(super) selector: Selector,
 }
 
 impl Level {
@@ -78,8 +82,9 @@ impl Level {
     /// `siblings` must begin where its context's children do.
     #[inline(always)]
     pub fn key(&self, siblings: Children, node: Node) -> u32 {
-        self.keys(self.directory.row(node.0 / BLOCK))
-            .key(first_in_block(siblings, node), index_of(node))
+        let keys = self.keys(node);
+        let origin = keys.origin(first_in_block(siblings, node), self.selector);
+        keys.sum(index_of(node), self.selector).wrapping_sub(origin) as u32
     }
 
     /// The sum of the counts of `children`, which are nodes of this level.
@@ -120,44 +125,66 @@ impl Level {
     /// The second and last step for [`Level::key`].
     #[inline(always)]
     pub fn prefetch_key(&self, siblings: Children, node: Node) {
-        self.prefetch_keys(
-            self.directory.row(node.0 / BLOCK),
-            first_in_block(siblings, node)..index_of(node) + 1,
-        );
+        let keys = self.keys(node);
+        keys.prefetch_high();
+        keys.prefetch_low(first_in_block(siblings, node).wrapping_sub(1) % BLOCK as u32, 0);
+        keys.prefetch_low(index_of(node), 7);
     }
 
     /// The third step, for [`Level::entry`].
     #[inline(always)]
     pub fn prefetch_record(&self, node: Node) {
-        let bytes = self.entry(node).counts.record_bytes();
-        self.blocks.prefetch(bytes.start);
-        self.blocks.prefetch(bytes.end + 4);
+        self.entry(node).counts.prefetch();
     }
 
+    /// Takes all three steps for the entries of `nodes`.
     #[inline(always)]
-    pub(super) fn prefetch_keys(&self, row: Row<'_>, nodes: Range<u32>) {
-        self.blocks.prefetch(row.pivot());
-        self.blocks.prefetch(row.pivot() + 31);
-        self.keys(row).prefetch(nodes);
+    pub fn prefetch_entries(&self, nodes: impl Iterator<Item = Node> + Clone) {
+        for node in nodes.clone() {
+            self.prefetch_row(node);
+        }
+        for node in nodes.clone() {
+            self.prefetch_counts(node);
+        }
+        for node in nodes {
+            self.prefetch_record(node);
+        }
+    }
+
+    /// The entries of up to [`LANES`] nodes, with the third step taken for each.
+    ///
+    /// Finding an entry and reading it are each a chain of dependent steps. In loops of their own, the
+    /// CPU overlaps the chains of several nodes, which halves the time.
+    #[inline(always)]
+    pub fn entries<'a>(
+        &'a self,
+        nodes: impl Iterator<Item = Node>,
+        entries: &mut Lanes<Entry<'a>>,
+    ) {
+        entries.clear();
+        for node in nodes {
+            let entry = self.entry(node);
+            entry.counts.prefetch();
+            entries.push(entry);
+        }
     }
 
     /// The third step for a search of the counts of `nodes`, which are in one block.
     #[inline(always)]
     pub(super) fn prefetch_records(&self, nodes: Children) {
         let counts = self.counts(self.directory.row(nodes.first.0 / BLOCK));
-        let first = index_of(nodes.first);
-        let end = counts.node(first).record_bytes().end;
-        let start =
-            counts.node((first + nodes.len.saturating_sub(1)) % BLOCK as u32).record_bytes().start;
-        for third in 0..4 {
-            self.blocks
-                .prefetch(start.wrapping_add(end.wrapping_sub(start).wrapping_mul(third) / 3));
+        for half in 0..3 {
+            counts
+                .node(
+                    (index_of(nodes.first) + nodes.len.saturating_sub(1) * half / 2) % BLOCK as u32,
+                )
+                .prefetch();
         }
     }
 
     #[inline(always)]
-    pub(super) fn keys<'a>(&'a self, row: Row<'a>) -> Keys<'a> {
-        Keys::new(&self.blocks, row, self.selector)
+    pub(super) fn keys(&self, node: Node) -> Keys<'_> {
+        Keys::new(&self.blocks, self.directory.row(node.0 / BLOCK))
     }
 
     #[inline(always)]
@@ -182,7 +209,7 @@ impl Level {
     #[inline(always)]
     pub fn decode(&self, node: Node, block: &mut Decoded) {
         let row = self.directory.row(node.0 / BLOCK);
-        self.keys(row).decode(&mut block.sums);
+        self.keys(node).decode(&mut block.sums);
         block.counts.fill(1);
         block.children.fill(self.shape.regular_children);
         block.first_child = Node(row.get(Column::Children));
@@ -190,7 +217,8 @@ impl Level {
         for index in counts.irregular_in(0..BLOCK as u32) {
             let node = counts.node(index);
             block.counts[index as usize] = node.excess(false) + 1;
-            block.children[index as usize] = node.children().min(self.max_children);
+            block.children[index as usize] =
+                node.children(self.shape.regular_children).min(self.max_children);
         }
     }
 }
@@ -253,8 +281,9 @@ impl Entry<'_> {
     /// The n-gram's continuations, in the next level.
     #[inline(always)]
     pub fn children(&self) -> Children {
-        let first = Node(self.row.get(Column::Children) + self.counts.children_before());
-        Children { first, len: self.counts.children().min(self.level.max_children) }
+        let regular = self.level.shape.regular_children;
+        let first = Node(self.row.get(Column::Children) + self.counts.children_before(regular));
+        Children { first, len: self.counts.children(regular).min(self.level.max_children) }
     }
 
     /// The counts of the children, which are in the level `next`. There must be some.

@@ -13,10 +13,12 @@ use memmap2::{Mmap, MmapMut};
 use super::bits::low_bits;
 use crate::cpu::prefetch;
 
-/// Every section ends in at least this many zero bytes, so that wide loads need no special case.
-pub(crate) const PADDING: usize = 80;
+/// Every section ends in at least this many zero bytes, so that a read near its end needs no
+/// special case. It is more than the keys of a block take.
+pub(crate) const PADDING: usize = 520;
+
 /// The bytes that one clamp makes safe to read.
-pub(crate) const WINDOW: usize = PADDING;
+pub(crate) type Window = [u8; PADDING];
 
 /// A whole model in memory.
 #[derive(Clone)]
@@ -72,7 +74,7 @@ unsafe impl Sync for Region {}
 impl Region {
     /// The bytes from `offset` on, or the last ones if that is past the end.
     #[inline(always)]
-    pub(crate) fn window(&self, offset: u64) -> &[u8; WINDOW] {
+    pub(crate) fn window(&self, offset: u64) -> &Window {
         // SAFETY: `last + PADDING` is the region's length, and `_owner` keeps it mapped.
         unsafe { &*self.start.add(offset.min(self.last as u64) as usize).cast() }
     }
@@ -98,4 +100,10 @@ impl Region {
 #[inline(always)]
 pub(crate) fn word_at(bytes: &[u8], offset: usize) -> u64 {
     u64::from_le_bytes(bytemuck::pod_read_unaligned(&bytes[offset..offset + 8]))
+}
+
+/// At least 57 bits from bit `offset` of `window` on. An offset past its end wraps.
+#[inline(always)]
+pub(crate) fn bits_from(window: &Window, offset: u32) -> u64 {
+    word_at(window, offset as usize / 8 % 512) >> (offset % 8)
 }

@@ -4,11 +4,13 @@
 //! batch of searches takes each step together, so that their cache misses overlap.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use super::block::BLOCK;
 use super::directory::{Column, Row};
-use super::level::{Counts, Level, index_of};
-use crate::cpu::accelerated;
+use super::keys::{Candidates, Keys};
+use super::level::{Counts, LANES, Lanes, Level, index_of};
+use crate::cpu::{Selector, accelerated};
 use crate::{Children, Node};
 
 /// A search for the child that has a key.
@@ -41,7 +43,13 @@ impl Level {
         while spans_blocks(find.among) {
             self.halve(&mut find, ());
         }
-        self.find_in_block(&mut find);
+        let keys = self.keys(find.among.first);
+        let mut candidates =
+            keys.candidates(find.siblings(), find.sum(&keys, self.selector), self.selector);
+        while candidates.len > 1 {
+            keys.halve(&mut candidates);
+        }
+        find.settle(&keys, candidates);
         (!find.among.is_empty()).then_some(find.among.first)
     }
 
@@ -56,28 +64,52 @@ impl Level {
         pick.among.first
     }
 
-    /// Runs a batch of searches, and starts loading the entries of the nodes found. It is fastest
-    /// with some tens to hundreds of them.
+    /// Runs a batch of searches, and takes [`Level::prefetch_counts`] for the nodes found. It is
+    /// fastest with some tens to hundreds of them.
     pub fn find_all(&self, finds: &mut [Find]) {
         accelerated(
             #[inline(always)]
             || {
-                finds.iter_mut().for_each(Find::bound);
-                self.narrow_all(finds, ());
-                for Find { among, .. } in finds.iter() {
-                    let first = index_of(among.first);
-                    self.prefetch_keys(
-                        self.directory.row(among.first.0 / BLOCK),
-                        first..first + among.len,
-                    );
-                    self.prefetch_counts(among.first);
-                }
-                for find in finds.iter_mut() {
-                    self.find_in_block(find);
-                    self.prefetch_record(find.among.first);
+                for finds in finds.chunks_mut(LANES) {
+                    self.find_lanes(finds);
                 }
             },
         );
+    }
+
+    /// [`Level::find`], with a loop for each step.
+    #[inline(always)]
+    fn find_lanes(&self, finds: &mut [Find]) {
+        finds.iter_mut().for_each(Find::bound);
+        self.narrow_all(finds, ());
+        let mut blocks = Lanes::new();
+        for Find { among, .. } in finds.iter() {
+            let keys = self.keys(among.first);
+            keys.prefetch_high();
+            keys.prefetch_low(index_of(among.first).wrapping_sub(1) % BLOCK as u32, 3);
+            blocks.push(keys);
+        }
+        let mut sums = Lanes::new();
+        for (find, keys) in finds.iter().zip(&blocks) {
+            keys.prefetch_low(find.siblings().end, 7);
+            keys.prefetch_low(find.siblings().start + find.among.len / 2, 3);
+            sums.push(find.sum(keys, self.selector));
+        }
+        let mut candidates = Lanes::new();
+        for ((find, keys), &sum) in finds.iter().zip(&blocks).zip(&sums) {
+            self.prefetch_counts(find.among.first);
+            candidates.push(keys.candidates(find.siblings(), sum, self.selector));
+        }
+        in_rounds(
+            &mut candidates,
+            #[inline(always)]
+            |candidates| candidates.len > 1,
+            #[inline(always)]
+            |lane, candidates| blocks[lane].halve(candidates),
+        );
+        for ((find, keys), &candidates) in finds.iter_mut().zip(&blocks).zip(&candidates) {
+            find.settle(keys, candidates);
+        }
     }
 
     /// As [`Level::find_all`], for picks.
@@ -102,22 +134,17 @@ impl Level {
     /// Narrows each search to one block, and starts loading its row.
     #[inline(always)]
     fn narrow_all<S: Search>(&self, searches: &mut [S], by: S::By) {
-        for searches in searches.chunks_mut(256) {
-            let (mut wide, mut len) = ([0u8; 256], 0);
-            for (number, search) in searches.iter_mut().enumerate() {
-                self.directory.prefetch(middle_block(*search.among()));
-                wide[len % 256] = number as u8;
-                len += usize::from(spans_blocks(*search.among()));
-            }
-            while len > 0 {
-                for at in 0..std::mem::take(&mut len) {
-                    let search = &mut searches[usize::from(wide[at % 256])];
-                    self.halve(search, by);
+        for searches in searches.chunks_mut(LANES) {
+            in_rounds(
+                searches,
+                #[inline(always)]
+                |search| {
                     self.directory.prefetch(middle_block(*search.among()));
-                    wide[len % 256] = wide[at % 256];
-                    len += usize::from(spans_blocks(*search.among()));
-                }
-            }
+                    spans_blocks(*search.among())
+                },
+                #[inline(always)]
+                |_, search| self.halve(search, by),
+            );
         }
     }
 
@@ -130,15 +157,6 @@ impl Level {
         let later = search.reaches(self, self.directory.row(block), middle, by);
         search.among().first.0 = select_unpredictable(later, middle.0, among.first.0);
         search.among().len = select_unpredictable(later, among.len - before, before);
-    }
-
-    #[inline(always)]
-    fn find_in_block(&self, find: &mut Find) {
-        let Children { first, len } = find.among;
-        let keys = self.keys(self.directory.row(first.0 / BLOCK));
-        let (index, found) = keys.find(index_of(first)..index_of(first) + len, find.key);
-        find.among =
-            Children { first: Node(first.0 / BLOCK * BLOCK + u64::from(index)), len: found.into() };
     }
 
     #[inline(always)]
@@ -163,6 +181,44 @@ impl Find {
     #[inline(always)]
     fn bound(&mut self) {
         self.among.len = self.among.len.min(self.key.saturating_add(1));
+    }
+
+    /// The nodes left, once they are in one block.
+    #[inline(always)]
+    fn siblings(&self) -> Range<u32> {
+        index_of(self.among.first)..index_of(self.among.first) + self.among.len
+    }
+
+    /// The running sum that the key would have.
+    #[inline(always)]
+    fn sum(&self, keys: &Keys<'_>, selector: Selector) -> u64 {
+        keys.origin(self.siblings().start, selector).wrapping_add(self.key.into())
+    }
+
+    #[inline(always)]
+    fn settle(&mut self, keys: &Keys<'_>, last: Candidates) {
+        let first = Node(self.among.first.0 / BLOCK * BLOCK + u64::from(last.first));
+        self.among = Children { first, len: keys.holds(last).into() };
+    }
+}
+
+/// Takes `step` for each of up to [`LANES`] `items` while it `is_open`, a round for all at a time.
+/// How many steps one needs cannot be predicted, and this way no branch depends on it.
+#[inline(always)]
+fn in_rounds<T>(items: &mut [T], is_open: impl Fn(&mut T) -> bool, step: impl Fn(usize, &mut T)) {
+    let (mut open, mut len) = ([0u8; LANES], 0);
+    for (lane, item) in items.iter_mut().enumerate() {
+        open[len % LANES] = lane as u8;
+        len += usize::from(is_open(item));
+    }
+    while len > 0 {
+        for at in 0..std::mem::take(&mut len) {
+            let lane = open[at % LANES];
+            let item = &mut items[usize::from(lane)];
+            step(lane.into(), item);
+            open[len % LANES] = lane;
+            len += usize::from(is_open(item));
+        }
     }
 }
 
