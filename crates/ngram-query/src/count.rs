@@ -111,8 +111,7 @@ pub(crate) fn dropped_word_bound(model: &Model) -> u64 {
     count(vocabulary.unknown()).min(count(WordId(vocabulary.words())))
 }
 
-#[inline(always)]
-pub(crate) fn raw_count(model: &Model, length: usize, node: Node) -> u64 {
+fn raw_count(model: &Model, length: usize, node: Node) -> u64 {
     model.levels()[length - 1].entry(node).count(Counts::Raw)
 }
 

@@ -3,6 +3,7 @@
 //! Each level is cut into ranges of nodes. Threads turn ranges into rows, which are written in
 //! order, so memory holds a few ranges and tables the size of the vocabulary.
 
+mod generation;
 mod number;
 mod range;
 mod rows;

@@ -7,22 +7,34 @@
 use std::ops::Range;
 
 use ngram_core::cpu::accelerated;
-use ngram_core::{Blend, Context, Estimator, Level, Model, Node, State, WordId};
+use ngram_core::{Blend, Children, Context, Estimator, Level, Model, Node, State, WordId};
 
-/// How many nodes ahead of the one being read its payload is fetched; its header, twice as many.
+use super::generation::{Generation, Member};
+
+/// How many nodes lie between one step of prefetching and the next.
 const AHEAD: usize = 12;
 
-/// What ARPA needs of the first level, by word id: nearly every n-gram reads it.
-pub(super) struct Unigrams<'a> {
-    estimator: &'a Estimator<'a>,
+/// The first level, by word id: every n-gram reads it, and this is faster than the file.
+pub(super) struct Words {
+    children: Vec<Children>,
+    /// Empty unless probabilities are wanted, as is `probabilities`.
+    blends: Vec<Blend>,
     probabilities: Vec<f64>,
 }
 
-impl<'a> Unigrams<'a> {
-    pub(super) fn new(estimator: &'a Estimator<'a>) -> Self {
-        let empty = State::empty(estimator.model(), estimator.order());
-        let listed = estimator.distribution(&empty).into_iter();
-        Unigrams { estimator, probabilities: listed.map(|pair| pair.1).collect() }
+impl Words {
+    pub(super) fn new(estimator: &Estimator<'_>, with_probabilities: bool) -> Words {
+        let model = estimator.model();
+        let contexts = if estimator.order().get() > 1 { model.levels()[0].len() } else { 0 };
+        let contexts = (0..contexts).map(|node| model.context(1, Node(node)));
+        let children = contexts.clone().map(|context| context.children).collect();
+        let mut words = Words { children, blends: Vec::new(), probabilities: Vec::new() };
+        if with_probabilities {
+            let listed = estimator.distribution(&State::empty(model, estimator.order()));
+            words.probabilities.extend(listed.iter().map(|pair| pair.1));
+            words.blends.extend(contexts.map(|context| estimator.blend(1, context, false)));
+        }
+        words
     }
 
     /// The start marker is never predicted. It gets 1, as in KenLM's files.
@@ -32,16 +44,6 @@ impl<'a> Unigrams<'a> {
     }
 }
 
-/// The nodes of one length that the range is made of or descends from.
-#[derive(Default)]
-pub(super) struct Generation {
-    pub(super) nodes: Vec<Node>,
-    /// Positions in the generation before.
-    pub(super) parents: Vec<u32>,
-    /// The last word of each.
-    pub(super) words: Vec<WordId>,
-}
-
 /// One thread's working memory, and what it found for the last range.
 #[derive(Default)]
 pub(super) struct Resolver {
@@ -49,154 +51,214 @@ pub(super) struct Resolver {
     pub(super) generations: Vec<Generation>,
     /// For each node of the range, if asked for.
     pub(super) probabilities: Vec<f64>,
-    /// `contexts[n][i]`: the last `n + 1` words of node `i` of the generation last resolved.
-    contexts: Vec<Vec<Context>>,
-    /// Like `contexts`, for the range's parents.
+    /// `children[n][i]` follow the last `n + 1` words of member `i` of the last generation done.
+    children: Vec<Vec<Children>>,
+    /// Like `children`, for the range's parents.
     blends: Vec<Vec<Blend>>,
-    /// The suffix of each node that is being read.
-    suffixes: Vec<Node>,
+    /// The suffix of each member that is being read.
+    suffixes: Vec<Suffix>,
     /// The share that each node's longer suffixes leave to that one.
     carries: Vec<f64>,
 }
 
+#[derive(Clone, Copy)]
+struct Suffix {
+    node: Node,
+    siblings: Children,
+}
+
 impl Resolver {
-    /// Finds the words of `range`, whose n-grams have `length` tokens, and with `unigrams` their
-    /// probabilities.
+    /// Finds the words of `range`, whose n-grams have `length` tokens, and with an `estimator`
+    /// their probabilities.
     pub(super) fn resolve(
         &mut self,
         model: &Model,
+        words: &Words,
         length: usize,
         range: Range<u64>,
-        unigrams: Option<&Unigrams<'_>>,
+        estimator: Option<&Estimator<'_>>,
     ) {
         self.generations.resize_with(length, Generation::default);
-        self.contexts.resize_with(length, Vec::new);
+        self.children.resize_with(length, Vec::new);
         self.blends.resize_with(length, Vec::new);
-        self.generations[length - 1].nodes.clear();
-        self.generations[length - 1].nodes.extend(range.map(Node));
         accelerated(
             #[inline(always)]
             || {
+                self.generations[length - 1].read_range(&model.levels()[length - 1], range);
                 for depth in (1..length).rev() {
-                    self.find_parents(&model.levels()[depth - 1], depth);
+                    let (older, younger) = self.generations.split_at_mut(depth);
+                    older[depth - 1].read_parents(&model.levels()[depth - 1], &mut younger[0]);
                 }
                 for depth in 0..length - 1 {
-                    let blended = unigrams.filter(|_| depth + 2 == length);
-                    self.resolve_ancestors(model, depth, blended.map(|table| table.estimator));
+                    let blended = estimator.filter(|_| depth + 2 == length);
+                    self.resolve_ancestors(model, words, depth, blended);
                 }
-                self.resolve_range(model, length - 1, unigrams);
+                self.resolve_range(model, words, length - 1, estimator);
             },
         );
     }
 
-    /// Makes the generation before the one at `depth`, from the nodes of `level`.
+    /// Sets `suffixes` to each member of the generation at `depth` without its first word; at the
+    /// first level, to the member itself.
     #[inline(always)]
-    fn find_parents(&mut self, level: &Level, depth: usize) {
-        let [.., older, younger] = &mut self.generations[..=depth] else { return };
-        older.nodes.clear();
-        younger.parents.clear();
-        let (mut parent, mut end) = (level.parent_of(younger.nodes[0]), Node(0));
-        for &child in &younger.nodes {
-            if child >= end {
-                end = level.entry(parent).children().end();
-                while child >= end && parent.0 + 1 < level.len() {
-                    parent.0 += 1;
-                    end = level.entry(parent).children().end();
-                }
-                older.nodes.push(parent);
-                parent.0 += 1;
-            }
-            younger.parents.push(older.nodes.len() as u32 - 1);
+    fn first_suffixes(&mut self, depth: usize) {
+        let generation = &self.generations[depth];
+        self.suffixes.clear();
+        for (at, member) in generation.members.iter().enumerate() {
+            self.suffixes.push(if depth == 0 {
+                Suffix { node: member.context.node, siblings: Children::default() }
+            } else {
+                let parent = generation.parents[at];
+                let key = generation.key(member, self.children[depth - 1][parent as usize]);
+                suffix(&self.children, depth, parent, key)
+            });
         }
     }
 
-    /// Turns `contexts` from the parents' into those of the generation at `depth`, from the longest
-    /// suffix down, so that each row is read before it is replaced.
+    /// Turns `children` from the parents' into those of the generation at `depth`. It goes from the
+    /// longest suffix down, so that each row is read before it is replaced.
     #[inline(always)]
-    fn resolve_ancestors(&mut self, model: &Model, depth: usize, blend: Option<&Estimator<'_>>) {
-        let generation = &mut self.generations[depth];
-        self.suffixes.clone_from(&generation.nodes);
-        let mut row = Vec::new();
-        for length in (0..=depth).rev() {
+    fn resolve_ancestors(
+        &mut self,
+        model: &Model,
+        words: &Words,
+        depth: usize,
+        blend: Option<&Estimator<'_>>,
+    ) {
+        self.first_suffixes(depth);
+        self.children[depth].clear();
+        self.blends.iter_mut().for_each(Vec::clear);
+        let generation = &self.generations[depth];
+        if depth > 0 {
+            self.children[depth].extend(generation.members.iter().map(|own| own.context.children));
+            if let Some(estimator) = blend {
+                push_blends(estimator, depth + 1, &generation.members, &mut self.blends[depth]);
+            }
+        }
+        for length in (1..depth).rev() {
             let level = &model.levels()[length];
-            let before = length.checked_sub(2).map(|index| &self.contexts[index]);
-            row.clear();
-            self.blends[length].clear();
-            for at in 0..self.suffixes.len() {
-                if length < depth {
-                    prefetch(level, &self.suffixes, at);
-                }
-                let node = self.suffixes[at];
-                let entry = level.entry(node);
-                let context = Context { node, children: entry.children() };
-                if length > 0 {
-                    let parent = generation.parents[at];
-                    let key = level.key(self.contexts[length - 1][parent as usize].children, node);
-                    self.suffixes[at] = suffix(before, parent, key);
-                }
-                row.push(context);
+            self.children[length].clear();
+            for (at, &parent) in generation.parents.iter().enumerate() {
+                prefetch(level, &self.suffixes, at);
+                let Suffix { node, siblings } = self.suffixes[at];
+                let context = Context { node, children: level.entry(node).children() };
                 if let Some(estimator) = blend {
                     self.blends[length].push(estimator.blend(length + 1, context, false));
                 }
+                self.children[length].push(context.children);
+                self.suffixes[at] =
+                    suffix(&self.children, length, parent, level.key(siblings, node));
             }
-            std::mem::swap(&mut self.contexts[length], &mut row);
         }
-        generation.words.clear();
-        generation.words.extend(self.suffixes.iter().map(|&node| model.unigram_id(node)));
+        let nodes = self.suffixes.iter().map(|suffix| suffix.node.0 as usize);
+        self.children[0].clear();
+        self.children[0].extend(nodes.clone().map(|node| by_node(&words.children, node)));
+        if blend.is_some() {
+            self.blends[0].extend(nodes.map(|node| by_node(&words.blends, node)));
+        }
+        self.note_words(model, depth);
     }
 
     /// Follows each node's suffixes down to its word, and adds up the estimator's recurrence on the
     /// way: from the top, each order's mass counts for what the orders above it carry.
     #[inline(always)]
-    fn resolve_range(&mut self, model: &Model, depth: usize, unigrams: Option<&Unigrams<'_>>) {
-        let generation = &mut self.generations[depth];
-        self.suffixes.clone_from(&generation.nodes);
+    fn resolve_range(
+        &mut self,
+        model: &Model,
+        words: &Words,
+        depth: usize,
+        estimator: Option<&Estimator<'_>>,
+    ) {
+        self.first_suffixes(depth);
+        let generation = &self.generations[depth];
         for (values, start) in [(&mut self.probabilities, 0.0), (&mut self.carries, 1.0)] {
             values.clear();
-            values.resize(generation.nodes.len(), start);
+            values.resize(generation.members.len(), start);
         }
         for length in (1..=depth).rev() {
             let level = &model.levels()[length];
-            let before = length.checked_sub(2).map(|index| &self.contexts[index]);
             for (at, &parent) in generation.parents.iter().enumerate() {
+                let own = &generation.members[at];
+                let mut node = own.context.node;
                 if length < depth {
                     prefetch(level, &self.suffixes, at);
+                    node = self.suffixes[at].node;
+                    let key = level.key(self.suffixes[at].siblings, node);
+                    self.suffixes[at] = suffix(&self.children, length, parent, key);
                 }
-                let entry = level.entry(self.suffixes[at]);
-                let key = level
-                    .key(self.contexts[length - 1][parent as usize].children, self.suffixes[at]);
-                self.suffixes[at] = suffix(before, parent, key);
-                if let Some(Unigrams { estimator, .. }) = unigrams {
+                if let Some(estimator) = estimator {
+                    // What was seen once has a count of 1, of either kind.
+                    let count = match length == depth && own.count == 1 {
+                        true => 1,
+                        false => level.entry(node).count(estimator.counts(length)),
+                    };
                     let blend = &self.blends[length - 1][parent as usize];
-                    let mass = estimator.mass(length, blend, entry.count(estimator.counts(length)));
-                    self.probabilities[at] += self.carries[at] * mass;
+                    self.probabilities[at] +=
+                        self.carries[at] * estimator.mass(length, blend, count);
                     self.carries[at] *= blend.carry;
                 }
             }
         }
-        generation.words.clear();
-        generation.words.extend(self.suffixes.iter().map(|&node| model.unigram_id(node)));
-        if let Some(unigrams) = unigrams {
-            for (at, &word) in generation.words.iter().enumerate() {
-                self.probabilities[at] += self.carries[at] * unigrams.probability(word);
-            }
+        self.note_words(model, depth);
+        for (at, &word) in self.generations[depth].words.iter().enumerate() {
+            self.probabilities[at] += self.carries[at] * words.probability(word);
         }
+    }
+
+    /// For when `suffixes` have come down to the first level.
+    #[inline(always)]
+    fn note_words(&mut self, model: &Model, depth: usize) {
+        let words = &mut self.generations[depth].words;
+        words.clear();
+        words.extend(self.suffixes.iter().map(|suffix| model.unigram_id(suffix.node)));
     }
 }
 
-/// The node at `key` among the children of a parent's context; with no context, among the words.
+/// Appends the blend of each of `members`, as a context of `length` tokens. One with no children
+/// leaves everything to the shorter contexts.
 #[inline(always)]
-fn suffix(contexts: Option<&Vec<Context>>, parent: u32, key: u32) -> Node {
-    contexts.map_or(Node(key.into()), |contexts| contexts[parent as usize].children.at(key))
+pub(super) fn push_blends(
+    estimator: &Estimator<'_>,
+    length: usize,
+    members: &[Member],
+    out: &mut Vec<Blend>,
+) {
+    // Most contexts were seen once, and all those have the same blend.
+    let mut seen_once = None;
+    for &Member { context, count, .. } in members {
+        out.push(match seen_once {
+            _ if context.children.is_empty() => Blend { carry: 1.0, ..Blend::default() },
+            Some(blend) if count == 1 => blend,
+            _ => {
+                let blend = estimator.blend(length, context, false);
+                seen_once = seen_once.or((count == 1).then_some(blend));
+                blend
+            }
+        });
+    }
+}
+
+/// Where `key` leads from a node that follows the last `length` words of `parent`.
+#[inline(always)]
+fn suffix(children: &[Vec<Children>], length: usize, parent: u32, key: u32) -> Suffix {
+    let row = length.checked_sub(2).map(|row| &children[row]);
+    // The words begin at node 0.
+    let siblings = row.map_or(Children::default(), |row| row[parent as usize]);
+    Suffix { node: siblings.at(key), siblings }
 }
 
 #[inline(always)]
-fn prefetch(level: &Level, nodes: &[Node], at: usize) {
-    if let Some(&far) = nodes.get(at + 3 * AHEAD) {
-        let near = nodes[at + 2 * AHEAD];
-        level.prefetch_row(far);
-        level.prefetch_counts(near);
-        level.prefetch_key(Default::default(), near);
-        level.prefetch_record(nodes[at + AHEAD]);
+fn by_node<T: Copy + Default>(table: &[T], node: usize) -> T {
+    table.get(node).copied().unwrap_or_default()
+}
+
+#[inline(always)]
+fn prefetch(level: &Level, suffixes: &[Suffix], at: usize) {
+    if let Some(far) = suffixes.get(at + 3 * AHEAD) {
+        let near = suffixes[at + 2 * AHEAD];
+        level.prefetch_row(far.node);
+        level.prefetch_counts(near.node);
+        level.prefetch_key(near.siblings, near.node);
+        level.prefetch_record(suffixes[at + AHEAD].node);
     }
 }

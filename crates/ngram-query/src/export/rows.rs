@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use ngram_core::cpu::accelerated;
-use ngram_core::{Estimator, Node, Order, WordId};
+use ngram_core::{Estimator, Order, WordId};
 
+use super::generation::{Generation, Member};
 use super::number::{push_count, push_log10};
-use super::range::{Generation, Resolver, Unigrams};
+use super::range::{Resolver, Words, push_blends};
 use super::spelling::Spellings;
 use super::{Export, Table};
-use crate::count::raw_count;
 use crate::likelihood::log10;
 
 /// The text of all but the last word, and that word.
@@ -20,15 +20,14 @@ pub(super) struct Rows<'a> {
     estimator: &'a Estimator<'a>,
     what: Export,
     spellings: Spellings,
-    /// For ARPA only.
-    unigrams: Option<Unigrams<'a>>,
+    words: Words,
 }
 
 impl<'a> Rows<'a> {
     pub(super) fn new(estimator: &'a Estimator<'a>, what: Export) -> Self {
         let spellings = Spellings::new(estimator.model().vocabulary(), what);
-        let unigrams = (what.table == Table::Arpa).then(|| Unigrams::new(estimator));
-        Rows { estimator, what, spellings, unigrams }
+        let words = Words::new(estimator, what.table == Table::Arpa);
+        Rows { estimator, what, spellings, words }
     }
 
     fn has_headings(&self) -> bool {
@@ -54,13 +53,10 @@ impl<'a> Rows<'a> {
         }
         let model = self.estimator.model();
         let unknown = model.vocabulary().unknown();
-        if let Some(unigrams) = &self.unigrams
-            && length == 1
-            && model.unigram(unknown).is_none()
-        {
+        if self.what.table == Table::Arpa && length == 1 && model.unigram(unknown).is_none() {
             let backoff = (self.estimator.order().get() > 1).then_some(0.0);
             let phrase = (&[][..], unknown);
-            self.arpa_row(log10(unigrams.probability(unknown)), phrase, backoff, &mut out);
+            self.arpa_row(log10(self.words.probability(unknown)), phrase, backoff, &mut out);
         }
         out
     }
@@ -78,14 +74,15 @@ impl<'a> Rows<'a> {
     ) -> Vec<u8> {
         let model = self.estimator.model();
         let mut out = Vec::with_capacity((range.end - range.start) as usize * (32 + 8 * length));
-        resolver.resolve(model, length, range, self.unigrams.as_ref());
+        let estimator = (self.what.table == Table::Arpa).then_some(self.estimator);
+        resolver.resolve(model, &self.words, length, range, estimator);
         let Some((own, ancestors)) = resolver.generations.split_last() else { return out };
         accelerated(
             #[inline(always)]
             || {
-                let backoffs = self.logarithms(length, &own.nodes, &mut resolver.probabilities);
+                let backoffs = self.logarithms(length, &own.members, &mut resolver.probabilities);
                 let mut prefix = Prefix::default();
-                for (at, (&node, &word)) in own.nodes.iter().zip(&own.words).enumerate() {
+                for (at, (member, &word)) in own.members.iter().zip(&own.words).enumerate() {
                     if length > 1 {
                         prefix.move_to(ancestors, own.parents[at], &self.spellings);
                     }
@@ -94,7 +91,7 @@ impl<'a> Rows<'a> {
                         let backoff = backoffs.get(at).copied();
                         self.arpa_row(resolver.probabilities[at], phrase, backoff, &mut out);
                     } else if self.what.table == Table::Counts || model.vocabulary().is_word(word) {
-                        self.count_row(phrase, raw_count(model, length, node), &mut out);
+                        self.count_row(phrase, member.count, &mut out);
                     }
                 }
             },
@@ -103,21 +100,17 @@ impl<'a> Rows<'a> {
     }
 
     /// For ARPA, replaces `probabilities` by their logarithms, and returns those of the back-off
-    /// weights of `nodes`, if the level has any.
+    /// weights of `members`, if the level has any.
     #[inline(always)]
-    fn logarithms(&self, length: usize, nodes: &[Node], probabilities: &mut [f64]) -> Vec<f64> {
+    fn logarithms(&self, length: usize, members: &[Member], probabilities: &mut [f64]) -> Vec<f64> {
         let mut backoffs = Vec::new();
         if self.what.table != Table::Arpa {
             return backoffs;
         }
         if length < self.estimator.order().get() {
-            backoffs.resize(nodes.len(), 1.0);
-            for (backoff, &node) in backoffs.iter_mut().zip(nodes) {
-                let context = self.estimator.model().context(length, node);
-                if !context.children.is_empty() {
-                    *backoff = self.estimator.blend(length, context, false).carry;
-                }
-            }
+            let mut blends = Vec::with_capacity(members.len());
+            push_blends(self.estimator, length, members, &mut blends);
+            backoffs.extend(blends.iter().map(|blend| blend.carry));
         }
         for values in [probabilities, &mut backoffs] {
             values.iter_mut().for_each(|value| *value = log10(*value));
