@@ -80,6 +80,9 @@ impl<'a> Rows<'a> {
         accelerated(
             #[inline(always)]
             || {
+                for generation in &resolver.generations {
+                    generation.words.iter().for_each(|&word| self.spellings.prefetch(word));
+                }
                 let backoffs = self.logarithms(length, &own.members, &mut resolver.probabilities);
                 let mut prefix = Prefix::default();
                 for (at, (member, &word)) in own.members.iter().zip(&own.words).enumerate() {

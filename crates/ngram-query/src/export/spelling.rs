@@ -6,6 +6,8 @@
 
 use std::borrow::Cow;
 
+use ngram_core::cpu::prefetch;
+use ngram_core::hash::FastMap;
 use ngram_core::{Vocabulary, WordId};
 
 use super::number::push_prefix;
@@ -13,44 +15,53 @@ use super::{Export, Table};
 
 /// KenLM takes `<UNK>` for the unknown word too.
 const MARKERS: [&str; 4] = ["<s>", "</s>", "<unk>", "<UNK>"];
-/// Most spellings are copied as this many bytes at once.
-const WINDOW: usize = 16;
+/// The bytes of a slot. The last holds the length, or this if the spelling does not fit.
+const SLOT: usize = 16;
 
 /// The spelling of every id, ready to copy.
 pub(super) struct Spellings {
-    text: Vec<u8>,
-    starts: Vec<usize>,
+    /// By id, so that a word costs one cache miss, and one that can be foreseen.
+    slots: Vec<[u8; SLOT]>,
+    long: FastMap<WordId, String>,
 }
 
 impl Spellings {
     pub(super) fn new(vocabulary: &Vocabulary, what: Export) -> Spellings {
-        let (mut text, mut starts) = (Vec::new(), vec![0]);
+        let mut spellings = Spellings { slots: Vec::new(), long: FastMap::default() };
         for id in (0..=vocabulary.start().0).map(WordId) {
-            let spelling = match id {
+            let mut spelling = match id {
                 WordId::END => "</s>".into(),
                 _ if id == vocabulary.unknown() => "<unk>".into(),
                 _ if id == vocabulary.start() => "<s>".into(),
+                _ if what.json && what.table == Table::Vocabulary => vocabulary.word(id).into(),
                 _ => escaped(vocabulary.word(id)),
             };
-            if !what.json {
-                text.extend_from_slice(spelling.as_bytes());
-            } else if what.table == Table::Vocabulary {
-                push_json(vocabulary.word(id), &mut text);
-            } else {
-                push_json(&spelling, &mut text);
+            if what.json {
+                spelling = inside_json(&spelling).into();
             }
-            starts.push(text.len());
+            let mut slot = [SLOT as u8; SLOT];
+            if spelling.len() < SLOT {
+                slot[..spelling.len()].copy_from_slice(spelling.as_bytes());
+                slot[SLOT - 1] = spelling.len() as u8;
+            } else {
+                spellings.long.insert(id, spelling.into());
+            }
+            spellings.slots.push(slot);
         }
-        text.extend([0; WINDOW]);
-        Spellings { text, starts }
+        spellings
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, id: WordId) {
+        prefetch(self.slots.as_ptr().wrapping_add(id.0 as usize));
     }
 
     #[inline(always)]
     pub(super) fn push(&self, id: WordId, out: &mut Vec<u8>) {
-        let Some(&[start, end, ..]) = self.starts.get(id.0 as usize..) else { return };
-        match self.text[start..].first_chunk::<WINDOW>() {
-            Some(window) if end - start <= WINDOW => push_prefix(window, end - start, out),
-            _ => out.extend_from_slice(&self.text[start..end]),
+        let slot = &self.slots[id.0 as usize];
+        match usize::from(slot[SLOT - 1]) {
+            SLOT => out.extend_from_slice(self.long[&id].as_bytes()),
+            length => push_prefix(slot, length, out),
         }
     }
 }
@@ -74,10 +85,9 @@ fn escaped(word: &str) -> Cow<'_, str> {
     word.char_indices().map(spell).collect::<String>().into()
 }
 
-/// Appends the inside of a JSON string.
-fn push_json(text: &str, out: &mut Vec<u8>) {
-    let start = out.len();
-    crate::write_json(&mut *out, text).expect("a string serialises into memory");
-    out.pop();
-    out.remove(start);
+/// What stands between the quotes of a JSON string.
+fn inside_json(text: &str) -> String {
+    let mut quoted = Vec::new();
+    crate::write_json(&mut quoted, text).expect("a string serialises into memory");
+    String::from_utf8_lossy(&quoted[1..quoted.len() - 1]).into()
 }
