@@ -108,7 +108,9 @@ fn count<'a>(
     observer.stage(Stage::Counting, None);
     let mut output = destination.begin(settings, ranking.words())?;
     let Ids { finals, counts } = ranking.into_ids()?;
-    store.hold(held_bytes);
+    // Until the models are unpacked, their tables take half of what would hold pages.
+    let tables_bytes = if models.is_empty() { 0 } else { held_bytes / 2 };
+    store.hold(held_bytes - tables_bytes);
     let plan = Plan::new(counts, range_rows, threads)?;
     observer.stage(Stage::Counting, Some((plan.jobs.len() * (settings.order.get() + 1)) as u64));
     let rows = tokens + 2 * units;
@@ -117,9 +119,10 @@ fn count<'a>(
     let mut outboxes = counting.outboxes();
     send_windows(&counting, ids, &finals, &mut outboxes)?;
     for model in models {
-        model.send_windows(&counting, &finals, &mut outboxes)?;
+        model.send_windows(&counting, &finals, &mut outboxes, tables_bytes / threads as u64)?;
     }
     drop(finals);
+    store.hold(held_bytes);
     release_freed_memory();
     let root = count_levels(&counting, Mail::collect(outboxes)?, &mut output)?;
     let model = output.commit(Totals { tokens, units, root }, observer)?;

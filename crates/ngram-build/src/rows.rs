@@ -103,8 +103,35 @@ impl Layout {
         })
     }
 
+    /// What puts an id in the field at `position`.
+    pub(crate) fn placer<const W: usize>(self, position: usize) -> Placer<W> {
+        // The bits of the row up to the field's lowest.
+        let end = (position + 1) * self.id_bits as usize;
+        let (word, shift) = ((end - 1) / 64, (end.wrapping_neg() % 64) as u32);
+        let mask = |wanted: usize| std::array::from_fn(|at| if at == wanted { !0 } else { 0 });
+        Placer { shift, low: mask(word), high: mask(word.wrapping_sub(1)) }
+    }
+
     /// The bits of the first `ids` ids.
     pub(crate) fn mask<const W: usize>(self, ids: usize) -> [u64; W] {
         (0..ids).fold([0; W], |mask, _| self.prepend((1 << self.id_bits) - 1, mask))
+    }
+}
+
+/// Puts ids in one field of rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Placer<const W: usize> {
+    shift: u32,
+    /// The word that has the field's low bits, and the one before it.
+    low: [u64; W],
+    high: [u64; W],
+}
+
+impl<const W: usize> Placer<W> {
+    /// `row`, whose field is empty, with `id` in it.
+    #[inline(always)]
+    pub(crate) fn add(&self, id: u32, row: [u64; W]) -> [u64; W] {
+        let (low, high) = (u64::from(id) << self.shift, u64::from(id) >> 1 >> (63 - self.shift));
+        std::array::from_fn(|at| row[at] | low & self.low[at] | high & self.high[at])
     }
 }

@@ -31,6 +31,7 @@ mod state;
 
 pub use discounts::{CountOfCounts, Discounts};
 pub use error::Error;
+pub use format::cursor::{Cursor, Stored};
 pub use format::level::{Counts, Decoded, Entry, LANES, Lanes, Level, Summary};
 pub use format::search::{Find, Pick};
 pub use format::vocabulary::Vocabulary;

@@ -40,6 +40,13 @@ impl Planes {
     fn records(self) -> u64 {
         self.last & !self.pairs()
     }
+
+    /// The children of the pairs among `bits`, and of `regular_nodes` that have `each`.
+    #[inline(always)]
+    fn children(self, bits: u64, regular_nodes: u32, each: u32) -> u32 {
+        let doubled = (self.repeats & self.merges & bits).count_ones();
+        ((self.repeats ^ self.merges) & bits).count_ones() + (regular_nodes + 2 * doubled) * each
+    }
 }
 
 /// Writes the counts of `nodes` at the start of `out`; returns their bytes, and the block's sums
@@ -203,6 +210,46 @@ impl<'a> BlockCounts<'a> {
         }
     }
 
+    /// The raw count and the number of children of every node.
+    #[inline(always)]
+    pub(super) fn decode(
+        self,
+        shape: Shape,
+        counts: &mut [u64; BLOCK_NODES],
+        children: &mut [u32; BLOCK_NODES],
+    ) {
+        counts.fill(1);
+        children.fill(shape.regular_children);
+        let mut planes = self.planes;
+        let (mut recorded, mut records) = ([0; BLOCK_NODES], 0);
+        for index in self.irregular_in(0..BLOCK as u32) {
+            let index = index as usize % BLOCK_NODES;
+            counts[index] = 1 + (planes.pairs() & 1);
+            children[index] = planes.children(1, 0, shape.regular_children);
+            recorded[records % BLOCK_NODES] = index as u8;
+            records += (planes.records() & 1) as usize;
+            // What comes in from above marks the nodes past the planes as having records.
+            planes = Planes {
+                repeats: planes.repeats >> 1,
+                merges: planes.merges >> 1,
+                last: planes.last >> 1 | 1 << 63,
+            };
+        }
+        let (mut record, mut before) = (self.records_end, [0; 2]);
+        for &index in &recorded[..records] {
+            record = record.wrapping_sub(self.widths.stride().into());
+            let field = |field| {
+                let (at, width) = self.widths.place(field);
+                self.blocks.bits(record.wrapping_add(at.into()), width)
+            };
+            let sums = [field(Field::Count), field(Field::Children)];
+            counts[usize::from(index)] = 1 + low_bits(sums[0].wrapping_sub(before[0]), COUNT_BITS);
+            children[usize::from(index)] =
+                low_bits(sums[1].wrapping_sub(before[1]), KEY_BITS) as u32;
+            before = sums;
+        }
+    }
+
     /// The irregular nodes among `nodes`, in order.
     #[inline(always)]
     pub(super) fn irregular_in(self, nodes: std::ops::Range<u32>) -> impl Iterator<Item = u32> {
@@ -251,7 +298,7 @@ impl NodeCounts<'_> {
     /// `regular` is the level's [`Shape::regular_children`].
     #[inline(always)]
     pub(super) fn children(&self, regular: u32) -> u32 {
-        let plain = self.children_of(self.own, self.is_regular.into(), regular);
+        let plain = self.planes.children(self.own, self.is_regular.into(), regular);
         select_unpredictable(
             self.has_record,
             self.step(self.widths.place(Field::Children)) as u32,
@@ -261,7 +308,7 @@ impl NodeCounts<'_> {
 
     #[inline(always)]
     pub(super) fn children_before(&self, regular: u32) -> u64 {
-        let plain = self.children_of(self.before, self.regular_before.into(), regular);
+        let plain = self.planes.children(self.before, self.regular_before.into(), regular);
         u64::from(plain) + self.previous(self.widths.place(Field::Children))
     }
 
@@ -283,13 +330,6 @@ impl NodeCounts<'_> {
     pub(super) fn prefetch(&self) {
         prefetch(&self.records[0]);
         prefetch(&self.records[self.widths.stride() as usize / 4 + 7]);
-    }
-
-    #[inline(always)]
-    fn children_of(&self, bits: u64, regular_nodes: u32, each: u32) -> u32 {
-        let Planes { repeats, merges, .. } = self.planes;
-        let doubled = (repeats & merges & bits).count_ones();
-        ((repeats ^ merges) & bits).count_ones() + (regular_nodes + 2 * doubled) * each
     }
 
     #[inline(always)]

@@ -39,7 +39,7 @@ pub struct Summary {
 pub struct Level {
     pub(super) directory: Directory,
     blocks: Region,
-    shape: Shape,
+    pub(super) shape: Shape,
     nodes: u64,
     /// No context has more children, which bounds loops over a damaged file.
     max_children: u32,

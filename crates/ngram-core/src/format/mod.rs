@@ -6,6 +6,7 @@
 mod bits;
 mod block;
 mod counts;
+pub(crate) mod cursor;
 pub(crate) mod directory;
 mod encoder;
 pub(crate) mod header;

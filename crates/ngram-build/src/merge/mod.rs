@@ -1,0 +1,165 @@
+//! Models as inputs. In: a model's longest n-grams, sorted. Out: the rows that its text gave.
+//!
+//! Each token of the text ended one n-gram of the model's order, or a shorter one that opens with
+//! the start marker, so these n-grams and their counts are the rows. But a model stores keys, and
+//! only an n-gram's first two words are at hand. The next is found under the second word, along
+//! with keys for the rest; so a row goes from word to word, one pass each, and a pass reads the
+//! model in order instead of at random.
+
+mod subtree;
+mod unpack;
+mod walk;
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use ngram_core::format::hash_word;
+use ngram_core::parallel::{lock, ordered};
+use ngram_core::text::{MAX_TOKEN_BYTES, Token};
+use ngram_core::{Cursor, Model, Node, WordId};
+
+use self::subtree::Table;
+use self::unpack::{Unpacker, advance_rows, start_rows};
+use crate::buffer::Buffer;
+use crate::error::Result;
+use crate::ingest::END;
+use crate::interner::Interner;
+use crate::memory::Budget;
+use crate::observer::{Observer, check};
+use crate::pipeline::Counting;
+use crate::plan::Plan;
+use crate::rows::for_width;
+use crate::shuffle::{Mail, Outbox};
+use crate::store::{Reader, Store, Writer};
+use crate::system::mapped_bytes;
+
+/// The nodes that a thread reads between two looks at how much of the model is resident.
+const NODES_PER_LOOK: usize = 1 << 16;
+
+/// A model among the inputs.
+pub(crate) struct MergedModel<'a> {
+    model: Model,
+    ceiling: u64,
+    /// The provisional id of each of its words.
+    ids: Reader<'a, u32>,
+}
+
+/// One thread's use of a model whose resident pages are kept within an allowance.
+struct Mapped<'m> {
+    model: &'m Model,
+    /// The mapped bytes of the process above which the model's are released.
+    ceiling: u64,
+    observer: &'m dyn Observer,
+    unlooked: Cell<usize>,
+}
+
+impl<'m> Mapped<'m> {
+    fn new(model: &'m Model, ceiling: u64, observer: &'m dyn Observer) -> Mapped<'m> {
+        Mapped { model, ceiling, observer, unlooked: Cell::new(0) }
+    }
+
+    /// To be called after reading `nodes` nodes.
+    fn pause(&self, nodes: usize) -> Result<()> {
+        self.unlooked.update(|unlooked| unlooked + nodes);
+        if self.unlooked.get() >= NODES_PER_LOOK {
+            self.unlooked.set(0);
+            self.trim();
+        }
+        check(self.observer)
+    }
+
+    fn trim(&self) {
+        if self.model.bytes() > self.ceiling / 2
+            && mapped_bytes().is_none_or(|bytes| bytes > self.ceiling)
+        {
+            self.model.release_pages();
+        }
+    }
+}
+
+impl<'a> MergedModel<'a> {
+    /// Verifies `model`, and adds its words and their counts to those of the build.
+    pub(crate) fn read_words(
+        model: Model,
+        budget: Budget,
+        store: &'a Store<'a>,
+        interner: &Mutex<Interner>,
+        counts: &mut [u64],
+    ) -> Result<MergedModel<'a>> {
+        // Half the allowance is for what is touched between two looks.
+        let ceiling = mapped_bytes().unwrap_or(0) + budget.mapped_bytes() / 2;
+        let mapped = Mapped::new(&model, ceiling, &());
+        let (mut interner, mut ids) = (lock(interner), Writer::new(store));
+        model.verify_in_steps(|| mapped.trim())?;
+        counts[END as usize] += model.units();
+        let (vocabulary, mut unigrams) =
+            (model.vocabulary(), Cursor::new(&model.levels()[0], Node(1)));
+        let mut batch = Vec::new();
+        for first in (1..=vocabulary.words()).step_by(64) {
+            for own in first..=vocabulary.words().min(first + 63) {
+                let word = vocabulary.word(WordId(own));
+                if word.is_empty() || word.len() > MAX_TOKEN_BYTES {
+                    return Err(model.damaged("vocabulary").into());
+                }
+                batch.push((word, hash_word(Token::new(word))));
+            }
+            interner.prefetch(batch.iter().map(|word| word.1));
+            mapped.pause(batch.len())?;
+            for (word, hash) in batch.drain(..) {
+                let id = interner.intern(word, hash)?;
+                counts[id as usize] += unigrams.next(true).count;
+                ids.push(id)?;
+            }
+        }
+        model.release_pages();
+        Ok(MergedModel { model, ceiling, ids: ids.finish()? })
+    }
+
+    /// Sends the model's rows to `outboxes`. Each thread may use `table_bytes` beside them.
+    pub(crate) fn send_windows(
+        self,
+        counting: &Counting<'a>,
+        finals: &[u32],
+        outboxes: &mut [Outbox<'a>],
+        table_bytes: u64,
+    ) -> Result<()> {
+        let (model, order) = (&self.model, counting.settings.order.get());
+        let mut unigrams = Cursor::new(&model.levels()[0], Node(0));
+        let counts = (0..model.levels()[0].len() as usize).map(|_| unigrams.next(true).count);
+        let plan = Plan::new(Buffer::collect(counts)?, counting.range_rows, counting.threads)?;
+        let mut own_finals = Buffer::zeroed(plan.counts.len())?;
+        let mut slots = own_finals[1..].iter_mut();
+        self.ids.for_each(|ids| {
+            ids.iter().zip(&mut slots).for_each(|(&id, slot)| *slot = finals[id as usize]);
+            Ok(())
+        })?;
+        let tables = outboxes.iter().map(|_| Table::new(table_bytes));
+        let mut tables = tables.collect::<Result<Vec<_>>>()?;
+        let (width, mut mail) = (counting.layout.width(order), None);
+        // The first pass starts the rows, and each later one takes a key off them.
+        for keys in (1..order.max(2)).rev() {
+            let unpackers = outboxes.iter_mut().map(|done| Unpacker {
+                counting,
+                mapped: Mapped::new(model, self.ceiling, counting.observer),
+                plan: &plan,
+                finals: &own_finals,
+                done,
+                onward: Outbox::new(counting.store, plan.ranges.len()),
+            });
+            let mut workers: Vec<_> = unpackers.zip(&mut tables).collect();
+            let work = |(unpacker, table): &mut (Unpacker<'_, 'a>, &mut Table),
+                        ranges: &Range<usize>| {
+                ranges.clone().try_for_each(|range| match &mail {
+                    None => for_width!(width, start_rows(unpacker, range)),
+                    Some(mail) => {
+                        for_width!(width, advance_rows(unpacker, (mail, keys), table, range))
+                    }
+                })
+            };
+            ordered(plan.jobs.iter(), &mut workers, usize::MAX, work, |()| Ok(()))?;
+            mail = Some(Mail::collect(workers.into_iter().map(|worker| worker.0.onward))?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,177 @@
+//! The passes that turn a model's keys into words.
+//!
+//! A row holds a word of the model, the keys after it, then the final ids of the words before it.
+//! Its key field counts those keys. Following them down from the word gives the next word and one
+//! key fewer, so the row goes on to that word's range, until it holds only ids.
+
+use ngram_core::cpu::accelerated;
+use ngram_core::{Order, Stored, WordId};
+
+use super::Mapped;
+use super::subtree::{Subtree, Table};
+use super::walk::{Visitor, walk};
+use crate::error::Result;
+use crate::pipeline::Counting;
+use crate::plan::Plan;
+use crate::rows::{ENDS_UNIT, Layout};
+use crate::shuffle::{Mail, Outbox};
+
+/// The rows that go down the levels together.
+const LANES: usize = 128;
+
+/// One thread's part in one pass.
+pub(super) struct Unpacker<'u, 'a> {
+    pub(super) counting: &'u Counting<'a>,
+    pub(super) mapped: Mapped<'u>,
+    /// Of the model's own words.
+    pub(super) plan: &'u Plan,
+    /// The final id of each of the model's own.
+    pub(super) finals: &'u [u32],
+    /// For rows that hold only ids.
+    pub(super) done: &'u mut Outbox<'a>,
+    pub(super) onward: Outbox<'a>,
+}
+
+/// Starts the rows of the n-grams that open with a word of `range`.
+pub(super) fn start_rows<const W: usize>(
+    unpacker: &mut Unpacker<'_, '_>,
+    range: usize,
+) -> Result<()> {
+    let words = unpacker.plan.ranges[range].clone();
+    let opens_unit = words.start == unpacker.plan.start();
+    walk(unpacker.mapped.model.levels(), words, [0; W], &mut Starter { unpacker, opens_unit })
+}
+
+/// Takes the rows that were sent to `range`, with at most `keys` keys, a word further.
+pub(super) fn advance_rows<'a, const W: usize>(
+    unpacker: &mut Unpacker<'_, 'a>,
+    (mail, keys): (&Mail<'a>, usize),
+    table: &mut Table,
+    range: usize,
+) -> Result<()> {
+    let levels = unpacker.mapped.model.levels();
+    let is_decoded = table.fill(&unpacker.mapped, keys + 1, unpacker.plan.ranges[range].clone())?;
+    let mut found = vec![[0; LANES]; Order::MAX];
+    mail.receive::<W>(range, |rows| {
+        let layout = unpacker.counting.layout;
+        let runs = rows.chunk_by(|a, b| layout.key(a[W - 1]) == layout.key(b[W - 1]));
+        for rows in runs.flat_map(|run| run.chunks(LANES)) {
+            accelerated(
+                #[inline(always)]
+                || match is_decoded {
+                    true => unpacker.advance(&*table, rows, &mut found),
+                    false => unpacker.advance(levels, rows, &mut found),
+                },
+            )?;
+            unpacker.mapped.pause(if is_decoded { 0 } else { 16 * rows.len() })?;
+        }
+        Ok(())
+    })
+}
+
+struct Starter<'s, 'u, 'a, const W: usize> {
+    unpacker: &'s mut Unpacker<'u, 'a>,
+    opens_unit: bool,
+}
+
+impl<const W: usize> Visitor for Starter<'_, '_, '_, W> {
+    type Heirloom = [u64; W];
+
+    fn visit(&mut self, depth: usize, nodes: &mut [(Stored, [u64; W])]) -> Result<()> {
+        let unpacker = &mut *self.unpacker;
+        let (layout, last) = (unpacker.counting.layout, unpacker.counting.settings.order.get() - 1);
+        accelerated(
+            #[inline(always)]
+            || {
+                // The first word comes after the keys, however many there are.
+                let own = layout.placer::<W>(if depth == 0 { last } else { depth - 1 });
+                if depth > 0 {
+                    nodes.iter_mut().for_each(|(node, row)| *row = own.add(node.key, *row));
+                } else if !self.opens_unit {
+                    nodes
+                        .iter_mut()
+                        .for_each(|(node, row)| *row = own.add(unpacker.final_id(node.key), *row));
+                }
+                let start = if self.opens_unit { unpacker.counting.plan.start() } else { 0 };
+                let first = layout.placer::<W>(depth);
+                for (node, row) in nodes.iter().filter(|_| depth == last || self.opens_unit) {
+                    unpacker.send(layout, first.add(start, *row), depth, node.count)?;
+                }
+                unpacker.mapped.pause(nodes.len())
+            },
+        )
+    }
+}
+
+impl Unpacker<'_, '_> {
+    /// `rows` have the same number of keys.
+    #[inline(always)]
+    fn advance<const W: usize, S: Subtree>(
+        &mut self,
+        subtree: S,
+        rows: &[[u64; W]],
+        found: &mut [[u32; LANES]],
+    ) -> Result<()> {
+        let layout = self.counting.layout;
+        let found = &mut found[..layout.key(rows[0][W - 1]) as usize];
+        let (mut places, mut rests) = ([S::Place::default(); LANES], [[0; W]; LANES]);
+        for ((row, place), rest) in rows.iter().zip(&mut places).zip(&mut rests) {
+            (*place, *rest) = (subtree.root(layout.first(row)), layout.rest(*row));
+        }
+        for (depth, keys) in (1..).zip(found.iter_mut()) {
+            for (key, rest) in keys.iter_mut().zip(&mut rests[..rows.len()]) {
+                (*key, *rest) = (layout.first(rest), layout.rest(*rest));
+            }
+            subtree.descend(depth, &mut places[..rows.len()], keys);
+        }
+        for (rest, row) in rests.iter_mut().zip(rows) {
+            *rest = layout.prepend(self.final_id(layout.first(row)), *rest);
+        }
+        for keys in found.iter().rev() {
+            for (rest, &key) in rests[..rows.len()].iter_mut().zip(keys) {
+                *rest = layout.prepend(key, *rest);
+            }
+        }
+        for (next, row) in rests.iter().zip(rows) {
+            self.send(layout, *next, found.len(), layout.weight(row[W - 1]))?;
+        }
+        Ok(())
+    }
+
+    /// Sends on a row whose first `unresolved` fields are a word of the model and keys.
+    #[inline(always)]
+    fn send<const W: usize>(
+        &mut self,
+        layout: Layout,
+        mut row: [u64; W],
+        unresolved: usize,
+        weight: u64,
+    ) -> Result<()> {
+        if unresolved > 1 {
+            let range = self.plan.range_of.get(layout.first(&row) as usize);
+            let range = *range.ok_or_else(|| self.mapped.model.damaged("n-grams"))?;
+            return self.onward.send_weighted(
+                layout,
+                range,
+                row,
+                (0, unresolved as u32 - 1, weight),
+            );
+        }
+        if unresolved == 1 {
+            row = layout.prepend(self.final_id(layout.first(&row)), layout.rest(row));
+        }
+        let last = layout.first(&row);
+        let flags = u64::from(last == WordId::END.0) * ENDS_UNIT;
+        self.done.send_weighted(
+            layout,
+            self.counting.plan.range_of[last as usize],
+            row,
+            (flags, 0, weight),
+        )
+    }
+
+    #[inline(always)]
+    fn final_id(&self, word: u32) -> u32 {
+        self.finals.get(word as usize).copied().unwrap_or_default()
+    }
+}

@@ -1,0 +1,89 @@
+//! Reading all n-grams that open with a range of words, each level in order.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use ngram_core::cpu::accelerated;
+use ngram_core::{Cursor, Level, Node, Stored};
+
+use crate::error::Result;
+
+/// The parents that wait at one depth before their children are read.
+const WAITING: usize = 256;
+
+/// What a walk does with each n-gram.
+pub(super) trait Visitor {
+    /// What an n-gram hands down to its children.
+    type Heirloom: Copy;
+
+    /// Takes the next `nodes` of the level at `depth`, each with its parent's heirloom, and puts
+    /// its own in that place. At depth 0 the key is the word.
+    fn visit(&mut self, depth: usize, nodes: &mut [(Stored, Self::Heirloom)]) -> Result<()>;
+}
+
+/// Visits the n-grams of `levels` under `words`, which get the heirloom `root`.
+pub(super) fn walk<V: Visitor>(
+    levels: &[Level],
+    words: Range<u32>,
+    root: V::Heirloom,
+    visitor: &mut V,
+) -> Result<()> {
+    let mut first = Node(words.start.into());
+    let stage = |level| {
+        let cursor = Cursor::new(level, first);
+        first = level.entry(first).children().first;
+        Stage { cursor, nodes: vec![(Stored::default(), root); WAITING] }
+    };
+    let mut stages: Vec<_> = levels.iter().map(stage).collect();
+    let Some((stage, below)) = stages.split_first_mut() else { return Ok(()) };
+    for start in words.clone().step_by(WAITING) {
+        let batch = start..words.end.min(start + WAITING as u32);
+        for (slot, word) in stage.nodes.iter_mut().zip(batch.clone()) {
+            *slot = (Stored { key: word, ..stage.cursor.next(true) }, root);
+        }
+        hand_on(0, &mut stage.nodes[..batch.len()], below, visitor)?;
+    }
+    Ok(())
+}
+
+struct Stage<'m, H> {
+    cursor: Cursor<'m>,
+    nodes: Vec<(Stored, H)>,
+}
+
+/// Visits `nodes`, then all that is under them.
+fn hand_on<V: Visitor>(
+    depth: usize,
+    nodes: &mut [(Stored, V::Heirloom)],
+    below: &mut [Stage<'_, V::Heirloom>],
+    visitor: &mut V,
+) -> Result<()> {
+    visitor.visit(depth, nodes)?;
+    let Some((stage, below)) = below.split_first_mut() else { return Ok(()) };
+    let (mut parents, mut unread) = (0, 0);
+    for at in 0..nodes.len() {
+        nodes[parents] = nodes[at];
+        unread += nodes[at].0.children as usize;
+        parents += usize::from(nodes[at].0.children > 0);
+    }
+    // How many children a node has cannot be predicted, so nothing here branches on it.
+    let (mut parent, mut read) = (0, 0);
+    while unread > 0 {
+        let batch = &mut stage.nodes[..unread.min(WAITING)];
+        accelerated(
+            #[inline(always)]
+            || {
+                for slot in batch.iter_mut() {
+                    let (context, heirloom) = &nodes[parent];
+                    *slot = (stage.cursor.next(read == 0), *heirloom);
+                    let is_last = read + 1 == context.children;
+                    read = select_unpredictable(is_last, 0, read + 1);
+                    parent += usize::from(is_last);
+                }
+            },
+        );
+        unread -= batch.len();
+        hand_on(depth + 1, batch, below, visitor)?;
+    }
+    Ok(())
+}
