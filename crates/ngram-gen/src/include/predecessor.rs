@@ -12,6 +12,10 @@ use crate::random::Random;
 
 const FIRST_BATCH: u32 = 32;
 const MAX_BATCH: u32 = 512;
+/// Once this many words have been tried for one script, a search tries only the most frequent.
+/// That bounds the time in a long stretch of rare words, and leads out of it.
+const PATIENCE: u64 = 1 << 21;
+const FREQUENT_WORDS: u32 = 1 << 11;
 /// The draws after one context, before a shorter one is tried.
 const DRAWS: usize = 3;
 /// The draws with no context, before the text is left to open a unit.
@@ -22,6 +26,7 @@ pub(super) struct Predecessors<'a> {
     finds: Vec<Find>,
     /// The first word of each n-gram still in the search, and its node.
     candidates: Vec<(WordId, Node)>,
+    tried: u64,
 }
 
 /// A beginning of the text that the model has.
@@ -34,7 +39,7 @@ struct Prefix {
 
 impl<'a> Predecessors<'a> {
     pub(super) fn new(plan: &'a Plan<'a>) -> Predecessors<'a> {
-        Predecessors { plan, finds: Vec::new(), candidates: Vec::new() }
+        Predecessors { plan, finds: Vec::new(), candidates: Vec::new(), tried: 0 }
     }
 
     /// A word to put before `text`, or `None` for the start of a unit.
@@ -101,22 +106,26 @@ impl<'a> Predecessors<'a> {
     }
 
     /// The word before the occurrence `target` of `context`, among those that open no unit. If that
-    /// n-gram was pruned, one of those that were kept.
+    /// n-gram was pruned or not reached, one of those that were met.
     fn search(&mut self, context: &[Prefix], target: u64, random: &mut Random) -> Option<WordId> {
         let model = self.plan.model;
-        let (mut first, mut batch, end) = (1, FIRST_BATCH, model.root().children.len);
+        let is_hurried = self.tried > PATIENCE;
+        let end = model.root().children.len.min(if is_hurried { FREQUENT_WORDS } else { u32::MAX });
+        let may_miss = is_hurried || model.settings().is_pruned();
+        let (mut first, mut batch) = (1, FIRST_BATCH);
         let (mut seen, mut stand_in) = (0u64, None);
         while first < end {
             self.candidates.clear();
             self.candidates
                 .extend((first..end.min(first + batch)).map(|id| (WordId(id), Node(id.into()))));
+            self.tried += self.candidates.len() as u64;
             self.keep_followed_by(context);
             for &(word, node) in &self.candidates {
                 let count = raw_count(model, context.len(), node);
                 seen += count;
                 if seen > target {
                     return Some(word);
-                } else if model.settings().is_pruned() && random.below(seen) < count {
+                } else if may_miss && random.below(seen) < count {
                     stand_in = Some(word);
                 }
             }
