@@ -136,7 +136,7 @@ impl<'a> Predecessors<'a> {
 
     /// Keeps the candidates that `context` follows, each with the node of that whole n-gram.
     fn keep_followed_by(&mut self, context: &[Prefix]) {
-        let Predecessors { plan, finds, candidates } = self;
+        let Predecessors { plan, finds, candidates, .. } = self;
         for (length, prefix) in (1..plan.model.order().get()).zip(context) {
             finds.clear();
             accelerated(
