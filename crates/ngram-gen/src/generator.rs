@@ -2,6 +2,7 @@
 
 use ngram_core::Model;
 
+use crate::engine::unpacked::Shared;
 use crate::engine::{Engine, Job, Run, Sink};
 use crate::exact::Exact;
 use crate::opening::Opening;
@@ -15,12 +16,14 @@ pub struct Generator<'a> {
     pub(crate) plan: Plan<'a>,
     pub(crate) blank: Opening<'a>,
     pub(crate) cancelled: &'a (dyn Fn() -> bool + Sync),
+    unpacked: Shared,
 }
 
 /// Buffers and caches for one thread. It serves any model and options, and never changes a result.
 ///
 /// Temperature, top-k and top-p fill its caches, which are emptied when the model or those options
 /// change. Each of the two holds about 64 MiB at most, and 256 bytes for each word of the model.
+/// After much use it also holds the model's smaller levels unpacked, in at most 84 MiB.
 #[derive(Default)]
 pub struct Workspace {
     engine: Engine,
@@ -43,7 +46,12 @@ impl<'a> Generator<'a> {
     /// Checks the options against each other and the model.
     pub fn new(model: &'a Model, options: &'a Options) -> Result<Generator<'a>, Error> {
         let plan = Plan::new(model, options)?;
-        Ok(Generator { blank: Opening::new(&plan, ""), plan, cancelled: &|| false })
+        Ok(Generator {
+            blank: Opening::new(&plan, ""),
+            plan,
+            cancelled: &|| false,
+            unpacked: Shared::new(),
+        })
     }
 
     /// Ends work with [`Error::Cancelled`] once `cancelled` returns true. It is asked every few
@@ -72,7 +80,13 @@ impl<'a> Generator<'a> {
     }
 
     pub(crate) fn run(&self, piece_words: usize) -> Run<'_> {
-        Run { plan: &self.plan, blank: &self.blank, cancelled: self.cancelled, piece_words }
+        Run {
+            plan: &self.plan,
+            blank: &self.blank,
+            cancelled: self.cancelled,
+            unpacked: &self.unpacked,
+            piece_words,
+        }
     }
 
     pub(crate) fn complete(&self, job: Job<'_>, draft: &Draft) -> Sample {

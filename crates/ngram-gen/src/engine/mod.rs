@@ -1,11 +1,14 @@
 //! Runs samples side by side, each in a lane, and starts one again if it misses its limits.
 
+mod reader;
 mod round;
+pub(crate) mod unpacked;
 
 use ngram_core::WordId;
 use ngram_core::cpu::accelerated;
 
-use self::round::Round;
+use self::round::{Round, Source};
+use self::unpacked::{Shared, Unpacked};
 use crate::exact::Exact;
 use crate::lane::{Lane, Status};
 use crate::opening::Opening;
@@ -34,6 +37,7 @@ pub(crate) struct Run<'a> {
     /// How a unit opens with no prompt.
     pub(crate) blank: &'a Opening<'a>,
     pub(crate) cancelled: &'a (dyn Fn() -> bool + Sync),
+    pub(crate) unpacked: &'a Shared,
     /// A draft of this many words is handed over as a piece.
     pub(crate) piece_words: usize,
 }
@@ -72,6 +76,9 @@ pub(crate) struct Engine {
     /// The lanes that need attention after a round.
     settled: Vec<(usize, Status)>,
     round: Round,
+    unpacked: Unpacked,
+    /// The tokens drawn since the last look at whether to stop, over all runs.
+    unpolled: usize,
     /// Draws the text between a prompt and an included phrase.
     scout: Option<Box<Engine>>,
 }
@@ -98,21 +105,22 @@ impl Engine {
             self.lanes.resize_with(lanes, Lane::new);
         }
         self.active.clear();
+        self.unpacked.prepare(run.plan);
         let mut queue = Queue { jobs, next: 0, unmet: None };
         for index in 0..lanes {
             if self.refill(index, run, &mut queue, exact, sink)? {
                 self.active.push(index);
             }
         }
-        let mut drawn = 0;
         while !self.active.is_empty() {
             self.settled.clear();
-            drawn += accelerated(
+            let drawn = accelerated(
                 #[inline(always)]
                 || self.advance(run, exact),
             );
-            if drawn >= POLL_TOKENS {
-                drawn = 0;
+            self.unpolled += drawn;
+            if self.unpolled >= POLL_TOKENS {
+                self.unpacked.earn(std::mem::take(&mut self.unpolled), run.plan, run.unpacked);
                 if (run.cancelled)() {
                     return Err(Error::Cancelled);
                 }
@@ -134,7 +142,8 @@ impl Engine {
     fn advance(&mut self, run: &Run<'_>, exact: &mut Exact) -> usize {
         let mut drawn = 0;
         while self.settled.is_empty() && drawn < POLL_TOKENS {
-            self.round.draw(run.plan, &mut self.lanes, &self.active, exact);
+            let source = Source { plan: run.plan, unpacked: &self.unpacked };
+            self.round.draw(source, &mut self.lanes, &self.active, exact);
             for &index in &self.active {
                 let lane = &mut self.lanes[index];
                 let word = WordId(lane.ngrams()[1].node.0 as u32);

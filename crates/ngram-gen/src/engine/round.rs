@@ -8,6 +8,8 @@
 
 use ngram_core::{Children, Context, Counts, Find, Node, Pick, Smoothing};
 
+use super::reader::Reader;
+use super::unpacked::Unpacked;
 use crate::exact::Exact;
 use crate::lane::{Lane, Status};
 use crate::plan::Plan;
@@ -19,8 +21,20 @@ const QUICK_REJECTIONS: u32 = 1;
 pub(super) const MAX_REJECTIONS: u32 = 24;
 /// Stands for the rejections of a lane whose draw was exact, and so cannot be improved on.
 const FINAL: u32 = u32::MAX;
-/// The words whose continuations are remembered.
-const FREQUENT_WORDS: usize = 1 << 13;
+
+/// What a round reads.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub(super) plan: &'a Plan<'a>,
+    pub(super) unpacked: &'a Unpacked,
+}
+
+impl<'a> Source<'a> {
+    #[inline(always)]
+    fn level(self, length: usize) -> Reader<'a> {
+        Reader::new(self.plan, self.unpacked, length)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Round {
@@ -35,10 +49,6 @@ pub(super) struct Round {
     picks: Vec<Pick>,
     pickers: Vec<usize>,
     finds: Vec<Find>,
-    /// By id, the continuations of the most frequent words; empty until needed.
-    frequent: Vec<Children>,
-    /// The instance of the model that `frequent` is for.
-    model: u64,
 }
 
 /// What follows when a lane has drawn a barred token, or none.
@@ -55,32 +65,29 @@ impl Round {
     #[inline(always)]
     pub(super) fn draw(
         &mut self,
-        plan: &Plan<'_>,
+        from: Source<'_>,
         lanes: &mut [Lane],
         active: &[usize],
         exact: &mut Exact,
     ) {
+        let plan = from.plan;
         let span = plan.span.get();
         if self.drawing.len() <= span {
             self.drawing.resize_with(span + 1, Vec::new);
             self.drawn.resize_with(span + 1, Vec::new);
             self.rising.resize_with(span + 1, Vec::new);
         }
-        if self.frequent.is_empty() || self.model != plan.model.instance() {
-            self.frequent = vec![Children::default(); FREQUENT_WORDS];
-            self.model = plan.model.instance();
-        }
         let overlap = active.len() > 1;
         if overlap && (!plan.shape.is_neutral() || plan.limits.max_copy.is_some()) {
             prefetch_children(plan, lanes, active);
         }
         for &index in active {
-            self.choose(plan, index, &mut lanes[index], exact);
+            self.choose(from, index, &mut lanes[index], exact);
         }
         self.falling.clear();
         for length in (0..=plan.longest_context()).rev() {
             if !self.drawing[length].is_empty() {
-                self.pick(plan, length, lanes, overlap);
+                self.pick(from, length, lanes, overlap);
             }
             for &(index, node) in &self.drawn[length] {
                 let lane = &mut lanes[index];
@@ -92,20 +99,21 @@ impl Round {
             }
             self.drawn[length].clear();
             if length > 0 {
-                self.descend(plan, length, lanes, overlap);
+                self.descend(from, length, lanes, overlap);
             }
         }
-        self.land(plan, lanes);
+        self.land(from, lanes);
         for length in 1..span {
             if !self.rising[length].is_empty() {
-                self.ascend(plan, length, lanes);
+                self.ascend(from, length, lanes);
             }
         }
     }
 
     /// Decides which context a lane draws from, or draws at once where that takes no search.
     #[inline(always)]
-    fn choose(&mut self, plan: &Plan<'_>, index: usize, lane: &mut Lane, exact: &mut Exact) {
+    fn choose(&mut self, from: Source<'_>, index: usize, lane: &mut Lane, exact: &mut Exact) {
+        let plan = from.plan;
         lane.matched = 0;
         if let Some(word) = lane.scripted() {
             lane.rejections = FINAL;
@@ -119,44 +127,44 @@ impl Round {
                     lane.copied_run(plan).map_or(depth, |run| longest_uncopied(plan, lane, run));
                 let children = lane.contexts()[length].children;
                 if children.len == 1 {
-                    plan.model.levels()[length].prefetch_row(children.first);
+                    from.level(length).prefetch(children.first);
                     return self.drawn[length].push((index, children.first));
                 } else if plan.shape.is_neutral() {
-                    return self.enter(plan, index, lane, length);
+                    return self.enter(from, index, lane, length);
                 }
             } else if plan.shape.is_neutral() {
-                return self.choose_smoothed(plan, index, lane, depth);
+                return self.choose_smoothed(from, index, lane, depth);
             }
         }
         lane.rejections = FINAL;
         let (position, random, _) = lane.position(plan);
         if let Some(Choice { length, node }) = exact.draw(plan, &position, random) {
-            plan.model.levels()[length].prefetch_row(node);
+            from.level(length).prefetch(node);
             self.drawn[length].push((index, node));
         }
     }
 
     /// Gives the contexts from `longest` down their shares, and the floor what they leave.
     #[inline(always)]
-    fn choose_smoothed(&mut self, plan: &Plan<'_>, index: usize, lane: &mut Lane, longest: usize) {
+    fn choose_smoothed(&mut self, from: Source<'_>, index: usize, lane: &mut Lane, longest: usize) {
         for length in (0..=longest).rev() {
-            let share = plan.estimator.share(length, length == lane.history);
+            let share = from.plan.estimator.share(length, length == lane.history);
             if share == 1.0 || lane.random.fraction() < share {
-                return self.enter(plan, index, lane, length);
+                return self.enter(from, index, lane, length);
             }
         }
-        self.draw_from_floor(plan, index, lane);
+        self.draw_from_floor(from, index, lane);
     }
 
     #[inline(always)]
-    fn enter(&mut self, plan: &Plan<'_>, index: usize, lane: &Lane, length: usize) {
-        plan.model.levels()[length].prefetch_row(lane.contexts()[length].children.first);
+    fn enter(&mut self, from: Source<'_>, index: usize, lane: &Lane, length: usize) {
+        from.level(length).prefetch_draw(lane.contexts()[length].children);
         self.drawing[length].push(index);
     }
 
     #[inline(always)]
-    fn draw_from_floor(&mut self, plan: &Plan<'_>, index: usize, lane: &mut Lane) {
-        let id = lane.random.below(u64::from(plan.model.vocabulary().unknown().0) + 1);
+    fn draw_from_floor(&mut self, from: Source<'_>, index: usize, lane: &mut Lane) {
+        let id = lane.random.below(u64::from(from.plan.model.vocabulary().unknown().0) + 1);
         self.drawn[0].push((index, Node(id)));
     }
 
@@ -165,13 +173,13 @@ impl Round {
     /// Kneser-Ney keeps a child with the share of its count that the discount leaves, and otherwise
     /// backs off, as it does from a pruned child. What backs off is exactly the context's gamma.
     #[inline(always)]
-    fn pick(&mut self, plan: &Plan<'_>, length: usize, lanes: &mut [Lane], overlap: bool) {
+    fn pick(&mut self, from: Source<'_>, length: usize, lanes: &mut [Lane], overlap: bool) {
+        let (plan, level) = (from.plan, from.level(length));
         let (model, estimator) = (plan.model, &plan.estimator);
-        let (level, counts) = (&model.levels()[length], estimator.counts(length));
         let is_discounted = estimator.smoothing() == Smoothing::KneserNey;
         let is_pruned = model.settings().threshold(length + 1) > 0;
         let mut drawing = std::mem::take(&mut self.drawing[length]);
-        if overlap {
+        if let Some(level) = level.packed().filter(|_| overlap) {
             for &index in &drawing {
                 level.prefetch_counts(lanes[index].contexts()[length].children.first);
             }
@@ -185,57 +193,61 @@ impl Round {
             let lane = &mut lanes[index];
             let context = lane.contexts()[length];
             let among = context.children;
-            let before = level.entry(among.first);
             if is_discounted && lane.is_counted(plan) {
-                let target = before.sum_before(Counts::Raw)
-                    + lane.random.below(level.sum(among, Counts::Raw));
-                self.drawn[length].push((index, level.pick(among, Counts::Raw, target)));
+                // Only at the root, where the sums start from 0.
+                let unigrams = &model.levels()[0];
+                let target = lane.random.below(unigrams.sum(among, Counts::Raw));
+                self.drawn[0].push((index, unigrams.pick(among, Counts::Raw, target)));
                 continue;
             }
-            let occurrence = lane.random.below(total(plan, length, context));
-            if is_discounted && is_pruned && occurrence >= level.sum(among, counts) {
-                self.back_off(plan, index, lane, length);
+            let has_pruned_share = is_discounted && is_pruned;
+            let total = match level.packed() {
+                None if !has_pruned_share => level.sum(among),
+                _ => total(plan, length, context),
+            };
+            let occurrence = lane.random.below(total);
+            if has_pruned_share && occurrence >= level.sum(among) {
+                self.back_off(from, index, lane, length);
                 continue;
             }
-            self.picks
-                .push(Pick { among, target: before.sum_before(counts).wrapping_add(occurrence) });
+            self.picks.push(Pick {
+                among,
+                target: level.sum_before(among.first).wrapping_add(occurrence),
+            });
             self.pickers.push(index);
         }
         self.drawing[length] = drawing;
-        match &mut self.picks[..] {
-            [only] => only.among.first = level.pick(only.among, counts, only.target),
-            picks => level.pick_all(picks, counts),
-        }
+        level.pick_all(&mut self.picks);
         for number in 0..self.picks.len() {
             let (index, node) = (self.pickers[number], self.picks[number].among.first);
             if is_discounted {
-                let (count, lane) = (level.entry(node).count(counts), &mut lanes[index]);
+                let (count, lane) = (level.count(node), &mut lanes[index]);
                 if lane.random.fraction() * (count as i64 as f64)
                     < estimator.discount(length, count)
                 {
-                    self.back_off(plan, index, lane, length);
+                    self.back_off(from, index, lane, length);
                     continue;
                 }
             }
+            level.prefetch(node);
             self.drawn[length].push((index, node));
         }
     }
 
     #[inline(always)]
-    fn back_off(&mut self, plan: &Plan<'_>, index: usize, lane: &mut Lane, length: usize) {
+    fn back_off(&mut self, from: Source<'_>, index: usize, lane: &mut Lane, length: usize) {
         match length.checked_sub(1) {
-            Some(shorter) => self.enter(plan, index, lane, shorter),
-            None => self.draw_from_floor(plan, index, lane),
+            Some(shorter) => self.enter(from, index, lane, shorter),
+            None => self.draw_from_floor(from, index, lane),
         }
     }
 
     /// Notes each falling lane's n-gram in the level after contexts of `length` tokens, and moves
     /// on to its suffix.
     #[inline(always)]
-    fn descend(&mut self, plan: &Plan<'_>, length: usize, lanes: &mut [Lane], overlap: bool) {
-        let levels = plan.model.levels();
-        let (level, is_context) = (&levels[length], length + 1 < plan.span.get());
-        if overlap {
+    fn descend(&mut self, from: Source<'_>, length: usize, lanes: &mut [Lane], overlap: bool) {
+        let (level, is_context) = (from.level(length), length + 1 < from.plan.span.get());
+        if let Some(level) = level.packed().filter(|_| overlap) {
             for &(index, node) in &self.falling {
                 level.prefetch_key(lanes[index].contexts()[length].children, node);
                 level.prefetch_counts(node);
@@ -246,42 +258,31 @@ impl Round {
                 }
             }
         }
-        let lower = &levels[length - 1];
+        let lower = from.level(length - 1);
         for (index, node) in &mut self.falling {
-            let (lane, entry) = (&mut lanes[*index], level.entry(*node));
-            let suffix = lane.contexts()[length - 1]
-                .children
-                .at(level.key(lane.contexts()[length].children, *node));
-            let children = if is_context { entry.children() } else { Children::default() };
+            let lane = &mut lanes[*index];
+            let key = level.key(lane.contexts()[length].children, *node);
+            let children = if is_context { level.children(*node) } else { Children::default() };
             lane.ngrams()[length + 1] = Context { node: *node, children };
-            *node = suffix;
-            if length > 1 {
-                lower.prefetch_row(suffix);
-            }
+            *node = lane.contexts()[length - 1].children.at(key);
+            lower.prefetch(*node);
         }
     }
 
     /// Notes each falling lane's word.
     #[inline(always)]
-    fn land(&mut self, plan: &Plan<'_>, lanes: &mut [Lane]) {
-        let is_context = plan.span.get() > 1;
+    fn land(&mut self, from: Source<'_>, lanes: &mut [Lane]) {
+        let (level, is_context) = (from.level(0), from.plan.span.get() > 1);
         for &(index, node) in &self.falling {
-            let mut children = Children::default();
-            if is_context {
-                let known = self.frequent.get_mut(node.0 as usize).unwrap_or(&mut children);
-                if known.is_empty() && node != Node(0) {
-                    *known = plan.model.context(1, node).children;
-                }
-                children = *known;
-            }
+            let children = if is_context { level.children(node) } else { Children::default() };
             lanes[index].ngrams()[1] = Context { node, children };
         }
     }
 
     /// Looks for each rising lane's token after its context of `length` tokens.
     #[inline(always)]
-    fn ascend(&mut self, plan: &Plan<'_>, length: usize, lanes: &mut [Lane]) {
-        let (level, is_context) = (&plan.model.levels()[length], length + 1 < plan.span.get());
+    fn ascend(&mut self, from: Source<'_>, length: usize, lanes: &mut [Lane]) {
+        let (level, is_context) = (from.level(length), length + 1 < from.plan.span.get());
         let mut rising = std::mem::take(&mut self.rising[length]);
         self.finds.clear();
         for &index in &rising {
@@ -297,8 +298,7 @@ impl Round {
                 continue;
             }
             let (lane, node) = (&mut lanes[index], find.among.first);
-            let children =
-                if is_context { level.entry(node).children() } else { Default::default() };
+            let children = if is_context { level.children(node) } else { Default::default() };
             lane.ngrams()[length + 1] = Context { node, children };
             lane.matched = length + 1;
             if length < lane.depth {

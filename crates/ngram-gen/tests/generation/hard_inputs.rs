@@ -192,7 +192,9 @@ fn a_damaged_model_gives_text_or_an_error() {
             include: (round % 11 == 0).then(|| "w3".into()),
             ..with(METHODS[round as usize % 4])
         };
-        sampled += usize::from(try_samples(&model, &options, "", 40).is_ok());
+        // Some runs are long enough to unpack the levels.
+        let samples = if round % 13 == 1 { 600 } else { 40 };
+        sampled += usize::from(try_samples(&model, &options, "", samples).is_ok());
     }
     assert!(sampled > 300, "only {sampled} models gave text");
 }

@@ -45,6 +45,26 @@ fn a_seed_gives_its_sample_again_alone_on_threads_and_with_any_detail() {
     assert!(compared > 200, "only {compared} runs");
 }
 
+/// A long run unpacks the model's levels, and a short one does not.
+#[test]
+fn late_samples_of_a_long_run_are_those_of_a_fresh_start() {
+    for seed in 600..660 {
+        let mut case = Case::new(seed);
+        let options =
+            Options { length: Some(12), max_length: None, detail: Detail::Text, ..case.options() };
+        let generator = Generator::new(&case.built.model, &options).unwrap();
+        let Ok(drawn) = generator.samples(&[""], Batch { samples: 4000, seed, threads: Some(1) })
+        else {
+            assert!(options.max_copy.is_some() || case.built.model.settings().is_pruned());
+            continue;
+        };
+        for sample in &drawn[3950..] {
+            let fresh = generator.sample("", sample.seed, &mut Workspace::default()).unwrap();
+            assert_eq!(&fresh, sample, "{options:?}");
+        }
+    }
+}
+
 #[test]
 fn neighbouring_seeds_share_no_samples() {
     let seeds: HashSet<u64> =

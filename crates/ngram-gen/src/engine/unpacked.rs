@@ -1,0 +1,245 @@
+//! Plain arrays for the smaller levels, made once a run is long enough to pay for them.
+//!
+//! Reading a packed node takes several times the instructions of reading a plain one. Invariant:
+//! both give the same answers, so the text does not depend on when a level was unpacked.
+
+use std::hint::select_unpredictable;
+use std::sync::{Arc, OnceLock};
+
+use ngram_core::cpu::{accelerated, prefetch};
+use ngram_core::format::BLOCK_NODES;
+use ngram_core::{Children, Counts, Decoded, Find, Level, Node, Pick};
+
+use crate::plan::Plan;
+
+/// The most nodes unpacked, over all levels. Each takes 12 bytes.
+const MAX_NODES: u64 = 7 << 20;
+/// A level is unpacked when a token has been drawn for this many of its nodes.
+const NODES_A_TOKEN: u64 = 16;
+
+/// By level, what the threads of one generator have unpacked.
+pub(crate) type Shared = OnceLock<Vec<OnceLock<Arc<PlainLevel>>>>;
+
+/// The levels that one engine has at hand, from the first.
+#[derive(Default)]
+pub(super) struct Unpacked {
+    levels: Vec<Arc<PlainLevel>>,
+    /// The instance of their model.
+    model: u64,
+    tokens: u64,
+}
+
+/// Each array has an item for each node, and one more.
+pub(crate) struct PlainLevel {
+    counts: Counts,
+    rows: Vec<Row>,
+    sums_before: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Row {
+    key: u32,
+    first_child: u32,
+}
+
+impl Unpacked {
+    /// Drops the levels that do not serve `plan`.
+    pub(super) fn prepare(&mut self, plan: &Plan<'_>) {
+        let is_same = self.model == plan.model.instance();
+        let serves = |&(length, level): &(usize, &Arc<PlainLevel>)| {
+            is_same && (length >= plan.span.get() || level.counts == plan.estimator.counts(length))
+        };
+        let serving = self.levels.iter().enumerate().take_while(serves).count();
+        if !is_same || serving < self.levels.len() {
+            self.levels.truncate(serving);
+            (self.model, self.tokens) = (plan.model.instance(), 0);
+        }
+    }
+
+    /// Notes that `tokens` were drawn, and unpacks the next level if that is now worth it.
+    pub(super) fn earn(&mut self, tokens: usize, plan: &Plan<'_>, shared: &Shared) {
+        self.tokens += tokens as u64;
+        let (model, length) = (plan.model, self.levels.len());
+        if length >= plan.span.get() {
+            return;
+        }
+        let levels = model.levels();
+        let nodes =
+            levels[..=length].iter().fold(0u64, |nodes, level| nodes.saturating_add(level.len()));
+        let fits = nodes <= MAX_NODES && model.tokens() + 2 * model.units() < u32::MAX.into();
+        if fits && self.tokens >= nodes / NODES_A_TOKEN {
+            let shared = shared.get_or_init(|| vec![OnceLock::new(); levels.len()]);
+            let parents = self.levels.last().map(|level| &**level);
+            let unpack = || {
+                Arc::new(PlainLevel::new(&levels[length], parents, plan.estimator.counts(length)))
+            };
+            self.levels.push(shared[length].get_or_init(unpack).clone());
+        }
+    }
+
+    /// The level after contexts of `length` tokens, if it is unpacked.
+    #[inline(always)]
+    pub(super) fn level(&self, length: usize) -> Option<&PlainLevel> {
+        self.levels.get(length).map(|level| &**level)
+    }
+}
+
+impl PlainLevel {
+    fn new(level: &Level, parents: Option<&PlainLevel>, counts: Counts) -> PlainLevel {
+        let len = level.len() as usize + 1;
+        let mut rows = Vec::with_capacity(len + BLOCK_NODES);
+        let mut sums_before = Vec::with_capacity(len + BLOCK_NODES);
+        let (mut block, mut sum) = (Decoded::default(), 0u32);
+        accelerated(
+            #[inline(always)]
+            || {
+                for first in (0..len as u64).step_by(BLOCK_NODES) {
+                    level.decode(Node(first), &mut block);
+                    // An adjusted count is no more than the raw one, and at least 1.
+                    for (node, count) in (first..).zip(&mut block.counts) {
+                        if counts == Counts::Adjusted && *count > 1 {
+                            *count = level.entry(Node(node)).count(counts);
+                        }
+                    }
+                    let mut child = block.first_child.0 as u32;
+                    rows.extend(block.sums.iter().zip(&block.children).map(|(&key, &children)| {
+                        let next = child.wrapping_add(children);
+                        Row { key, first_child: std::mem::replace(&mut child, next) }
+                    }));
+                    sums_before.extend(block.counts.iter().map(|&count| {
+                        let next = sum.wrapping_add(count as u32);
+                        std::mem::replace(&mut sum, next)
+                    }));
+                }
+            },
+        );
+        rows.truncate(len);
+        sums_before.truncate(len);
+        // Last first, so that the node before each family still has its sum.
+        let mut end = len;
+        for parent in parents.iter().flat_map(|parents| parents.rows.iter().rev()) {
+            let first = end.min(parent.first_child as usize);
+            if !first.is_multiple_of(BLOCK_NODES) {
+                let origin = rows[first - 1].key;
+                for row in &mut rows[first..end.min(first.next_multiple_of(BLOCK_NODES))] {
+                    row.key = row.key.wrapping_sub(origin);
+                }
+            }
+            end = first;
+        }
+        PlainLevel { counts, rows, sums_before }
+    }
+
+    #[inline(always)]
+    fn row(&self, node: Node) -> Row {
+        clamped(&self.rows, node)
+    }
+
+    #[inline(always)]
+    pub(super) fn sum_before(&self, node: Node) -> u32 {
+        clamped(&self.sums_before, node)
+    }
+
+    #[inline(always)]
+    pub(super) fn sum(&self, nodes: Children) -> u64 {
+        self.sum_before(nodes.end()).wrapping_sub(self.sum_before(nodes.first)).into()
+    }
+
+    #[inline(always)]
+    pub(super) fn key(&self, node: Node) -> u32 {
+        self.row(node).key
+    }
+
+    /// Their number is bounded by `most`, as it is for a packed node of a damaged file.
+    #[inline(always)]
+    pub(super) fn children(&self, node: Node, most: u32) -> Children {
+        let (first, end) =
+            (self.row(node).first_child, self.row(Node(node.0.wrapping_add(1))).first_child);
+        Children { first: Node(first.into()), len: end.saturating_sub(first).min(most) }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_row(&self, node: Node) {
+        prefetch(self.rows.as_ptr().wrapping_add(node.0 as usize));
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_sum(&self, node: Node) {
+        prefetch(self.sums_before.as_ptr().wrapping_add(node.0 as usize));
+    }
+
+    /// As [`Level::pick_all`].
+    #[inline(always)]
+    pub(super) fn pick_all(&self, picks: &mut [Pick]) {
+        let reaches = |pick: &Pick, node| u64::from(self.sum_before(node)) <= pick.target;
+        narrow_all(picks, |pick| &mut pick.among, reaches, |node| self.prefetch_sum(node));
+    }
+
+    /// As [`Level::find_all`].
+    #[inline(always)]
+    pub(super) fn find_all(&self, finds: &mut [Find]) {
+        for find in finds.iter_mut() {
+            // Keys rise among siblings, so no child is further on than its key.
+            find.among.len = find.among.len.min(find.key.saturating_add(1));
+        }
+        narrow_all(
+            finds,
+            |find| &mut find.among,
+            |find, node| self.key(node) <= find.key,
+            |node| self.prefetch_row(node),
+        );
+        for find in finds {
+            find.among.len = (self.key(find.among.first) == find.key).into();
+        }
+    }
+}
+
+/// Only a damaged file leads past the end. Clamping keeps the searches free of branches.
+#[inline(always)]
+fn clamped<T: Copy>(items: &[T], node: Node) -> T {
+    items[(node.0 as usize).min(items.len().wrapping_sub(1))]
+}
+
+/// Narrows each search to the last node that it reaches. They halve their ranges in turn, so that
+/// their waits overlap and no branch depends on the length of one.
+#[inline(always)]
+fn narrow_all<S>(
+    searches: &mut [S],
+    among: impl Fn(&mut S) -> &mut Children,
+    reaches: impl Fn(&S, Node) -> bool,
+    prefetch: impl Fn(Node),
+) {
+    const CHUNK: usize = 64;
+    let halve = |search: &mut S| {
+        let range = *among(search);
+        let middle = range.at(range.len / 2);
+        let first = select_unpredictable(reaches(search, middle), middle, range.first);
+        *among(search) = Children { first, len: range.len - range.len / 2 };
+    };
+    if let [only] = searches {
+        while among(only).len > 1 {
+            halve(only);
+        }
+        return;
+    }
+    for searches in searches.chunks_mut(CHUNK) {
+        let (mut wide, mut len) = ([0u8; CHUNK], 0);
+        for (number, search) in searches.iter_mut().enumerate() {
+            let range = *among(search);
+            prefetch(range.at(range.len / 2));
+            wide[len % CHUNK] = number as u8;
+            len += usize::from(range.len > 1);
+        }
+        while len > 0 {
+            for at in 0..std::mem::take(&mut len) {
+                let number = wide[at % CHUNK];
+                let search = &mut searches[usize::from(number)];
+                halve(search);
+                let range = *among(search);
+                prefetch(range.at(range.len / 2));
+                wide[len % CHUNK] = number;
+                len += usize::from(range.len > 1);
+            }
+        }
+    }
+}
