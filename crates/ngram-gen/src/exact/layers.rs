@@ -292,7 +292,9 @@ impl Layer {
         let Some(tail) = self.ranking.tails.get(rank) else { return 0.0 };
         let hidden = self.hidden().filter_map(|hidden| {
             let index = hidden.before(rank);
-            Some(self.weight_of(*hidden.ranks.get(index)? as usize) * hidden.tails[index])
+            let first = *hidden.ranks.get(index)? as usize;
+            // In a damaged file a context can have two suffixes, and a shadow be of the other one.
+            (first < self.ranking.len()).then(|| self.weight_of(first) * hidden.tails[index])
         });
         self.weight_of(rank) * tail - hidden.sum::<f64>()
     }
