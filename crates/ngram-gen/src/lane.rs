@@ -187,8 +187,8 @@ impl Lane {
         }
         let Some(limit) = plan.limits.max_copy else { return true };
         let bridged = |bridge: &State| bridge.ngrams(plan.model, word).count() > limit;
-        !(self.matched > limit && self.run >= limit as u64)
-            && !self.bridge.as_ref().is_some_and(bridged)
+        let copies = self.matched > limit && self.run >= limit as u64;
+        !(copies || self.bridge.as_ref().is_some_and(bridged))
     }
 
     /// Appends the token drawn. `blank` opens the next unit, if it ends this one.

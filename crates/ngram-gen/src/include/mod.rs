@@ -138,7 +138,7 @@ fn splice(
         leads.push(lead.words);
     }
     // By a word, the places just after it in the leads.
-    let mut places: FastMap<WordId, Vec<(&[WordId], &[WordId])>> = FastMap::default();
+    let mut places: FastMap<WordId, Vec<_>> = FastMap::default();
     for lead in &leads {
         for (index, &word) in lead.iter().enumerate() {
             places.entry(word).or_default().push(lead.split_at(index + 1));

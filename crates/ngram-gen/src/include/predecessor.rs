@@ -54,11 +54,9 @@ impl<'a> Predecessors<'a> {
             let only_start = copied.is_some_and(|run| count <= run[run.len() - 1].count);
             for _ in 0..if only_start { 1 } else { DRAWS } {
                 let occurrence = random.below(count);
-                let Some(after_starts) =
-                    occurrence.checked_sub(self.count_after(vocabulary.start(), context))
-                else {
-                    return None;
-                };
+                // The first occurrences are those that open a unit.
+                let after_starts =
+                    occurrence.checked_sub(self.count_after(vocabulary.start(), context))?;
                 let found =
                     if only_start { None } else { self.search(context, after_starts, random) };
                 match found {
