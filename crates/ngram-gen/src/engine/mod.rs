@@ -17,7 +17,7 @@ use crate::sample::Draft;
 use crate::{Error, include};
 
 /// Enough for the waits for memory to overlap, and few enough to stay in the first-level cache.
-const LANES: usize = 32;
+const LANES: usize = 64;
 /// Tokens drawn between two looks at whether to stop.
 const POLL_TOKENS: usize = 1 << 12;
 /// A sample is given up when its failed attempts have cost this many tokens.

@@ -171,6 +171,20 @@ impl PlainLevel {
     /// As [`Level::pick_all`].
     #[inline(always)]
     pub(super) fn pick_all(&self, picks: &mut [Pick]) {
+        if let [Pick { among, target }] = picks {
+            // With no other search to take turns with, a branch lets the processor guess ahead and
+            // load the child's row early.
+            while among.len > 1 {
+                let half = among.len / 2;
+                if u64::from(self.sum_before(among.at(half))) <= *target {
+                    *among = Children { first: among.at(half), len: among.len - half };
+                    self.prefetch_row(among.first);
+                } else {
+                    among.len = half;
+                }
+            }
+            return;
+        }
         let reaches = |pick: &Pick, node| u64::from(self.sum_before(node)) <= pick.target;
         narrow_all(picks, |pick| &mut pick.among, reaches, |node| self.prefetch_sum(node));
     }
@@ -216,12 +230,6 @@ fn narrow_all<S>(
         let first = select_unpredictable(reaches(search, middle), middle, range.first);
         *among(search) = Children { first, len: range.len - range.len / 2 };
     };
-    if let [only] = searches {
-        while among(only).len > 1 {
-            halve(only);
-        }
-        return;
-    }
     for searches in searches.chunks_mut(CHUNK) {
         let (mut wide, mut len) = ([0u8; CHUNK], 0);
         for (number, search) in searches.iter_mut().enumerate() {
