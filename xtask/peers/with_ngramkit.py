@@ -20,10 +20,14 @@ def build(text: str, tokens: str, order: str) -> None:
 
 def generate(call: str, path: str) -> None:
     model = ngramkit.Model(path)
-    if call == "generate":
-        report_rate(lambda: [model.generate(seed=seed) for seed in range(SAMPLES)])
-    else:
-        report_rate(lambda: model.generate_batch([""] * SAMPLES, seed=1))
+    seeds = range(SAMPLES)
+    jobs = {
+        "generate": lambda: [model.generate() for _ in seeds],
+        "generate_consecutive": lambda: [model.generate(seed=seed) for seed in seeds],
+        "generate_scattered": lambda: [model.generate(seed=seed * 7) for seed in seeds],
+        "generate_batch": lambda: model.generate_batch([""] * SAMPLES, seed=1),
+    }
+    report_rate(jobs[call])
 
 
 def query(call: str, path: str, text: str) -> None:

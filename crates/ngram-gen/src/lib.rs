@@ -31,6 +31,7 @@ mod output;
 mod plan;
 mod position;
 mod random;
+mod read_ahead;
 mod sample;
 
 pub use batch::Batch;
@@ -39,4 +40,5 @@ pub use generator::{Generator, Workspace};
 pub use options::{Detail, Options};
 pub use output::{Format, Printer};
 pub use random::{random_seed, sample_seed};
+pub use read_ahead::ReadAhead;
 pub use sample::{Sample, Step};

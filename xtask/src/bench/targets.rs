@@ -222,6 +222,11 @@ fn scale() -> Vec<Row> {
 fn python() -> Vec<Row> {
     let ours = |call: &str| Reported(format!("py ngramkit {call}"));
     let kenlm = Reported(format!("py kenlm score {MIXED_PROBING} mixed.test.txt"));
+    let generating = |name, call| {
+        row(name, ours(&format!("{call} {REUTERS}")))
+            .beside("compiled markovify", markovify_on_reuters())
+            .target(Better(8.0))
+    };
     vec![
         row("a loop of `score`, mixed", ours(&format!("score {MIXED} mixed.test.txt")))
             .beside("kenlm", kenlm.clone())
@@ -229,9 +234,9 @@ fn python() -> Vec<Row> {
         row("`score_batch`, mixed", ours(&format!("score_batch {MIXED} mixed.test.txt")))
             .beside("kenlm", kenlm)
             .target(Better(3.0)),
-        row("a loop of `generate`, Reuters", ours(&format!("generate {REUTERS}")))
-            .beside("compiled markovify", markovify_on_reuters())
-            .target(Better(8.0)),
+        generating("a loop of `generate`, unseeded, Reuters", "generate"),
+        generating("a loop of `generate`, consecutive seeds, Reuters", "generate_consecutive"),
+        generating("a loop of `generate`, scattered seeds, Reuters", "generate_scattered"),
         row("`build` from strings, Reuters", ours("build reuters-sentences.txt space 3"))
             .beside("nltk.lm", Reported("py nltk reuters-sentences.txt space 3".into()))
             .target(Better(100.0)),

@@ -1,0 +1,114 @@
+//! Keyword arguments that are named as the commands' options are.
+
+use std::fmt::Display;
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+use ngram_core::{Estimator, Model, Order, Smoothing};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyDict;
+
+use crate::arguments::{list, text};
+use crate::errors::Raise;
+
+/// A function's `**options`.
+pub type Given<'py> = Bound<'py, PyDict>;
+
+/// The keywords that have not been taken yet. One whose value is `None` has its default.
+pub struct Keywords<'py>(Vec<(PyBackedStr, Bound<'py, PyAny>)>);
+
+impl<'py> Keywords<'py> {
+    /// Runs `take` on the keywords, and refuses any that it leaves.
+    pub fn read<T>(
+        given: Option<&Given<'py>>,
+        take: impl FnOnce(&mut Self) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let pairs = given.into_iter().flatten().map(|(name, value)| Ok((name.extract()?, value)));
+        let mut keywords = Keywords(pairs.collect::<PyResult<_>>()?);
+        let taken = take(&mut keywords)?;
+        match keywords.0.first() {
+            Some((name, _)) => {
+                Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'")))
+            }
+            None => Ok(taken),
+        }
+    }
+
+    pub fn convert<T>(
+        &mut self,
+        name: &str,
+        convert: impl FnOnce(&Bound<'py, PyAny>) -> PyResult<T>,
+    ) -> PyResult<Option<T>> {
+        let found = self.0.iter().position(|pair| *pair.0 == *name);
+        let value = found.map(|index| self.0.remove(index).1).filter(|value| !value.is_none());
+        value.map(|value| convert(&value).map_err(|error| named(name, &value, error))).transpose()
+    }
+
+    pub fn get<T: FromPyObjectOwned<'py>>(&mut self, name: &str) -> PyResult<Option<T>> {
+        self.convert(name, |value| value.extract().map_err(Into::into))
+    }
+
+    pub fn flag(&mut self, name: &str) -> PyResult<bool> {
+        Ok(self.get(name)?.unwrap_or(false))
+    }
+
+    /// One of the names that the command's option takes.
+    pub fn choice<T: FromStr<Err: Display>>(&mut self, name: &str) -> PyResult<Option<T>> {
+        self.convert(name, |value| parse(text(value)?))
+    }
+
+    /// A string or several, for an option that the command lets one repeat.
+    pub fn strings(&mut self, name: &str) -> PyResult<Vec<String>> {
+        let strings = self.convert(name, |value| list(value, |item| Ok(text(&item)?.into())))?;
+        Ok(strings.unwrap_or_default())
+    }
+
+    pub fn order(&mut self, name: &str) -> PyResult<Option<Order>> {
+        self.convert(name, |value| parse(&value.extract::<i64>()?.to_string()))
+    }
+
+    pub fn threads(&mut self) -> PyResult<Option<usize>> {
+        Ok(self.get::<NonZeroUsize>("threads")?.map(usize::from))
+    }
+
+    /// `smoothing`, which is `usual` by default, `weights` and `order`.
+    pub fn method(&mut self, usual: Smoothing) -> PyResult<Method> {
+        Ok(Method {
+            smoothing: self.choice("smoothing")?.unwrap_or(usual),
+            weights: self.get("weights")?,
+            order: self.order("order")?,
+        })
+    }
+}
+
+/// How counts become probabilities.
+pub struct Method {
+    pub smoothing: Smoothing,
+    pub weights: Option<Vec<f64>>,
+    pub order: Option<Order>,
+}
+
+impl Method {
+    pub fn on<'m>(&self, model: &'m Model) -> PyResult<Estimator<'m>> {
+        Estimator::new(model, self.smoothing, self.order, self.weights.as_deref()).or_raise()
+    }
+}
+
+fn parse<T: FromStr<Err: Display>>(text: &str) -> PyResult<T> {
+    text.parse().map_err(|error: T::Err| PyValueError::new_err(error.to_string()))
+}
+
+/// Says which keyword a failed conversion was of.
+fn named(name: &str, value: &Bound<'_, PyAny>, error: PyErr) -> PyErr {
+    let py = value.py();
+    let kind = error.get_type(py);
+    if kind.is(py.get_type::<PyOverflowError>()) {
+        PyValueError::new_err(format!("{name}: {value} is negative or too large"))
+    } else if kind.is(py.get_type::<PyTypeError>()) || kind.is(py.get_type::<PyValueError>()) {
+        PyErr::from_type(kind, format!("{name}: {}", error.value(py)))
+    } else {
+        error
+    }
+}

@@ -1,0 +1,25 @@
+//! The native part of the Python package `ngramkit`: it converts arguments, calls the libraries and
+//! converts their results. The doc comments of exported items are Python's docstrings.
+//!
+//! Invariant: no lock outlives a call or is shared between calls, so a fork cannot strand one.
+
+mod arguments;
+mod building;
+mod errors;
+mod generation;
+mod interrupt;
+mod keywords;
+mod model;
+mod reading;
+mod scratch;
+
+/// The native part of ngramkit.
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{building::build, model::Model};
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,136 @@
+"""Threads, forks, pickles and Ctrl-C."""
+
+import multiprocessing
+import pickle
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pytest
+from ngramkit import Model, build
+
+
+def test_a_pickle_holds_the_absolute_path(
+    model: Model, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.chdir(Path(model).parent)
+    relative = Model(Path(model).name)
+    monkeypatch.chdir("/")
+    again = pickle.loads(pickle.dumps(relative))
+    assert Path(again).samefile(model)
+    assert again.generate(seed=1) == model.generate(seed=1)
+
+
+def work(model: Model) -> object:
+    texts = [model.generate(seed=seed) for seed in range(300)]
+    texts += model.generate_batch("", samples=3000, seed=1, temperature=0.5)
+    return texts, model.score_batch(texts), model.evaluate(texts=texts)
+
+
+def test_threads_share_a_model(model: Model) -> None:
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, [model] * 8)) == [work(model)] * 8
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_amid_work_has_its_own_random_samples(
+    model: Model, tmp_path: Path
+) -> None:
+    def seeds() -> set[int]:
+        return {model.sample()["seed"] for _ in range(100)}
+
+    def child() -> None:
+        sending.send(
+            (seeds(), work(model), build(texts="a", output=tmp_path / "m").order)
+        )
+
+    receiving, sending = multiprocessing.Pipe()
+    with ThreadPoolExecutor(1) as pool:
+        busy = [pool.submit(work, model) for _ in range(3)]
+        earlier = seeds()
+        process = multiprocessing.get_context("fork").Process(target=child)
+        process.start()
+    sending.close()
+    childs, result, order = receiving.recv()
+    process.join()
+    assert len(earlier | childs | seeds()) == 300
+    assert (result, order) == (busy[0].result(), 5)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"length": 700}, {"top_k": 3, "max_chars": 80}]
+)
+def test_a_loop_gives_the_samples_of_single_calls(
+    model: Model, options: dict[str, Any]
+) -> None:
+    def alone(seed: int) -> object:
+        return model.sample_batch("The", seed=seed, **options)[0]
+
+    for seeds in [range(1200), range(2**64 - 5, 2**64), [None] * 100]:
+        for seed in seeds:
+            sample = model.sample("The", seed=seed, **options)
+            assert seed in (None, sample["seed"])
+            assert sample == alone(sample["seed"])
+
+
+def test_a_change_of_call_ends_a_streak(model: Model, tmp_path: Path) -> None:
+    other = build(texts="a b", output=tmp_path / "m")
+    changes: list[tuple[Model, str, dict[str, Any]]]
+    changes = [(other, "", {}), (model, "The", {}), (model, "", {"length": 2})]
+    for changed, prompt, options in changes:
+        for seed in range(20):
+            model.generate(seed=seed)
+        expected = changed.generate_batch(prompt, seed=20, **options)
+        assert [changed.generate(prompt, seed=20, **options)] == expected
+
+
+def test_a_sample_that_proves_long_is_the_same(tmp_path: Path) -> None:
+    endless = build(texts="a a b b " * 50_000, output=tmp_path / "m", order=2)
+    samples = [endless.sample(max_length=10**5) for _ in range(20)]
+    assert max(len(sample["tokens"]) for sample in samples) > 50_000
+    for sample in samples:
+        assert [sample] == endless.sample_batch(
+            "", seed=sample["seed"], max_length=10**5
+        )
+
+
+INTERRUPTED = """
+import itertools, os, signal, sys, threading, time, ngramkit
+model, endless = ngramkit.Model(sys.argv[1]), itertools.repeat("a b c")
+
+def press():  # It gets to run only if the call lets go of the GIL.
+    for _ in range({presses}):
+        time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=press, daemon=True).start()
+{call}
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "presses"),
+    [
+        ("ngramkit.build(texts=endless, output='m')", 1),
+        ("model.evaluate(texts=endless)", 1),
+        ("model.generate(length=10**12)", 1),
+        ("model.generate_batch('', samples=10**12)", 1),
+        ("os.mkfifo('pipe'); model.evaluate('pipe')", 50),
+    ],
+)
+def test_ctrl_c(model: Model, tmp_path: Path, call: str, presses: int) -> None:
+    (tmp_path / "m").write_bytes(before := Path(model).read_bytes())
+    script = INTERRUPTED.format(call=call, presses=presses)
+    line = [sys.executable, "-c", script, str(Path(model))]
+    ended = subprocess.run(
+        line, cwd=tmp_path, capture_output=True, timeout=60, check=False
+    )
+    assert ended.returncode == -signal.SIGINT
+    assert b"KeyboardInterrupt" in ended.stderr
+    assert [file.read_bytes() for file in tmp_path.iterdir() if file.is_file()] == [
+        before
+    ]
