@@ -1,9 +1,9 @@
-//! Reading a level in order, at a tenth of the cost for each node of reading nodes one by one.
+//! Reading a level in order, a block at a time.
 
 use std::hint::select_unpredictable;
 
 use super::block::{BLOCK, BLOCK_NODES};
-use super::level::{Level, index_of};
+use super::level::{Decoded, Level, index_of};
 use crate::Node;
 use crate::cpu::accelerated;
 
@@ -25,10 +25,9 @@ pub struct Cursor<'m> {
     index: usize,
     /// The running sum of keys that stands for key 0 among the current siblings.
     origin: u32,
-    /// The running sum before each node, and after the last. The first is 0.
-    sums: [u32; BLOCK_NODES + 1],
-    counts: [u64; BLOCK_NODES],
-    children: [u32; BLOCK_NODES],
+    /// The running sum of the last node read in this block.
+    sum: u32,
+    block: Decoded,
 }
 
 impl<'m> Cursor<'m> {
@@ -39,12 +38,12 @@ impl<'m> Cursor<'m> {
             next_block: first.0 / BLOCK,
             index: 0,
             origin: 0,
-            sums: [0; _],
-            counts: [0; _],
-            children: [0; _],
+            sum: 0,
+            block: Decoded::default(),
         };
         cursor.decode();
         cursor.index = index_of(first) as usize;
+        cursor.sum = cursor.index.checked_sub(1).map_or(0, |last| cursor.block.sums[last]);
         cursor
     }
 
@@ -56,25 +55,19 @@ impl<'m> Cursor<'m> {
         }
         let index = self.index % BLOCK_NODES;
         self.index += 1;
-        self.origin = select_unpredictable(is_first_child, self.sums[index], self.origin);
-        let key = self.sums[index + 1].wrapping_sub(self.origin);
-        Stored { key, children: self.children[index], count: self.counts[index] }
+        self.origin = select_unpredictable(is_first_child, self.sum, self.origin);
+        self.sum = self.block.sums[index];
+        let key = self.sum.wrapping_sub(self.origin);
+        Stored { key, children: self.block.children[index], count: self.block.counts[index] }
     }
 
     #[inline(never)]
     fn decode(&mut self) {
-        let (level, block) = (self.level, self.next_block);
-        (self.next_block, self.index, self.origin) = (block + 1, 0, 0);
+        let node = Node(self.next_block.wrapping_mul(BLOCK));
+        (self.next_block, self.index, self.origin, self.sum) = (self.next_block + 1, 0, 0, 0);
         accelerated(
             #[inline(always)]
-            || {
-                level.keys(Node(block.wrapping_mul(BLOCK))).decode(&mut self.sums[1..]);
-                level.counts(level.directory.row(block)).decode(
-                    level.shape,
-                    &mut self.counts,
-                    &mut self.children,
-                );
-            },
+            || self.level.decode(node, &mut self.block),
         );
     }
 }

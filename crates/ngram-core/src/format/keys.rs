@@ -131,8 +131,7 @@ impl<'a> Keys<'a> {
 
     /// The running sum of every node, counted from the first node's key.
     #[inline(always)]
-    pub(super) fn decode(self, sums: &mut [u32]) {
-        let sums = &mut sums[..BLOCK_NODES];
+    pub(super) fn decode(self, sums: &mut [u32; BLOCK_NODES]) {
         let mut index = 0;
         for word in 0..4 {
             let mut ones = word_at(self.bytes, word as usize * 8);

@@ -39,7 +39,7 @@ pub struct Summary {
 pub struct Level {
     pub(super) directory: Directory,
     blocks: Region,
-    pub(super) shape: Shape,
+    shape: Shape,
     nodes: u64,
     /// No context has more children, which bounds loops over a damaged file.
     max_children: u32,
@@ -210,16 +210,9 @@ impl Level {
     pub fn decode(&self, node: Node, block: &mut Decoded) {
         let row = self.directory.row(node.0 / BLOCK);
         self.keys(node).decode(&mut block.sums);
-        block.counts.fill(1);
-        block.children.fill(self.shape.regular_children);
+        self.counts(row).decode(self.shape, &mut block.counts, &mut block.children);
+        block.children.iter_mut().for_each(|children| *children = self.max_children.min(*children));
         block.first_child = Node(row.get(Column::Children));
-        let counts = self.counts(row);
-        for index in counts.irregular_in(0..BLOCK as u32) {
-            let node = counts.node(index);
-            block.counts[index as usize] = node.excess(false) + 1;
-            block.children[index as usize] =
-                node.children(self.shape.regular_children).min(self.max_children);
-        }
     }
 }
 
