@@ -110,7 +110,7 @@ impl<'a> CountedLevel<'a> {
 
 fn write(counting: &Counting<'_>, level: EncodedLevel<'_>, output: &mut Output) -> Result<()> {
     let (writer, failed) = output.writer();
-    write_level((writer, level.counts), (counting.settings, level.length), level.pieces, &failed)?;
+    write_level((writer, level.counts), (counting.settings, level.length), level.pieces, failed)?;
     output.start_syncing();
     Ok(())
 }

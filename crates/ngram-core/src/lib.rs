@@ -33,6 +33,7 @@ pub use discounts::{CountOfCounts, Discounts};
 pub use error::Error;
 pub use format::cursor::{Cursor, Stored};
 pub use format::level::{Counts, Decoded, Entry, LANES, Lanes, Level, Summary};
+pub use format::lookup::WordLookup;
 pub use format::search::{Find, Pick};
 pub use format::vocabulary::Vocabulary;
 pub use ids::{Children, Node, Order, WordId};

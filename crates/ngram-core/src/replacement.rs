@@ -22,7 +22,13 @@ pub struct Replacement {
 impl Replacement {
     /// Starts a file for `path`, with the permissions of the one that is there, if any.
     pub fn begin(path: &Path) -> io::Result<Replacement> {
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        // Such as a loop of links, or a name that is too long.
+        if let Err(error) = path.metadata()
+            && error.kind() != io::ErrorKind::NotFound
+        {
+            return Err(error);
+        }
+        let path = follow_links(path);
         remove_abandoned(folder_of(&path));
         loop {
             let partial = tempfile::Builder::new()
@@ -33,12 +39,18 @@ impl Replacement {
             let _ = partial.as_file().lock();
             // Another writer may have removed it in the moment before the lock.
             if partial.path().exists() {
+                // A model holds its corpus's text, so one that was private stays so.
                 if let Ok(old) = path.metadata() {
                     let _ = partial.as_file().set_permissions(old.permissions());
                 }
                 return Ok(Replacement { partial, path });
             }
         }
+    }
+
+    /// The hidden name, in the folder where the file will be.
+    pub fn partial_path(&self) -> &Path {
+        self.partial.path()
     }
 
     /// The file to write.
@@ -64,6 +76,12 @@ impl Replacement {
         let _ = File::open(folder_of(&self.path)).and_then(|folder| folder.sync_all());
         Ok(())
     }
+}
+
+/// Where `path` leads, even if nothing is there yet.
+fn follow_links(path: &Path) -> PathBuf {
+    let step = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.into()), step).take(64).last().unwrap_or_default()
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -62,6 +62,16 @@ pub struct Blend {
     pub carry: f64,
 }
 
+/// The counts of a context's children, of the kind that [`Estimator::counts`] gives.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ContextCounts {
+    /// Their sum before pruning, and after.
+    pub(crate) total: u64,
+    pub(crate) kept: u64,
+    /// For Kneser-Ney, how many of those kept are 2, and more.
+    pub(crate) repeated: [u32; 2],
+}
+
 /// A smoothing method on a model, at one order.
 #[derive(Clone)]
 pub struct Estimator<'m> {
@@ -176,21 +186,34 @@ impl<'m> Estimator<'m> {
     /// that `length` is the whole [`State::history`].
     #[inline(always)]
     pub fn blend(&self, length: usize, context: Context, is_full: bool) -> Blend {
-        let summary = match length.checked_sub(1) {
-            Some(level) => self.summary(length, &self.model.levels()[level].entry(context.node)),
-            None => self.model.summary(0, context, self.counts(0)),
+        let counts = match length.checked_sub(1) {
+            Some(level) => {
+                let entry = self.model.levels()[level].entry(context.node);
+                self.context_counts(length, &entry, context.children)
+            }
+            None => {
+                let Summary { total, repeated } = self.model.summary(0, context, self.counts(0));
+                ContextCounts { total, kept: total, repeated }
+            }
         };
-        self.blend_from(length, context.children, summary, is_full)
+        self.blend_from(length, context.children.len, counts, is_full)
     }
 
-    /// What this method needs to know of the children of `entry`, a context of `length` tokens.
+    /// What this method needs to know of the `children` of `entry`, a context of `length` tokens.
     #[inline(always)]
-    pub(crate) fn summary(&self, length: usize, entry: &Entry<'_>) -> Summary {
-        if self.smoothing == Smoothing::KneserNey {
-            entry.summary(&self.model.levels()[length], self.counts(length))
-        } else {
-            Summary { total: entry.count(Counts::Raw), repeated: [0; 2] }
-        }
+    pub(crate) fn context_counts(
+        &self,
+        length: usize,
+        entry: &Entry<'_>,
+        children: Children,
+    ) -> ContextCounts {
+        let (level, counts) = (&self.model.levels()[length], self.counts(length));
+        let Summary { total, repeated } = match self.smoothing {
+            Smoothing::KneserNey => entry.summary(level, counts),
+            _ => Summary { total: entry.count(Counts::Raw), repeated: [0; 2] },
+        };
+        let kept = if self.is_pruned(length) { level.sum(children, counts) } else { total };
+        ContextCounts { total, kept, repeated }
     }
 
     /// Whether a blend after `length` tokens reads the children's own entries.
@@ -209,27 +232,22 @@ impl<'m> Estimator<'m> {
     pub(crate) fn blend_from(
         &self,
         length: usize,
-        children: Children,
-        summary: Summary,
+        children: u32,
+        counts: ContextCounts,
         is_full: bool,
     ) -> Blend {
-        let kept = if self.is_pruned(length) {
-            self.model.levels()[length].sum(children, self.counts(length))
-        } else {
-            summary.total
-        };
+        let ContextCounts { total, kept, repeated: [twos, more] } = counts;
         if self.smoothing != Smoothing::KneserNey {
             let [share, carry] = self.shares[length][usize::from(is_full)];
             return Blend { total: kept, scale: share / kept.max(1) as i64 as f64, carry };
         }
         // Chen and Goodman's gamma: all that the discounts and pruning free, over the total.
-        let [twos, more] = summary.repeated;
-        let ones = children.len.saturating_sub(twos).saturating_sub(more);
+        let ones = children.saturating_sub(twos).saturating_sub(more);
         let [d1, d2, d3] = self.discounts[length].0;
-        let pruned = summary.total.saturating_sub(kept) as i64 as f64;
+        let pruned = total.saturating_sub(kept) as i64 as f64;
         let freed = d1 * f64::from(ones) + d2 * f64::from(twos) + (d3 * f64::from(more) + pruned);
-        let scale = 1.0 / summary.total.max(1) as i64 as f64;
-        Blend { total: summary.total, scale, carry: freed * scale }
+        let scale = 1.0 / total.max(1) as i64 as f64;
+        Blend { total, scale, carry: freed * scale }
     }
 
     /// The step for each context of `state`, from the empty one.

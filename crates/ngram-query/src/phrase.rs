@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ngram_core::text::{Token, TokenSink, Tokenizer};
-use ngram_core::{Model, Vocabulary, WordId};
+use ngram_core::{Model, Vocabulary, WordId, WordLookup};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 /// Which markers go around a phrase.
@@ -32,7 +32,9 @@ pub(crate) fn push_ids(
 ) {
     let vocabulary = model.vocabulary();
     ids.extend(markers.start.then_some(vocabulary.start()));
-    tokenizer.phrase(text, &mut PhraseSink { vocabulary, ids });
+    let mut sink = PhraseSink { lookup: WordLookup::new(vocabulary, |_: &str| ()), ids };
+    tokenizer.phrase(text, &mut sink);
+    sink.lookup.flush(sink.ids);
     ids.extend(markers.end.then_some(WordId::END));
 }
 
@@ -43,15 +45,15 @@ pub(crate) fn ids_of(model: &Model, text: &str, markers: Markers) -> Vec<WordId>
     ids
 }
 
-struct PhraseSink<'a> {
-    vocabulary: &'a Vocabulary,
+struct PhraseSink<'a, F> {
+    lookup: WordLookup<'a, F>,
     ids: &'a mut Vec<WordId>,
 }
 
-impl TokenSink for PhraseSink<'_> {
+impl<F: FnMut(&str)> TokenSink for PhraseSink<'_, F> {
     #[inline]
     fn token(&mut self, token: Token<'_>) {
-        self.ids.push(self.vocabulary.id_of_token(token));
+        self.lookup.push(token, self.ids);
     }
 
     fn end_unit(&mut self) {}

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
 use ngram_core::text::{Token, TokenSink};
-use ngram_core::{Estimator, Model, Score, Scorer, Vocabulary, WordId};
-use ngram_input::{ReadOptions, Reader, Source};
+use ngram_core::{Estimator, Model, Score, Scorer, Vocabulary, WordId, WordLookup};
+use ngram_input::{Chunk, ReadOptions, Reader, Source};
 
 use crate::{Error, Run};
 
@@ -36,7 +36,6 @@ impl Input {
 }
 
 /// A stretch of the text.
-#[derive(Default)]
 pub(crate) struct Passage {
     /// Each unit has its markers. The first `carried` ids belong to earlier passages: they are the
     /// open unit's last, as many as a context can hold.
@@ -48,6 +47,24 @@ pub(crate) struct Passage {
 }
 
 impl Passage {
+    fn read(model: &Model, chunk: &Chunk) -> Result<Passage, Error> {
+        let (vocabulary, mut unknown_words) = (model.vocabulary(), String::new());
+        let ids = {
+            let lookup =
+                WordLookup::new(vocabulary, |word: &str| unknown_words.extend([word, "\n"]));
+            let mut sink = PassageSink {
+                lookup,
+                start: vocabulary.start(),
+                ids: Vec::new(),
+                is_between_units: false,
+            };
+            chunk.tokenize(&mut model.tokenizer(), &mut sink)?;
+            sink.lookup.flush(&mut sink.ids);
+            sink.ids
+        };
+        Ok(Passage { ids, carried: 0, unknown_words })
+    }
+
     /// The ids that are not carried over.
     pub(crate) fn own(&self) -> &[WordId] {
         &self.ids[self.carried..]
@@ -83,31 +100,28 @@ impl Passage {
     }
 }
 
-struct PassageSink<'a> {
-    vocabulary: &'a Vocabulary,
-    passage: Passage,
+struct PassageSink<'a, F> {
+    lookup: WordLookup<'a, F>,
+    start: WordId,
+    ids: Vec<WordId>,
     /// False at first: whether a unit is open is not known until [`Passage::follow`].
     is_between_units: bool,
 }
 
-impl TokenSink for PassageSink<'_> {
+impl<F: FnMut(&str)> TokenSink for PassageSink<'_, F> {
     #[inline]
     fn token(&mut self, token: Token<'_>) {
         if self.is_between_units {
             self.is_between_units = false;
-            self.passage.ids.push(self.vocabulary.start());
+            self.ids.push(self.start);
         }
-        let id = self.vocabulary.id_of_token(token);
-        self.passage.ids.push(id);
-        if id == self.vocabulary.unknown() {
-            self.passage.unknown_words.extend([token.as_str(), "\n"]);
-        }
+        self.lookup.push(token, &mut self.ids);
     }
 
     fn end_unit(&mut self) {
         if !self.is_between_units {
             self.is_between_units = true;
-            self.passage.ids.push(WordId::END);
+            self.ids.push(WordId::END);
         }
     }
 }
@@ -155,10 +169,7 @@ pub(crate) fn stream<R: Send>(
         linked,
         |scores, (from_previous, chunk, to_next)| {
             let chunk = chunk?;
-            let passage = Passage::default();
-            let mut sink = PassageSink { vocabulary, passage, is_between_units: false };
-            chunk.tokenize(&mut model.tokenizer(), &mut sink)?;
-            let mut passage = sink.passage;
+            let mut passage = Passage::read(model, &chunk)?;
             // Nothing comes if an earlier chunk failed, and its error is the one reported.
             let tail = from_previous.map(|from| from.recv()).transpose();
             let tail = tail.map_err(|_| Error::Cancelled)?.unwrap_or_default();

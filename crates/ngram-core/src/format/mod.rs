@@ -12,6 +12,7 @@ mod encoder;
 pub(crate) mod header;
 mod keys;
 pub(crate) mod level;
+pub(crate) mod lookup;
 pub(crate) mod mapping;
 pub(crate) mod search;
 pub(crate) mod vocabulary;

@@ -1,6 +1,7 @@
 //! The words of a model: their text, where each ends, and a hash table from text to id.
 
 use std::io;
+use std::ops::Range;
 
 use ngram_text::Token;
 
@@ -121,41 +122,63 @@ impl Vocabulary {
     /// As [`Vocabulary::id`], for a token as a tokenizer yields it.
     #[inline]
     pub fn id_of_token(&self, token: Token<'_>) -> WordId {
-        let hash = hash_word(token);
-        let mut slot = self.layout.home(hash);
+        let bytes = token.as_str().as_bytes();
+        let spells = |id| match bytes.len() {
+            ..=16 => self.spells_short(self.span(id), token.head(), bytes.len()),
+            _ => self.text.bytes().get(self.span(id)) == Some(bytes),
+        };
+        self.probe(hash_word(token), spells).unwrap_or(self.unknown())
+    }
+
+    /// The first word whose slot fits `hash` and that `accepts` takes.
+    #[inline(always)]
+    pub(super) fn probe(&self, hash: u64, accepts: impl Fn(WordId) -> bool) -> Option<WordId> {
+        let (mut slot, bits) = (self.layout.home(hash), self.layout.slot_bits);
         for _ in 0..self.layout.slots {
-            let found =
-                self.table.bits(slot * u64::from(self.layout.slot_bits), self.layout.slot_bits);
-            let id = WordId((found >> TAG_BITS) as u32);
-            if !self.is_word(id) {
-                break;
-            }
-            if low_bits(found ^ hash, TAG_BITS) == 0 && self.spells(id, token) {
-                return id;
+            let found = self.table.bits(slot * u64::from(bits), bits);
+            let id = Some(WordId((found >> TAG_BITS) as u32)).filter(|&id| self.is_word(id))?;
+            if low_bits(found ^ hash, TAG_BITS) == 0 && accepts(id) {
+                return Some(id);
             }
             slot = self.layout.after(slot);
         }
-        self.unknown()
+        None
     }
 
+    /// Where the text of `id` is; empty for the end marker.
     #[inline(always)]
-    fn span(&self, id: WordId) -> std::ops::Range<usize> {
+    pub(super) fn span(&self, id: WordId) -> Range<usize> {
         let bits = self.layout.end_bits;
         let end = |id: u32| self.ends.bits(u64::from(id) * u64::from(bits), bits) as usize;
-        end(id.0 - 1)..end(id.0)
+        end(id.0.saturating_sub(1))..end(id.0)
+    }
+
+    /// Whether the text at `span` is the `len` bytes, 1 to 16, of `head`.
+    #[inline(always)]
+    pub(super) fn spells_short(&self, span: Range<usize>, head: u128, len: usize) -> bool {
+        let stored = bytemuck::pod_read_unaligned(&self.text.window(span.start as u64)[..16]);
+        let same = (u128::from_le_bytes(stored) ^ head).trailing_zeros() as usize / 8;
+        (span.len() == len) & (same >= len)
     }
 
     #[inline(always)]
-    fn spells(&self, id: WordId, token: Token<'_>) -> bool {
-        let (span, bytes) = (self.span(id), token.as_str().as_bytes());
-        if bytes.len() > 16 {
-            return self.text.bytes().get(span) == Some(bytes);
-        }
-        let head = u128::from_le_bytes(bytemuck::pod_read_unaligned(
-            &self.text.window(span.start as u64)[..16],
-        ));
-        let differing = (head ^ token.head()).trailing_zeros() as usize / 8;
-        (span.len() == bytes.len()) & (differing >= bytes.len())
+    pub(super) fn prefetch_slot(&self, hash: u64) {
+        let at = self.layout.home(hash) * u64::from(self.layout.slot_bits) / 8;
+        self.table.prefetch(at);
+        self.table.prefetch(at + 16);
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_span(&self, id: WordId) {
+        let at = u64::from(id.0) * u64::from(self.layout.end_bits) / 8;
+        self.ends.prefetch(at.wrapping_sub(4));
+        self.ends.prefetch(at + 7);
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_text(&self, start: usize) {
+        self.text.prefetch(start as u64);
+        self.text.prefetch(start as u64 + 15);
     }
 }
 
@@ -187,8 +210,14 @@ pub(super) fn write_table<'a>(
     let bits = u64::from(layout.slot_bits);
     let len = (layout.slots * bits).div_ceil(8) as usize;
     let mut bytes = vec![0; len + 8];
-    for (id, word) in (1..).zip(words) {
-        let hash = hash_word(Token::new(word));
+    let mut hashes = (1..).zip(words.map(|word| hash_word(Token::new(word))));
+    let mut ahead = std::collections::VecDeque::new();
+    loop {
+        for (id, hash) in hashes.by_ref().take(16 - ahead.len()) {
+            crate::cpu::prefetch(&bytes[(layout.home(hash) * bits / 8) as usize]);
+            ahead.push_back((id, hash));
+        }
+        let Some((id, hash)) = ahead.pop_front() else { break };
         let mut slot = layout.home(hash);
         let taken = |offset: u64| {
             low_bits(word_at(&bytes, offset as usize / 8) >> (offset % 8), layout.slot_bits) != 0
