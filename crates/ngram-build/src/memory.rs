@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::system::available_memory;
 
 const MIB: u64 = 1 << 20;
-/// The program itself, the reader's buffers, and huge pages that are only partly used.
-const BASE: u64 = 16 * MIB;
+/// The program itself, the reader's and writer's buffers, and huge pages that are only partly used.
+const BASE: u64 = 18 * MIB;
 /// A thread's stack, caches and chunks in flight.
 const PER_THREAD: u64 = 6 * MIB;
 /// Beside its text: 5 bytes of length and id, 8 of count, 16 of hash table or sort key.

@@ -4,7 +4,7 @@
 //! one mapped keeps it.
 
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use ngram_core::format::{ModelWriter, Totals};
@@ -12,6 +12,8 @@ use ngram_core::{Model, Replacement, Settings};
 
 use crate::error::{Error, Result};
 use crate::observer::{Observer, check};
+
+const HUGE_PAGE: usize = 2 << 20;
 
 /// A path that a model can be written to.
 pub(crate) struct Destination {
@@ -49,7 +51,8 @@ impl Destination {
     ) -> Result<Output> {
         let start = || {
             let file = Replacement::begin(&self.path)?;
-            let buffered = BufWriter::with_capacity(1 << 18, file.file().try_clone()?);
+            let buffered =
+                WholePages { file: file.file().try_clone()?, page: Vec::with_capacity(HUGE_PAGE) };
             Ok((ModelWriter::new(buffered, settings.clone(), words)?, file))
         };
         let (writer, file) = start().map_err(failure(&self.path))?;
@@ -63,7 +66,7 @@ fn failure(path: &Path) -> impl Fn(io::Error) -> Error + Copy {
 
 /// A model being written. Dropping it removes the partial file.
 pub(crate) struct Output {
-    writer: ModelWriter<BufWriter<File>>,
+    writer: ModelWriter<WholePages>,
     file: Replacement,
     path: PathBuf,
 }
@@ -72,7 +75,7 @@ impl Output {
     /// The writer, and what to make of its errors.
     pub(crate) fn writer(
         &mut self,
-    ) -> (&mut ModelWriter<BufWriter<File>>, impl Fn(io::Error) -> Error + Copy) {
+    ) -> (&mut ModelWriter<WholePages>, impl Fn(io::Error) -> Error + Copy) {
         (&mut self.writer, failure(&self.path))
     }
 
@@ -91,5 +94,36 @@ impl Output {
         let model = Model::open(file.partial_path())?;
         file.commit().map_err(failure(&path))?;
         Ok(model)
+    }
+}
+
+/// Writes a huge page at a time. The system can then cache the model in huge pages, which spares
+/// its readers most of their page faults.
+pub(crate) struct WholePages {
+    file: File,
+    page: Vec<u8>,
+}
+
+impl Write for WholePages {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.page.len() == HUGE_PAGE {
+            self.flush()?;
+        }
+        let taken = bytes.len().min(HUGE_PAGE - self.page.len());
+        self.page.extend_from_slice(&bytes[..taken]);
+        Ok(taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.write_all(&self.page)?;
+        self.page.clear();
+        Ok(())
+    }
+}
+
+impl Seek for WholePages {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.flush()?;
+        self.file.seek(to)
     }
 }
