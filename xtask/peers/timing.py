@@ -26,13 +26,14 @@ def tokenise(lines: list[str], tokens: str) -> list[list[str]]:
 
 def _runs(job: Callable[[], T]) -> Iterable[tuple[float, T]]:
     total = 0.0
-    for _ in range(MOST_RUNS):
+    for earlier in range(MOST_RUNS):
         start = time.perf_counter()
         result = job()
         seconds = time.perf_counter() - start
         yield seconds, result
         total += seconds
-        if total >= REPEAT_FOR_SECONDS:
+        # A first run may be slow only because its pages were not in memory.
+        if total >= REPEAT_FOR_SECONDS * (1 if earlier else 10):
             return
 
 

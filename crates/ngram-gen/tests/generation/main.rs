@@ -5,5 +5,6 @@ mod constraints;
 mod corpora;
 mod distributions;
 mod hard_inputs;
+mod read_ahead;
 mod repeatable;
 mod support;
