@@ -193,11 +193,20 @@ impl Generator<'_> {
         let Worker { workspace, drafts } = worker;
         drafts.resize_with(jobs.len(), Default::default);
         let limits = run.plan.limits;
-        let is_too_long = limits.crosses_units && limits.max_tokens > request.held_words as u64;
+        // Each token may be followed by an end marker.
+        let is_too_long =
+            limits.crosses_units && limits.max_tokens > request.held_words as u64 / 2 - 1;
         let unmade = if is_too_long { Outcome::TooLong } else { Outcome::Missing };
         drafts.iter_mut().for_each(|(_, outcome)| *outcome = unmade);
         let result = if is_too_long { Ok(()) } else { workspace.run(run, &jobs, drafts) };
-        for (&job, (draft, outcome)) in jobs.iter().zip(drafts) {
+        let vocabulary = run.plan.model.vocabulary();
+        let words = |number: usize| {
+            drafts
+                .get(number)
+                .map_or(&[][..], |(draft, _)| &draft.words[..draft.words.len().min(64)])
+        };
+        for (number, (&job, (draft, outcome))) in jobs.iter().zip(&*drafts).enumerate() {
+            vocabulary.prefetch_words(words(number + 2), words(number + 1));
             match outcome {
                 Outcome::Missing => break,
                 Outcome::Whole => add(job, Some(draft)),

@@ -8,7 +8,7 @@ use crate::exact::Exact;
 use crate::opening::Opening;
 use crate::plan::Plan;
 use crate::sample::Draft;
-use crate::{Detail, Error, Options, Sample};
+use crate::{Detail, Error, Options, Sample, long};
 
 /// Samples from one model with one set of options. Making one takes well under a microsecond, so
 /// it need not be kept; a [`Workspace`] should be.
@@ -38,6 +38,12 @@ impl Workspace {
         sink: &mut dyn Sink,
     ) -> Result<(), Error> {
         self.exact.prepare(run.plan);
+        if long::serves(run.plan) {
+            let mut jobs = jobs.iter().copied().enumerate();
+            return jobs.try_for_each(|job| {
+                long::run(run, job, (&mut self.engine, &mut self.exact), sink)
+            });
+        }
         self.engine.run(run, jobs, &mut self.exact, sink)
     }
 }

@@ -7,7 +7,7 @@ use crate::exact::Exact;
 use crate::opening::Opening;
 use crate::plan::Plan;
 use crate::position::{Position, raw_count};
-use crate::random::Random;
+use crate::random::{Random, unit_seed};
 use crate::sample::Draft;
 use crate::{Detail, Step};
 
@@ -23,6 +23,9 @@ pub(crate) enum Status {
 pub(crate) struct Lane {
     /// Which of the run's samples this is.
     pub(crate) job: usize,
+    seed: u64,
+    /// The units that this attempt has ended.
+    units: u64,
     pub(crate) random: Random,
     pub(crate) draft: Draft,
     /// By length, the text's suffixes, and those that the token being drawn would make. They trade
@@ -60,6 +63,8 @@ impl Lane {
     pub(crate) fn new() -> Lane {
         Lane {
             job: 0,
+            seed: 0,
+            units: 0,
             random: Random::new(0),
             draft: Draft::default(),
             suffixes: [[Context::default(); Order::MAX + 1]; 2],
@@ -84,7 +89,7 @@ impl Lane {
 
     /// Takes on a new sample.
     pub(crate) fn assign(&mut self, job: usize, seed: u64) {
-        (self.job, self.random) = (job, Random::new(seed));
+        (self.job, self.seed, self.random) = (job, seed, Random::new(seed));
         (self.attempts, self.wasted, self.script_is_cut) = (0, 0, false);
         self.script.clear();
     }
@@ -93,7 +98,7 @@ impl Lane {
     pub(crate) fn begin(&mut self, plan: &Plan<'_>, opening: &Opening<'_>) -> Status {
         self.draft.clear_piece();
         self.draft.log10_probability = 0.0;
-        (self.generated, self.rejections, self.bridge) = (0, 0, None);
+        (self.generated, self.units, self.rejections, self.bridge) = (0, 0, 0, None);
         self.open_unit(plan, opening);
         if self.script_is_cut {
             (self.depth, self.history) = (0, 0);
@@ -238,6 +243,8 @@ impl Lane {
             let generated = self.run.min(limit.min(self.depth) as u64) as usize;
             self.bridge = Some(State::of_suffixes(&self.contexts()[..=generated], limit));
         }
+        self.units += 1;
+        self.random = Random::new(unit_seed(self.seed, self.attempts, self.units));
         self.open_unit(plan, blank);
         self.status(plan)
     }

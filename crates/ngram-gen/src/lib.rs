@@ -25,6 +25,7 @@ mod exact;
 mod generator;
 mod include;
 mod lane;
+mod long;
 mod opening;
 mod options;
 mod output;

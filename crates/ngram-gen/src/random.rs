@@ -21,6 +21,11 @@ pub fn sample_seed(seed: u64, number: u64) -> u64 {
     Random::new(key ^ number).0.next_u64() >> SEED_SHIFT
 }
 
+/// The seed of a later unit, counted from 1, in one attempt at the sample with `seed`.
+pub(crate) fn unit_seed(seed: u64, attempt: u64, unit: u64) -> u64 {
+    sample_seed(!seed ^ attempt.rotate_right(11), unit)
+}
+
 /// The random numbers of one sample. Ranges are mapped here, since `rand`'s own mappings may change
 /// between its releases.
 pub(crate) struct Random(Xoshiro256PlusPlus);

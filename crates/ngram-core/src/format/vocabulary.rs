@@ -108,10 +108,28 @@ impl Vocabulary {
     }
 
     /// The text of a word; empty for a marker or the unknown word.
-    #[inline]
+    #[inline(always)]
     pub fn word(&self, id: WordId) -> &str {
         let range = if self.is_word(id) { self.span(id) } else { 0..0 };
-        self.text.bytes().get(range).and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or("")
+        let window = self.text.window(range.start as u64);
+        let head = u128::from_le_bytes(bytemuck::pod_read_unaligned(&window[..16]));
+        let ascii = (head & (u128::MAX / 255 * 0x80)).trailing_zeros() as usize / 8;
+        match range.end.wrapping_sub(range.start) {
+            // SAFETY: the first `ascii` bytes of the window have no high bit, so they are UTF-8.
+            length if length <= ascii => unsafe { str::from_utf8_unchecked(&window[..length]) },
+            _ => self.text.bytes().get(range).and_then(|b| str::from_utf8(b).ok()).unwrap_or(""),
+        }
+    }
+
+    /// Starts loading what [`Vocabulary::word`] reads, in two steps: the first for `later`, and the
+    /// second for `sooner`, which have had the first.
+    #[inline]
+    pub fn prefetch_words(&self, later: &[WordId], sooner: &[WordId]) {
+        // Smaller vocabularies stay in the cache.
+        if self.words > 1 << 16 {
+            later.iter().for_each(|&id| self.prefetch_span(id));
+            sooner.iter().for_each(|&id| self.prefetch_text(self.span(id).start));
+        }
     }
 
     /// The id of `word`, or [`Vocabulary::unknown`]. Constant time.

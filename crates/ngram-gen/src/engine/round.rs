@@ -6,8 +6,9 @@
 //! barred unless a step is worked out exactly: a barred token is rejected afterwards, and drawing
 //! again gives the others their right shares.
 
-use ngram_core::{Children, Context, Counts, Find, Node, Pick, Smoothing};
+use ngram_core::{Children, Context, Counts, Find, Lanes, Level, Node, Pick, Smoothing};
 
+use super::LANES;
 use super::reader::Reader;
 use super::unpacked::Unpacked;
 use crate::exact::Exact;
@@ -248,15 +249,7 @@ impl Round {
     fn descend(&mut self, from: Source<'_>, length: usize, lanes: &mut [Lane], overlap: bool) {
         let (level, is_context) = (from.level(length), length + 1 < from.plan.span.get());
         if let Some(level) = level.packed().filter(|_| overlap) {
-            for &(index, node) in &self.falling {
-                level.prefetch_key(lanes[index].contexts()[length].children, node);
-                level.prefetch_counts(node);
-            }
-            if is_context {
-                for &(_, node) in &self.falling {
-                    level.prefetch_record(node);
-                }
-            }
+            return self.descend_packed(level, from.level(length - 1), length, is_context, lanes);
         }
         let lower = from.level(length - 1);
         for (index, node) in &mut self.falling {
@@ -266,6 +259,52 @@ impl Round {
             lane.ngrams()[length + 1] = Context { node: *node, children };
             *node = lane.contexts()[length - 1].children.at(key);
             lower.prefetch(*node);
+        }
+    }
+
+    /// The same for many lanes in the file's own level, where a step costs enough to be skipped
+    /// where it can be, and each is a loop of its own.
+    #[inline(always)]
+    fn descend_packed(
+        &mut self,
+        level: &Level,
+        lower: Reader<'_>,
+        length: usize,
+        is_context: bool,
+        lanes: &mut [Lane],
+    ) {
+        let (mut keyed, mut len) = ([(0, Node(0)); LANES], 0);
+        for (number, (index, node)) in self.falling.iter_mut().enumerate() {
+            let lane = &mut lanes[*index];
+            let [suffix, own] = [length - 1, length].map(|length| lane.contexts()[length].children);
+            lane.ngrams()[length + 1] = Context { node: *node, children: Children::default() };
+            keyed[len % LANES] = (number, *node);
+            // A context with as many children as its suffix has the same ones, in the same order.
+            len += usize::from(own.len != suffix.len);
+            if is_context {
+                level.prefetch_counts(*node);
+            }
+            *node = suffix.at(own.position(*node));
+        }
+        for &(number, node) in &keyed[..len] {
+            level.prefetch_key(lanes[self.falling[number].0].contexts()[length].children, node);
+        }
+        let mut entries = Lanes::new();
+        if is_context {
+            let nodes =
+                self.falling.iter().map(|&(index, _)| lanes[index].ngrams()[length + 1].node);
+            level.entries(nodes, &mut entries);
+        }
+        for &(number, node) in &keyed[..len] {
+            let (index, suffix) = &mut self.falling[number];
+            let contexts = lanes[*index].contexts();
+            *suffix = contexts[length - 1].children.at(level.key(contexts[length].children, node));
+        }
+        for (number, &(index, suffix)) in self.falling.iter().enumerate() {
+            lower.prefetch(suffix);
+            if let Some(entry) = entries.get(number) {
+                lanes[index].ngrams()[length + 1].children = entry.children();
+            }
         }
     }
 

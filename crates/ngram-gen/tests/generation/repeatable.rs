@@ -66,6 +66,25 @@ fn late_samples_of_a_long_run_are_those_of_a_fresh_start() {
 }
 
 #[test]
+fn a_long_sample_drawn_in_lanes_is_the_one_drawn_step_by_step() {
+    for seed in 700..760 {
+        let mut case = Case::new(seed);
+        let limits = Options {
+            length: Some(6000 + seed),
+            max_length: None,
+            min_length: None,
+            ..case.options()
+        };
+        let [plain, explained] = [Detail::Text, Detail::Probability].map(|detail| {
+            let options = Options { detail, max_copy: None, ..limits.clone() };
+            let generator = Generator::new(&case.built.model, &options).unwrap();
+            generator.sample("w1", seed, &mut Workspace::default()).unwrap()
+        });
+        assert!(plain.tokens == explained.tokens && plain.text == explained.text, "{limits:?}");
+    }
+}
+
+#[test]
 fn neighbouring_seeds_share_no_samples() {
     let seeds: HashSet<u64> =
         (0..100).flat_map(|seed| (0..100).map(move |number| sample_seed(seed, number))).collect();
