@@ -13,7 +13,8 @@ pub(crate) const ENDS_UNIT: u64 = 4;
 const FLAG_BITS: u32 = 3;
 
 /// The widths that code is compiled for. The last holds 32 ids of the widest kind.
-const WIDTHS: [usize; 8] = [1, 2, 3, 4, 6, 8, 11, 15];
+const WIDTHS: [usize; 8] = [1, 2, 3, 4, 6, 8, 11, MAX_WIDTH];
+pub(crate) const MAX_WIDTH: usize = 15;
 
 /// Calls a function that is generic over the width of a row.
 macro_rules! for_width {
@@ -52,7 +53,7 @@ impl Layout {
     /// The 64-bit words of a row with `ids` ids.
     pub(crate) fn width(self, ids: usize) -> usize {
         let bits = ids * self.id_bits as usize + self.tail_bits() as usize;
-        WIDTHS.into_iter().find(|width| width * 64 >= bits).unwrap_or(WIDTHS[WIDTHS.len() - 1])
+        WIDTHS.into_iter().find(|width| width * 64 >= bits).unwrap_or(MAX_WIDTH)
     }
 
     #[inline(always)]

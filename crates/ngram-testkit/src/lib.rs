@@ -9,6 +9,7 @@
 //! ```
 
 mod reference;
+mod seal;
 mod symbol;
 
 use std::fmt::Write as _;
@@ -25,6 +26,7 @@ use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
 pub use reference::Reference;
+pub use seal::{header_offset, reseal};
 pub use symbol::Symbol;
 
 /// A real corpus in the folder that `NGRAMKIT_CORPORA` names. If that is unset, says that the test

@@ -6,6 +6,7 @@
 //! with keys for the rest; so a row goes from word to word, one pass each, and a pass reads the
 //! model in order instead of at random.
 
+mod ledger;
 mod subtree;
 mod unpack;
 mod walk;
@@ -19,10 +20,11 @@ use ngram_core::parallel::{lock, ordered};
 use ngram_core::text::{MAX_TOKEN_BYTES, Token};
 use ngram_core::{Cursor, Model, Node, WordId};
 
+use self::ledger::Ledger;
 use self::subtree::Table;
 use self::unpack::{Unpacker, advance_rows, start_rows};
 use crate::buffer::Buffer;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ingest::END;
 use crate::interner::Interner;
 use crate::memory::Budget;
@@ -69,6 +71,12 @@ impl<'m> Mapped<'m> {
         check(self.observer)
     }
 
+    /// The error for n-grams that contradict each other.
+    #[cold]
+    fn damaged(&self) -> Error {
+        self.model.damaged("n-grams").into()
+    }
+
     fn trim(&self) {
         if self.model.bytes() > self.ceiling / 2
             && mapped_bytes().is_none_or(|bytes| bytes > self.ceiling)
@@ -92,10 +100,9 @@ impl<'a> MergedModel<'a> {
         let mapped = Mapped::new(&model, ceiling, &());
         let (mut interner, mut ids) = (lock(interner), Writer::new(store));
         model.verify_in_steps(|| mapped.trim())?;
-        counts[END as usize] += model.units();
         let (vocabulary, mut unigrams) =
-            (model.vocabulary(), Cursor::new(&model.levels()[0], Node(1)));
-        let mut batch = Vec::new();
+            (model.vocabulary(), Cursor::new(&model.levels()[0], Node(0)));
+        let (mut batch, ends, mut tokens) = (Vec::new(), unigrams.next(true).count, 0);
         for first in (1..=vocabulary.words()).step_by(64) {
             for own in first..=vocabulary.words().min(first + 63) {
                 let word = vocabulary.word(WordId(own));
@@ -108,10 +115,21 @@ impl<'a> MergedModel<'a> {
             mapped.pause(batch.len())?;
             for (word, hash) in batch.drain(..) {
                 let id = interner.intern(word, hash)?;
-                counts[id as usize] += unigrams.next(true).count;
+                let count = unigrams.next(true).count;
+                tokens += count;
+                if tokens > model.tokens() {
+                    return Err(mapped.damaged());
+                }
+                counts[id as usize] += count;
                 ids.push(id)?;
             }
         }
+        let markers = [ends, unigrams.next(true).count];
+        let has_unknown = model.unigram(vocabulary.unknown()).is_some();
+        if tokens != model.tokens() || markers != [model.units(); 2] || has_unknown {
+            return Err(mapped.damaged());
+        }
+        counts[END as usize] += model.units();
         model.release_pages();
         Ok(MergedModel { model, ceiling, ids: ids.finish()? })
     }
@@ -137,14 +155,17 @@ impl<'a> MergedModel<'a> {
         let tables = outboxes.iter().map(|_| Table::new(table_bytes));
         let mut tables = tables.collect::<Result<Vec<_>>>()?;
         let (width, mut mail) = (counting.layout.width(order), None);
+        let mut ledgers = vec![Ledger::new(counting); outboxes.len()];
         // The first pass starts the rows, and each later one takes a key off them.
         for keys in (1..order.max(2)).rev() {
-            let unpackers = outboxes.iter_mut().map(|done| Unpacker {
+            let unpackers = outboxes.iter_mut().zip(&mut ledgers).map(|(done, ledger)| Unpacker {
                 counting,
                 mapped: Mapped::new(model, self.ceiling, counting.observer),
                 plan: &plan,
                 finals: &own_finals,
                 done,
+                ledger,
+                unstarted: model.tokens() + 2 * model.units(),
                 onward: Outbox::new(counting.store, plan.ranges.len()),
             });
             let mut workers: Vec<_> = unpackers.zip(&mut tables).collect();
@@ -160,6 +181,9 @@ impl<'a> MergedModel<'a> {
             ordered(plan.jobs.iter(), &mut workers, usize::MAX, work, |()| Ok(()))?;
             mail = Some(Mail::collect(workers.into_iter().map(|worker| worker.0.onward))?);
         }
-        Ok(())
+        let ids =
+            own_finals[..plan.start() as usize].iter().copied().chain([counting.plan.start()]);
+        let balances = Ledger::balances(&ledgers, ids.zip(plan.counts.iter().copied()));
+        if balances { Ok(()) } else { Err(model.damaged("n-grams").into()) }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ngram_core::{Children, Level, Node, Stored};
 
 use super::Mapped;
-use super::walk::{Visitor, walk};
+use super::walk::{Visitor, spans, walk};
 use crate::buffer::Buffer;
 use crate::error::Result;
 
@@ -63,19 +63,16 @@ impl Table {
         depth: usize,
         words: Range<u32>,
     ) -> Result<bool> {
-        let levels = &mapped.model.levels()[..depth];
-        let (mut span, mut starts) =
-            ([words.start, words.end].map(|word| Node(word.into())), vec![0]);
-        for level in levels {
-            starts.push(starts[starts.len() - 1] + span[1].0.saturating_sub(span[0].0) as usize);
-            span = span.map(|node| level.entry(node).children().first);
+        let mut starts = vec![0];
+        for span in spans(mapped.model, depth, &words)? {
+            starts.push(starts[starts.len() - 1] + (span.end - span.start) as usize);
         }
         if starts[depth] > self.nodes.len() {
             return Ok(false);
         }
         self.first_word = words.start;
         let next = starts.windows(2).map(|pair| (pair[0], pair[1] as u32)).collect();
-        walk(levels, words, (), &mut Filler { mapped, nodes: &mut self.nodes, next })?;
+        walk(mapped.model, depth, words, (), &mut Filler { mapped, nodes: &mut self.nodes, next })?;
         Ok(true)
     }
 }

@@ -8,6 +8,7 @@ use ngram_core::cpu::accelerated;
 use ngram_core::{Order, Stored, WordId};
 
 use super::Mapped;
+use super::ledger::Ledger;
 use super::subtree::{Subtree, Table};
 use super::walk::{Visitor, walk};
 use crate::error::Result;
@@ -30,6 +31,9 @@ pub(super) struct Unpacker<'u, 'a> {
     /// For rows that hold only ids.
     pub(super) done: &'u mut Outbox<'a>,
     pub(super) onward: Outbox<'a>,
+    pub(super) ledger: &'u mut Ledger,
+    /// The weight of rows that the model's totals still allow.
+    pub(super) unstarted: u64,
 }
 
 /// Starts the rows of the n-grams that open with a word of `range`.
@@ -39,7 +43,8 @@ pub(super) fn start_rows<const W: usize>(
 ) -> Result<()> {
     let words = unpacker.plan.ranges[range].clone();
     let opens_unit = words.start == unpacker.plan.start();
-    walk(unpacker.mapped.model.levels(), words, [0; W], &mut Starter { unpacker, opens_unit })
+    let model = unpacker.mapped.model;
+    walk(model, model.order().get(), words, [0; W], &mut Starter { unpacker, opens_unit })
 }
 
 /// Takes the rows that were sent to `range`, with at most `keys` keys, a word further.
@@ -94,7 +99,11 @@ impl<const W: usize> Visitor for Starter<'_, '_, '_, W> {
                 }
                 let start = if self.opens_unit { unpacker.counting.plan.start() } else { 0 };
                 let first = layout.placer::<W>(depth);
-                for (node, row) in nodes.iter().filter(|_| depth == last || self.opens_unit) {
+                let rows = if depth == last || self.opens_unit { &*nodes } else { &[] };
+                let weight = rows.iter().map(|(node, _)| node.count).sum();
+                let left = unpacker.unstarted.checked_sub(weight);
+                unpacker.unstarted = left.ok_or_else(|| unpacker.mapped.damaged())?;
+                for (node, row) in rows {
                     unpacker.send(layout, first.add(start, *row), depth, node.count)?;
                 }
                 unpacker.mapped.pause(nodes.len())
@@ -149,7 +158,7 @@ impl Unpacker<'_, '_> {
     ) -> Result<()> {
         if unresolved > 1 {
             let range = self.plan.range_of.get(layout.first(&row) as usize);
-            let range = *range.ok_or_else(|| self.mapped.model.damaged("n-grams"))?;
+            let range = *range.ok_or_else(|| self.mapped.damaged())?;
             return self.onward.send_weighted(
                 layout,
                 range,
@@ -160,6 +169,7 @@ impl Unpacker<'_, '_> {
         if unresolved == 1 {
             row = layout.prepend(self.final_id(layout.first(&row)), layout.rest(row));
         }
+        self.ledger.enter(layout, row, weight);
         let last = layout.first(&row);
         let flags = u64::from(last == WordId::END.0) * ENDS_UNIT;
         self.done.send_weighted(

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use ngram_core::cpu::accelerated;
-use ngram_core::{Cursor, Level, Node, Stored};
+use ngram_core::{Cursor, Model, Node, Stored};
 
 use crate::error::Result;
 
@@ -21,20 +21,34 @@ pub(super) trait Visitor {
     fn visit(&mut self, depth: usize, nodes: &mut [(Stored, Self::Heirloom)]) -> Result<()>;
 }
 
-/// Visits the n-grams of `levels` under `words`, which get the heirloom `root`.
+/// The nodes under `words` in each of the first `depth` levels.
+pub(super) fn spans(model: &Model, depth: usize, words: &Range<u32>) -> Result<Vec<Range<u64>>> {
+    let mut ends = [words.start, words.end].map(u64::from);
+    let spans = model.levels()[..depth].iter().map(|level| {
+        let [start, end] = ends;
+        ends = ends.map(|node| level.entry(Node(node)).children().first.0);
+        let fits = start <= end && end <= level.len();
+        if fits { Ok(start..end) } else { Err(model.damaged("n-grams").into()) }
+    });
+    spans.collect()
+}
+
+/// Visits the n-grams of the first `depth` levels under `words`, which get the heirloom `root`.
 pub(super) fn walk<V: Visitor>(
-    levels: &[Level],
+    model: &Model,
+    depth: usize,
     words: Range<u32>,
     root: V::Heirloom,
     visitor: &mut V,
 ) -> Result<()> {
-    let mut first = Node(words.start.into());
-    let stage = |level| {
-        let cursor = Cursor::new(level, first);
-        first = level.entry(first).children().first;
-        Stage { cursor, nodes: vec![(Stored::default(), root); WAITING] }
+    let stage = |(level, span): (_, Range<u64>)| Stage {
+        model,
+        cursor: Cursor::new(level, Node(span.start)),
+        left: span.end - span.start,
+        nodes: vec![(Stored::default(), root); WAITING],
     };
-    let mut stages: Vec<_> = levels.iter().map(stage).collect();
+    let mut stages: Vec<_> =
+        model.levels().iter().zip(spans(model, depth, &words)?).map(stage).collect();
     let Some((stage, below)) = stages.split_first_mut() else { return Ok(()) };
     for start in words.clone().step_by(WAITING) {
         let batch = start..words.end.min(start + WAITING as u32);
@@ -47,7 +61,10 @@ pub(super) fn walk<V: Visitor>(
 }
 
 struct Stage<'m, H> {
+    model: &'m Model,
     cursor: Cursor<'m>,
+    /// The nodes of its span that no parent has claimed yet.
+    left: u64,
     nodes: Vec<(Stored, H)>,
 }
 
@@ -66,6 +83,8 @@ fn hand_on<V: Visitor>(
         unread += nodes[at].0.children as usize;
         parents += usize::from(nodes[at].0.children > 0);
     }
+    let left = stage.left.checked_sub(unread as u64);
+    stage.left = left.ok_or_else(|| stage.model.damaged("n-grams"))?;
     // How many children a node has cannot be predicted, so nothing here branches on it.
     let (mut parent, mut read) = (0, 0);
     while unread > 0 {

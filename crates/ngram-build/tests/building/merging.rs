@@ -1,10 +1,10 @@
 //! Models as inputs.
 
 use ngram_build::{BuildOptions, Error};
-use ngram_testkit::{random_corpus, spaced};
+use ngram_testkit::{random_corpus, reseal, spaced};
 use rand::RngExt;
 
-use crate::support::{Folder, MIB, random, random_limits, zipf_corpus};
+use crate::support::{Folder, MIB, count, random, random_limits, zipf_corpus};
 
 /// Deals the lines of `text` out to some parts, makes models of most, and merges all.
 fn check_split(seed: u64, text: &str, options: &BuildOptions) -> u64 {
@@ -118,4 +118,53 @@ fn a_damaged_model_is_refused() {
         }
     }
     assert_eq!(folder.names(), ["bad.ngm", "good.ngm", "in.txt"]);
+}
+
+#[test]
+fn counts_past_32_bits_survive_merging() {
+    let folder = Folder::new();
+    folder.write("in.txt", "a b a b a\nb c\n");
+    folder.build(&["in.txt"], "grown.ngm", &spaced(3)).unwrap();
+    let options = BuildOptions { memory: Some(2048 * MIB), ..spaced(3) };
+    for _ in 0..8 {
+        folder.build(&["grown.ngm"; 16], "grown.ngm", &options).unwrap();
+    }
+    folder.build(&["grown.ngm", "in.txt"], "grown.ngm", &options).unwrap();
+    let (model, copies) = (folder.model("grown.ngm"), (1 << 32) + 1);
+    assert_eq!((model.tokens(), model.units()), (7 * copies, 2 * copies));
+    for (phrase, each) in [("a", 3), ("c", 1), ("a b", 2), ("a b a", 2), ("b a b", 1), ("c a", 0)] {
+        assert_eq!(count(&model, false, phrase), each * copies, "{phrase}");
+    }
+    assert_eq!(count(&model, true, "b c"), copies);
+}
+
+#[test]
+fn contradictions_under_valid_checksums_are_refused() {
+    let (folder, mut random, mut refused) = (Folder::new(), random(1), 0);
+    folder.write("in.txt", zipf_corpus(1, 600, 150, 10));
+    for order in [1, 2, 4] {
+        let options = BuildOptions { memory: Some(64 * MIB), threads: Some(1), ..spaced(order) };
+        folder.build(&["in.txt"], "good.ngm", &options).unwrap();
+        let good = folder.read("good.ngm");
+        let used: Vec<_> = (64..good.len()).filter(|&at| good[at] != 0).collect();
+        for _ in 0..100 {
+            // The vocabulary comes first, and another spelling is no contradiction.
+            let (mut bad, at) =
+                (good.clone(), used[random.random_range(used.len() / 3..used.len())]);
+            bad[at] ^= 1 << random.random_range(0..8);
+            reseal(&mut bad);
+            folder.write("bad.ngm", bad);
+            match folder.build(&["bad.ngm"], "out.ngm", &options) {
+                Ok(_) => {
+                    folder.build(&["out.ngm"], "again.ngm", &options).unwrap();
+                    folder.assert_same("out.ngm", "again.ngm", (order, at));
+                }
+                Err(error) => {
+                    assert!(error.to_string().contains("bad.ngm"), "at {at}: {error}");
+                    refused += usize::from(error.to_string().contains("damaged in its n-grams"));
+                }
+            }
+        }
+    }
+    assert!(refused > 50, "{refused}");
 }
