@@ -1,0 +1,164 @@
+//! The library, a reader written from the documentation, and a plain count of the text all agree.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+
+use ngram_build::BuildOptions;
+use ngram_core::text::{Tokens, Unit};
+use ngram_core::{Children, CountOfCounts, Counts, Discounts, Model, Node, Summary, WordId};
+use ngram_testkit::{Reference, Symbol, build_text, random_corpus, spaced};
+
+use crate::plain::{Plain, PlainNode};
+
+fn check_header(plain: &Plain, model: &Model) {
+    let ([order, tokens, lowercase, unit, version], settings) = (plain.settings, model.settings());
+    let tokenizers = ["prose", "words", "wordpunct", "space", "chars"];
+    assert_eq!(tokenizers[tokens as usize], settings.text.tokens.to_string());
+    assert_eq!(["sentence", "line", "document"][unit as usize], settings.text.unit.to_string());
+    assert_eq!(
+        [order, lowercase, version],
+        [model.order().get() as u64, settings.text.lowercase.into(), 1]
+    );
+    assert_eq!(
+        (&plain.prune, plain.max_vocab),
+        (&settings.prune, settings.max_vocab.map(u64::from))
+    );
+    assert_eq!((plain.tokens, plain.units), (model.tokens(), model.units()));
+    assert_eq!(plain.root_children, u64::from(model.root().children.len));
+    let [raw @ .., _, _] = plain.root_classes.map(|class| class as u32);
+    let [_, _, adjusted @ ..] = plain.root_classes.map(|class| class as u32);
+    let root = |counts| model.summary(0, model.root(), counts);
+    assert_eq!(root(Counts::Raw), Summary { total: plain.tokens + plain.units, repeated: raw });
+    assert_eq!(root(Counts::Adjusted), Summary { total: plain.root_total, repeated: adjusted });
+    for (length, numbers) in (1..).zip(&plain.level_counts) {
+        for (counts, at) in [(Counts::Raw, 1), (Counts::Adjusted, 5)] {
+            let classes = CountOfCounts(numbers[at..at + 4].try_into().unwrap());
+            assert_eq!(model.discounts(length, counts), Discounts::estimate(classes));
+        }
+    }
+    let vocabulary = model.vocabulary();
+    assert_eq!(plain.words.len(), vocabulary.words() as usize);
+    for (id, word) in (1..).zip(&plain.words) {
+        assert_eq!((vocabulary.word(WordId(id)), plain.id(word)), (&**word, Some(id)));
+        assert_eq!((vocabulary.id(word), plain.id(&format!("{word}\n"))), (WordId(id), None));
+    }
+}
+
+fn classes(counts: impl Iterator<Item = u64> + Clone) -> [u32; 2] {
+    [2..3, 3..u64::MAX]
+        .map(|class| counts.clone().filter(|count| class.contains(count)).count() as u32)
+}
+
+fn check_levels(plain: &Plain, model: &Model) {
+    let children_of = |node: &PlainNode| Children {
+        first: Node(node.children.start as u64),
+        len: node.children.len() as u32,
+    };
+    for (length, (nodes, level)) in (1..).zip(plain.levels.iter().zip(model.levels())) {
+        assert_eq!(nodes.len() as u64, level.len());
+        assert!(nodes.is_sorted_by(|a, b| a.ids < b.ids));
+        for (at, node) in (0..).map(Node).zip(nodes) {
+            let entry = level.entry(at);
+            let counts = [Counts::Raw, Counts::Adjusted].map(|counts| entry.count(counts));
+            assert_eq!(
+                (counts, entry.children()),
+                ([node.count, node.adjusted], children_of(node))
+            );
+            if node.children.is_empty() {
+                continue;
+            }
+            let (context, below) =
+                (model.context(length, at), &plain.levels[length][node.children.clone()]);
+            for (at, child) in context.children.iter().zip(below) {
+                assert_eq!(child.key, u64::from(model.levels()[length].key(context.children, at)));
+            }
+            let [twos, more, deficit, raw_twos, raw_more] = node.statistics;
+            let raw = classes(below.iter().map(|child| child.count));
+            let repeated = classes(below.iter().map(|child| child.adjusted));
+            assert_eq!([twos, more], repeated.map(u64::from));
+            assert_eq!(
+                [raw_twos, raw_more],
+                if below.len() > 64 { raw.map(u64::from) } else { [0; 2] }
+            );
+            let summary = |counts| model.summary(length, context, counts);
+            assert_eq!(
+                summary(Counts::Adjusted),
+                Summary { total: node.count - deficit, repeated }
+            );
+            assert_eq!(summary(Counts::Raw), Summary { total: node.count, repeated: raw });
+        }
+    }
+}
+
+fn check_meaning(plain: &Plain, model: &Model, text: &str) {
+    let (order, max_vocab) = (plain.levels.len(), model.settings().max_vocab);
+    let whole = Reference::new(text, order, &[], max_vocab);
+    let mut before = HashMap::<_, HashSet<_>>::new();
+    for (ngram, _) in whole.ngrams() {
+        before.entry(&ngram[1..]).or_default().insert(&ngram[0]);
+    }
+    let (mut kept, mut totals) = (HashMap::new(), HashMap::<_, u64>::new());
+    for (ngram, count) in whole.ngrams() {
+        let adjusted = before.get(ngram).map_or(count, |tokens| tokens.len() as u64);
+        *totals.entry(&ngram[..ngram.len() - 1]).or_default() += adjusted;
+        if count > model.settings().threshold(ngram.len()) {
+            kept.insert(ngram, (count, adjusted));
+        }
+    }
+    for node in plain.levels.iter().flatten() {
+        let ngram: Vec<_> = node.ids.iter().map(|&id| Symbol::of(model, WordId(id))).collect();
+        assert_eq!(kept.remove(&ngram[..]), Some((node.count, node.adjusted)), "{ngram:?}");
+        let total = if node.children.is_empty() { node.count } else { totals[&ngram[..]] };
+        assert_eq!(node.count - node.statistics[2], total, "{ngram:?}");
+    }
+    assert!(kept.is_empty(), "{kept:?}");
+}
+
+fn check(file: &[u8], text: Option<&str>) {
+    let (plain, model) = (Plain::read(file), Model::from_bytes(file).unwrap());
+    check_header(&plain, &model);
+    check_levels(&plain, &model);
+    if let Some(text) = text {
+        check_meaning(&plain, &model, text);
+    }
+}
+
+#[test]
+fn built_models_of_several_orders_and_limits() {
+    for seed in 0..42 {
+        let order = [1, 2, 3, 4, 5, 9, 32][seed % 7];
+        let prune: &[u64] = [&[][..], &[0, 1], &[0, 0, 2]][seed % 3];
+        let prune = prune.iter().copied().take(order).collect();
+        let options =
+            BuildOptions { prune, max_vocab: (seed % 2 == 1).then_some(9), ..spaced(order) };
+        let parts = if order < 9 { 4 } else { 1 };
+        let text: String = (0..parts).map(|part| random_corpus(seed as u64 * 4 + part)).collect();
+        check(&fs::read(&build_text(&text, &options).path).unwrap(), Some(&text));
+    }
+}
+
+#[test]
+fn every_tokenizer_and_unit_and_long_words() {
+    let long: String = (1..140).map(|letters| "é".repeat(letters) + " ").collect();
+    let text = long + include_str!("../../../../corpora/sample.txt");
+    for (tokens, unit, lowercase) in [
+        (Tokens::Prose, Unit::Sentence, false),
+        (Tokens::Words, Unit::Document, true),
+        (Tokens::WordPunct, Unit::Line, true),
+        (Tokens::Chars, Unit::Line, false),
+    ] {
+        let options =
+            BuildOptions { tokens: Some(tokens), unit: Some(unit), lowercase, ..spaced(3) };
+        check(&fs::read(&build_text(&text, &options).path).unwrap(), None);
+    }
+}
+
+/// The file was written once, by the first release. Never write it again.
+#[test]
+fn a_model_of_version_1_still_opens() {
+    let token = |at: u32| {
+        format!("w{}{}", at * at / 7 % (1 + at % 151), if at % 9 == 8 { '\n' } else { ' ' })
+    };
+    let text: String = (0..1800).map(token).collect();
+    check(include_bytes!("version-1.ngm"), Some(&text));
+}

@@ -1,0 +1,240 @@
+//! A slow reader that follows `docs/format.md` bit by bit, and shares no code with the library.
+
+use std::ops::Range;
+
+/// A place in some bytes, in bits.
+struct Bits<'a>(&'a [u8], usize);
+
+impl Bits<'_> {
+    fn take(&mut self, width: usize) -> u64 {
+        self.1 += width;
+        let bit = |at: usize| u64::from(self.0[at / 8] >> (at % 8) & 1);
+        (self.1 - width..self.1).rev().fold(0, |value, at| value * 2 + bit(at))
+    }
+
+    fn array<const N: usize>(&mut self, width: usize) -> [u64; N] {
+        [width; N].map(|width| self.take(width))
+    }
+
+    fn list<T>(&mut self, item: impl Fn(&mut Self) -> T) -> Vec<T> {
+        (0..self.take(64)).map(|_| item(self)).collect()
+    }
+}
+
+fn width(value: u64) -> usize {
+    (0..64).find(|&bits| value >> bits == 0).unwrap()
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PlainNode {
+    pub ids: Vec<u32>,
+    pub key: u64,
+    pub count: u64,
+    pub adjusted: u64,
+    pub children: Range<usize>,
+    /// Twos, more, deficit, raw twos and raw more.
+    pub statistics: [u64; 5],
+    suffix: usize,
+}
+
+pub struct Plain {
+    /// Order, tokenizer, lowercase, unit and tokenizer version.
+    pub settings: [u64; 5],
+    pub prune: Vec<u64>,
+    pub max_vocab: Option<u64>,
+    pub tokens: u64,
+    pub units: u64,
+    pub root_children: u64,
+    pub root_classes: [u64; 4],
+    pub root_total: u64,
+    pub level_counts: Vec<[u64; 9]>,
+    /// From id 1.
+    pub words: Vec<String>,
+    pub levels: Vec<Vec<PlainNode>>,
+    slots: Vec<u64>,
+}
+
+impl Plain {
+    pub fn read(file: &[u8]) -> Plain {
+        assert_eq!(file[..8], [0x89, 0x4E, 0x47, 0x4D, 0x0D, 0x0A, 0x1A, 0x0A]);
+        let [version, checksum] = Bits(file, 64).array(32);
+        let [offset, length] = Bits(file, 128).array(64).map(|value| value as usize);
+        assert_eq!((version, length, &file[32..64]), (1, file.len(), &[0; 32][..]));
+        assert_eq!(
+            checksum,
+            u64::from(crc32fast::hash(&[&file[16..64], &file[offset..]].concat()))
+        );
+
+        let mut header = Bits(file, offset * 8);
+        let settings = [8, 32, 8, 32, 32].map(|width| header.take(width));
+        let prune = header.list(|bits| bits.take(64));
+        let max_vocab = (header.take(8) == 1).then(|| header.take(32));
+        let [tokens, units, root_children] = [64, 64, 32].map(|width| header.take(width));
+        let root_classes = header.array(32);
+        let [root_total, words, text_bytes] = [64, 32, 64].map(|width| header.take(width));
+        let level_counts = header.list(|bits| bits.array(64));
+        let columns = header.list(|bits| bits.array(8));
+        let (mut sections, mut start) = (Vec::new(), 64);
+        for (size, checksum) in header.list(|bits| (bits.take(64) as usize, bits.take(32))) {
+            let section = &file[start..start + size];
+            assert!(size % 64 == 0 && section.ends_with(&[0; 520]));
+            assert_eq!(checksum, u64::from(crc32fast::hash(section)));
+            sections.push(section);
+            start += size;
+        }
+        assert_eq!((start, header.1), (offset, length * 8));
+
+        let (mut ends, mut table) = (Bits(sections[1], 0), Bits(sections[2], 0));
+        let ends: Vec<_> = (0..=words).map(|_| ends.take(width(text_bytes)) as usize).collect();
+        let word = |ends: &[usize]| str::from_utf8(&sections[0][ends[0]..ends[1]]).unwrap().into();
+        let mut plain = Plain {
+            settings,
+            prune,
+            max_vocab,
+            tokens,
+            units,
+            root_children,
+            root_classes,
+            root_total,
+            level_counts,
+            words: ends.windows(2).map(word).collect(),
+            levels: Vec::new(),
+            slots: (0..4 * words / 3 + 1).map(|_| table.take(width(words) + 5)).collect(),
+        };
+        for (sections, columns) in sections[3..].chunks(2).zip(columns) {
+            plain.read_level(sections[0], sections[1], columns);
+        }
+        plain
+    }
+
+    pub fn id(&self, word: &str) -> Option<u32> {
+        const A: u64 = 0x9E37_79B9_7F4A_7C15;
+        const B: u64 = 0xD1B5_4A32_D192_ED03;
+        let high = |a: u64, b: u64| ((u128::from(a) * u128::from(b)) >> 64) as u64;
+        let fold = |a: u64, b: u64| a.wrapping_mul(b) ^ high(a, b);
+        let mut hash = (word.len() as u64).wrapping_mul(B);
+        for piece in word.as_bytes().chunks(16) {
+            let [x, y] = Bits(&[piece, &[0; 16]].concat(), 0).array(64);
+            hash = fold(fold(hash ^ x, A) ^ y, B);
+        }
+        let home = high(hash, self.slots.len() as u64) as usize;
+        let mut slots = self.slots.iter().cycle().skip(home).take_while(|&&slot| slot != 0);
+        let has = |slot: u64| slot % 32 == hash % 32 && self.words[slot as usize / 32 - 1] == word;
+        slots.find(|&&slot| has(slot)).map(|slot| *slot as u32 / 32)
+    }
+
+    fn read_level(&mut self, directory: &[u8], blocks: &[u8], columns: [u64; 6]) {
+        let depth = self.levels.len();
+        let (len, is_top) =
+            (self.level_counts[depth][0] as usize, depth + 1 == self.level_counts.len());
+        let regular = u64::from(!is_top && self.prune.get(depth + 1).is_none_or(|&at| at == 0));
+        let parents = self.levels.last().into_iter().flatten();
+        let parents: Vec<_> =
+            parents.flat_map(|node| node.children.clone().map(move |_| node)).collect();
+        assert_eq!(parents.len(), if depth == 0 { 0 } else { len });
+
+        let (mut rows, mut nodes) = (Bits(directory, 0), Vec::<PlainNode>::new());
+        let (mut sums, mut block_start) = ([0; 3], 48);
+        for _ in 0..len / 128 + 1 {
+            let [pivot, first_key, shape, row_sums @ ..] =
+                columns.map(|bits| rows.take(bits as usize));
+            rows.1 = rows.1.next_multiple_of(8);
+            assert_eq!(row_sums, sums);
+            let pivot = pivot as usize + 48;
+            let (counts, start) = read_counts(blocks, pivot, is_top, regular);
+            let (key_sums, end) = read_sums(blocks, pivot, shape as usize);
+            assert_eq!(start, std::mem::replace(&mut block_start, end));
+            for (index, fields) in counts.into_iter().enumerate().take(len - nodes.len()) {
+                let ([count, children, adjusted, statistics @ ..], number) = (fields, nodes.len());
+                let parent = parents.get(number);
+                let key = match parent {
+                    _ if index == 0 => first_key,
+                    Some(parent) if parent.children.start < number => {
+                        nodes[number - 1].key + key_sums[index] - key_sums[index - 1]
+                    }
+                    _ => key_sums[index] - key_sums[index - 1],
+                };
+                let (ids, suffix) = self.spell(parent.copied(), key as usize, number);
+                let adjusted = if is_top { count } else { adjusted };
+                let children = sums[2] as usize..(sums[2] + children) as usize;
+                sums[0] += count - 1;
+                sums[1] += if is_top { 0 } else { adjusted - 1 };
+                sums[2] = children.end as u64;
+                nodes.push(PlainNode { ids, key, count, adjusted, children, statistics, suffix });
+            }
+        }
+        assert_eq!(blocks.len(), (block_start + 520).next_multiple_of(64));
+        self.levels.push(nodes);
+    }
+
+    /// The ids and the suffix of node `number` of the level being read.
+    fn spell(&self, parent: Option<&PlainNode>, key: usize, number: usize) -> (Vec<u32>, usize) {
+        let Some(parent) = parent else {
+            let id =
+                if number as u64 == self.root_children { self.words.len() + 2 } else { number };
+            return (vec![id as u32], 0);
+        };
+        let depth = self.levels.len();
+        let first =
+            if depth == 1 { 0 } else { self.levels[depth - 2][parent.suffix].children.start };
+        let last = self.levels[depth - 1][first + key].ids[depth - 1];
+        ([&parent.ids[..], &[last]].concat(), first + key)
+    }
+}
+
+/// The sums of a block's keys, and the byte at which it ends.
+fn read_sums(blocks: &[u8], pivot: usize, shape: usize) -> (Vec<u64>, usize) {
+    let (low_width, high_bytes) = (shape / 16, shape % 16 + 17);
+    let (mut highs, mut lows) = (Bits(blocks, pivot * 8), Bits(blocks, (pivot + high_bytes) * 8));
+    let ones = (0..high_bytes as u64 * 8).filter(|_| highs.take(1) == 1);
+    let sums = ones.zip(0..).map(|(at, node)| ((at - node) << low_width) + lows.take(low_width));
+    let sums: Vec<_> = sums.collect();
+    assert_eq!((sums.len(), sums[0], low_width), (128, 0, width(sums[127]).saturating_sub(7)));
+    (sums, lows.1 / 8)
+}
+
+/// Each node's own values in the order of a record, and the byte at which the block begins.
+fn read_counts(blocks: &[u8], pivot: usize, is_top: bool, regular: u64) -> (Vec<[u64; 8]>, usize) {
+    let bitmap: [u64; 128] = Bits(blocks, (pivot - 16) * 8).array(1);
+    let plane_bytes = bitmap.iter().sum::<u64>().min(64).div_ceil(8) as usize;
+    let widths_at = pivot - 16 - if is_top { 1 } else { 6 };
+    let planes_at = widths_at - plane_bytes * if is_top { 1 } else { 3 };
+    let places = if is_top { [8, 0, 0, 0, 0, 0, 0] } else { [6, 6, 6, 5, 5, 6, 5] };
+    let mut bits = Bits(blocks, widths_at * 8);
+    let mut widths = places.map(|place| bits.take(place) as usize).to_vec();
+    widths.push(widths[6]);
+    let total: usize = widths.iter().sum();
+    assert!(is_top || bits.take(9) == total as u64);
+
+    let (mut rank, mut record_at, mut before) = (0, planes_at * 8, [0; 3]);
+    let nodes = bitmap.iter().map(|&is_irregular| {
+        if is_irregular == 0 {
+            return [1, regular, 1, 0, 0, 0, 0, 0];
+        }
+        let plane = |number| Bits(blocks, (planes_at + number * plane_bytes) * 8 + rank).take(1);
+        let kind = match rank {
+            64.. => [0, 0, 1],
+            _ if is_top => [1 - plane(0), 1 - plane(0), plane(0)],
+            _ => [0, 1, 2].map(plane),
+        };
+        rank += 1;
+        match kind {
+            [0, 0, 0] => [1, 0, 1, 0, 0, 0, 0, 0],
+            [1, 0, z] => [2, 1, 1 + z, 1, 0, 0, 0, 0],
+            [0, 1, z] => [2, 1, 1 + z, 0, 0, 1, 0, 0],
+            [1, 1, z] => [2, 2 * regular, 1 + z, 0, 0, 0, 0, 0],
+            _ => {
+                record_at -= total;
+                let mut bits = Bits(blocks, record_at);
+                let mut fields: [u64; 8] = std::array::from_fn(|field| bits.take(widths[field]));
+                for (field, less) in [1, 0, 1].into_iter().enumerate() {
+                    let earlier = std::mem::replace(&mut before[field], fields[field]);
+                    fields[field] = fields[field] - earlier + less;
+                }
+                fields
+            }
+        }
+    });
+    let nodes = nodes.collect();
+    (nodes, record_at / 8)
+}
