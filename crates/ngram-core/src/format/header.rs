@@ -139,6 +139,7 @@ impl Header {
             && (1..=MAX_WORDS).contains(&self.words)
             && (1..=2).contains(&predicted.wrapping_sub(self.words.into()))
             && self.levels[0].nodes == predicted + 1
+            && self.levels.is_sorted_by_key(|level| level.nodes == 0)
             && (1..=totals.tokens).contains(&totals.units)
             && totals.tokens <= MAX_TOKENS
     }

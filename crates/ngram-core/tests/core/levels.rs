@@ -7,7 +7,7 @@ use ngram_core::{
     Children, Counts, Cursor, Decoded, Find, Level, Model, Node, Pick, Stored, Summary,
 };
 
-use crate::synthetic::{Recipe, at_top};
+use crate::synthetic::{Recipe, at_top, middle};
 
 const USUAL: Recipe = Recipe::USUAL;
 
@@ -103,7 +103,7 @@ fn check_cursors(level: &Level, nodes: &[NodeData]) {
 
 fn check_model(model: &Model, nodes: &[NodeData]) {
     let levels = &model.levels()[1..];
-    for (level, nodes) in levels.iter().zip([nodes, &[], &at_top(nodes)]) {
+    for (level, nodes) in levels.iter().zip([nodes, middle(nodes), &at_top(nodes)]) {
         assert_eq!((level.len(), level.is_empty()), (nodes.len() as u64, nodes.is_empty()));
         check_counts(level, nodes, Counts::Raw);
         check_counts(level, nodes, Counts::Adjusted);
@@ -119,7 +119,7 @@ fn check_model(model: &Model, nodes: &[NodeData]) {
             summary(Counts::Adjusted),
             Summary { total: next.adjusted_total, repeated: next.adjusted }
         );
-        // Fewer children would be read from the next level, which these models leave empty.
+        // Fewer children would be read from the next level, which these models leave out.
         if next.children > 64 {
             assert_eq!(summary(Counts::Raw), Summary { total: node.count, repeated: next.raw });
         }

@@ -86,7 +86,7 @@ impl Recipe {
         (count, Continuations { children, raw, adjusted, adjusted_total })
     }
 
-    /// Writes a model of order 4 with `nodes` at level 2, none at level 3, and their keys and counts
+    /// Writes a model of order 4 with `nodes` at level 2, [`middle`] at level 3, and their keys and counts
     /// at the top. With `hole`, over 4 GiB of zeros follow the first block of level 2.
     pub fn write<W: Write + Seek>(&self, nodes: &[NodeData], hole: bool, out: W) -> W {
         let settings = Settings {
@@ -102,7 +102,7 @@ impl Recipe {
             ModelWriter::new(out, settings.clone(), words.iter().map(|word| &**word)).unwrap();
         let leaf = NodeData { count: 1, adjusted: 1, ..NodeData::default() };
         let unigrams = vec![leaf; words.len() + 2];
-        for (length, nodes) in (1..).zip([&unigrams[..], nodes, &[], &at_top(nodes)]) {
+        for (length, nodes) in (1..).zip([&unigrams[..], nodes, middle(nodes), &at_top(nodes)]) {
             let mut encoder = BlockEncoder::new(&settings, length);
             let (whole, rest) = nodes.as_chunks::<BLOCK_NODES>();
             let mut blocks = Vec::new();
@@ -132,6 +132,11 @@ impl Recipe {
         let root = Continuations { children: self.most_children + 1, ..Continuations::default() };
         writer.finish(Totals { tokens: 1, units: 1, root }).unwrap()
     }
+}
+
+/// Level 3, which may be empty only if the top level is.
+pub fn middle(nodes: &[NodeData]) -> &[NodeData] {
+    &nodes[..nodes.len().min(1)]
 }
 
 /// `nodes` as the top level holds them.

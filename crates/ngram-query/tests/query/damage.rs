@@ -4,7 +4,7 @@ use std::fs;
 
 use ngram_core::{Estimator, Model, Order};
 use ngram_query::*;
-use ngram_testkit::{build_text, random_corpus, spaced};
+use ngram_testkit::{build_text, header_offset, random_corpus, reseal, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -62,6 +62,23 @@ fn every_cut_and_every_flip_of_a_small_model_is_found() {
         bytes[at] ^= 1 << (at % 8);
         assert!(Model::from_bytes(&bytes).and_then(|model| model.verify()).is_err(), "byte {at}");
     }
+}
+
+#[test]
+fn changed_headers_with_valid_checksums_are_harmless() {
+    let sound = fs::read(&build_text("w1 w2 w1\nw2\n", &spaced(3)).path).unwrap();
+    let header = header_offset(&sound).unwrap()..sound.len();
+    let mut opened = 0;
+    for (at, value) in header.filter(|&at| sound[at] != 0).flat_map(|at| [(at, 0), (at, 40)]) {
+        let mut bytes = sound.clone();
+        bytes[at] = value;
+        reseal(&mut bytes);
+        if let Ok(model) = Model::from_bytes(&bytes) {
+            opened += 1;
+            let _ = export(&model, Table::Arpa.into(), std::io::sink(), threads(1));
+        }
+    }
+    assert!(opened > 50);
 }
 
 #[test]
