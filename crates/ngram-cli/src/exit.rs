@@ -39,9 +39,14 @@ pub fn run(main: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
     if error.chain().any(is_closed_pipe) {
         return ExitCode::SUCCESS;
     }
-    // If standard error is closed too, the status is all that is left to say it with.
-    let _ = writeln!(io::stderr(), "error: {}", visible(&format!("{error:#}")));
+    report(format_args!("{error:#}"));
     ExitCode::from(if error.chain().any(is_usage) { 2 } else { 1 })
+}
+
+/// Prints an error on standard error, as [`run`] does.
+pub fn report(error: impl Display) {
+    // If standard error is closed too, the status is all that is left to say it with.
+    let _ = writeln!(io::stderr(), "error: {}", visible(&error.to_string()));
 }
 
 fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {

@@ -15,5 +15,5 @@ pub mod interrupt;
 mod terminal;
 
 pub use args::ReadArgs;
-pub use exit::{run, usage};
+pub use exit::{report, run, usage};
 pub use terminal::{colour, grouped, progress, size, visible};

@@ -148,12 +148,18 @@ fn generate(args: Args) -> anyhow::Result<()> {
     let mut lines = ngram_input::lines(path.into(), args.encoding.as_deref())?;
     let (sender, receiver) = mpsc::sync_channel(WAITING_PROMPTS);
     thread::Builder::new().spawn(move || lines.try_for_each(|line| sender.send(line).ok()))?;
+    let (mut answered, mut unmet) = (0, 0u64);
     while let Ok(first) = receiver.recv() {
         let mut prompts = Vec::new();
         let mut arrived = [first].into_iter().chain(receiver.try_iter()).take(WAITING_PROMPTS);
         let read = arrived.try_for_each(|line| line.map(|line| prompts.push(line)));
-        printer.print(&prompts, &mut out)?;
+        printer.answer(&prompts, &mut out, |index, error| {
+            ngram_cli::report(format_args!("prompt {}: {error}", answered + index + 1));
+            unmet += 1;
+        })?;
+        answered += prompts.len();
         read?;
     }
+    anyhow::ensure!(unmet == 0, "the limits were not met for {unmet} of {answered} prompts");
     Ok(())
 }

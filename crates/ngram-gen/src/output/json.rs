@@ -39,6 +39,14 @@ impl List {
     }
 }
 
+/// The line that stands for a sample that could not be made.
+pub(super) fn failure(message: &str) -> Vec<u8> {
+    let mut line = b"{\"text\":null,\"error\":\"".to_vec();
+    escape(message, &mut line);
+    line.extend(b"\"}\n");
+    line
+}
+
 /// A field after the first. A number that is not finite is `null`.
 pub(super) fn field(name: &str, number: impl Serialize, out: &mut Vec<u8>) {
     for part in [",\"", name, "\":"] {

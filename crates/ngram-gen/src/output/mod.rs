@@ -46,8 +46,23 @@ pub struct Printer<'a> {
 #[derive(Default)]
 struct Page {
     buffers: Buffers,
-    /// The samples left out as too long: the place in the bytes, the prompt and the seed.
-    gaps: Vec<(usize, String, u64)>,
+    samples: u64,
+    gaps: Vec<Gap>,
+}
+
+/// A sample left out of a page as too long.
+struct Gap {
+    bytes_before: usize,
+    samples_before: u64,
+    prompt: String,
+    seed: u64,
+}
+
+/// How far a call had come when it failed.
+#[derive(Default)]
+struct Written {
+    samples: u64,
+    is_mid_line: bool,
 }
 
 #[derive(Default)]
@@ -79,29 +94,83 @@ impl<'a> Printer<'a> {
         prompts: &[impl AsRef<str> + Sync],
         out: &mut (impl Write + Send),
     ) -> Result<(), Error> {
+        self.write(prompts, out, &mut Written::default())
+    }
+
+    /// As [`Printer::print`], but goes on after a prompt whose limits cannot be met, and passes its
+    /// index and the error to `on_unmet`. Its missing samples are empty lines, or in JSON have a
+    /// null `text` and an `error`, so that the others keep their lines and their seeds.
+    pub fn answer(
+        &mut self,
+        prompts: &[impl AsRef<str> + Sync],
+        out: &mut (impl Write + Send),
+        mut on_unmet: impl FnMut(usize, Error),
+    ) -> Result<(), Error> {
+        let (samples, mut next) = (self.batch.samples, 0);
+        while next < prompts.len() {
+            let (first, mut written) = (self.printed, Written::default());
+            let error = match self.write(&prompts[next..], out, &mut written) {
+                Err(error @ Error::Unmet(_)) if !written.is_mid_line => error,
+                outcome => return outcome,
+            };
+            let line = match self.format {
+                Format::Json => json::failure(&error.to_string()),
+                _ => b"\n".to_vec(),
+            };
+            (written.samples % samples..samples).try_for_each(|_| out.write_all(&line))?;
+            out.flush()?;
+            let answered = written.samples / samples + 1;
+            self.printed = first.wrapping_add(answered.wrapping_mul(samples));
+            next += answered as usize;
+            on_unmet(next - 1, error);
+        }
+        Ok(())
+    }
+
+    fn write(
+        &mut self,
+        prompts: &[impl AsRef<str> + Sync],
+        out: &mut (impl Write + Send),
+        written: &mut Written,
+    ) -> Result<(), Error> {
         let Printer { generator, batch, format, ref mut workspace, .. } = *self;
         let request =
             Request { prompts, batch, first: self.printed, held_words: generator.held_words() };
         self.printed = self.printed.wrapping_add(batch.samples.wrapping_mul(prompts.len() as u64));
-        let add = |page: &mut Page, job: Job<'_>, draft: Option<&Draft>| match draft {
-            Some(draft) => {
-                let Ok(()) =
-                    write_sample(generator, format, job, &mut page.buffers, |buffers, visit| {
-                        visit(draft, buffers);
-                        Ok::<(), std::convert::Infallible>(())
-                    });
+        let add = |page: &mut Page, job: Job<'_>, draft: Option<&Draft>| {
+            match draft {
+                Some(draft) => {
+                    let Ok(()) = write_sample(
+                        generator,
+                        format,
+                        job,
+                        &mut page.buffers,
+                        |buffers, visit| {
+                            visit(draft, buffers);
+                            Ok::<(), std::convert::Infallible>(())
+                        },
+                    );
+                }
+                None => page.gaps.push(Gap {
+                    bytes_before: page.buffers.bytes.len(),
+                    samples_before: page.samples,
+                    prompt: job.opening.prompt.into(),
+                    seed: job.seed,
+                }),
             }
-            None => page.gaps.push((page.buffers.bytes.len(), job.opening.prompt.into(), job.seed)),
+            page.samples += 1;
         };
         generator.run_shares(&request, &mut self.workers, add, |page| {
-            let mut written = 0;
-            for (place, prompt, seed) in &page.gaps {
-                out.write_all(&page.buffers.bytes[written..*place])?;
-                written = *place;
-                let job = Job { opening: &Opening::new(&generator.plan, prompt), seed: *seed };
-                stream(generator, format, job, workspace, out)?;
+            let (first, mut start) = (written.samples, 0);
+            for gap in &page.gaps {
+                out.write_all(&page.buffers.bytes[start..gap.bytes_before])?;
+                (start, written.samples) = (gap.bytes_before, first + gap.samples_before);
+                let opening = &Opening::new(&generator.plan, &gap.prompt);
+                let job = Job { opening, seed: gap.seed };
+                stream(generator, format, job, workspace, out, &mut written.is_mid_line)?;
             }
-            out.write_all(&page.buffers.bytes[written..])?;
+            out.write_all(&page.buffers.bytes[start..])?;
+            written.samples = first + page.samples;
             Ok(out.flush()?)
         })
     }
@@ -114,6 +183,7 @@ fn stream(
     job: Job<'_>,
     workspace: &mut Workspace,
     out: &mut impl Write,
+    is_mid_line: &mut bool,
 ) -> Result<(), Error> {
     let mut buffers = Buffers::default();
     let run = generator.run(4 * crate::engine::RETRIED_TOKENS);
@@ -122,9 +192,11 @@ fn stream(
             visit(piece, buffers);
             out.write_all(&buffers.bytes)?;
             buffers.bytes.clear();
+            *is_mid_line = true;
             Ok(())
         })
     })?;
+    *is_mid_line = false;
     Ok(out.write_all(&buffers.bytes)?)
 }
 

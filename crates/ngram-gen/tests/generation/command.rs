@@ -99,6 +99,37 @@ fn each_prompt_is_answered_as_it_arrives_and_as_in_a_file() {
 }
 
 #[test]
+fn a_prompt_whose_limits_cannot_be_met_keeps_its_lines_and_the_run_goes_on() {
+    let built = build_text(CORPUS, &spaced(2));
+    let file = built.path.with_file_name("prompts.txt");
+    let run = |odd: &str, options: &str| {
+        std::fs::write(&file, format!("the\n{odd}\na\n").repeat(4)).unwrap();
+        let args: Vec<_> = options.split(' ').chain(["-n", "2", "--seed", "5"]).collect();
+        let output = command(&built, &args).arg("--prompts").arg(&file).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+        (output.status.code(), out, err)
+    };
+    for options in ["--max-chars 15", "--max-chars 15 --json", "--max-chars 15 --threads 1"] {
+        let (_, expected, _) = run("the dog", options);
+        let (status, found, errors) = run("far too long a prompt", options);
+        assert_eq!((status, found.lines().count()), (Some(1), 24));
+        for (number, (found, expected)) in found.lines().zip(expected.lines()).enumerate() {
+            if number / 2 % 3 != 1 {
+                assert_eq!(found, expected);
+            } else if options.ends_with("--json") {
+                let line: Value = found.parse().unwrap();
+                assert!(
+                    line["text"].is_null() && line["error"].to_string().contains("--max-chars")
+                );
+            } else {
+                assert_eq!(found, "");
+            }
+        }
+        assert!(errors.contains("prompt 11: ") && errors.contains("4 of 12 prompts"), "{errors}");
+    }
+}
+
+#[test]
 fn endless_output_streams_and_ends_quietly_at_a_closed_pipe() {
     let built = build_text(CORPUS, &spaced(2));
     for args in [&["-n", "9999999999999"][..], &["--length", "9999999999999", "--json"]] {
