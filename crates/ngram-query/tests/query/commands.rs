@@ -110,7 +110,17 @@ fn a_wrong_call_is_refused_with_its_cause() {
     ] {
         run(&built.path, args, "\n").fails(status, saying);
     }
-    run(&built.path, &["count"], "a\na b c\n").fails(2, "line 2");
+}
+
+#[test]
+fn a_phrase_that_cannot_be_counted_keeps_its_line_and_the_rest_are_answered() {
+    let (built, phrases) = (build_text(TEXT, &spaced(2)), "a\na b c\nd\n");
+    let plain = run(&built.path, &["count"], phrases);
+    assert_eq!(plain.out, "4\n\n1\n");
+    plain.fails(1, "line 2: the phrase has 3 tokens");
+    let json = run(&built.path, &["count", "--json"], phrases).out;
+    let rows: Vec<serde_json::Value> = json.lines().map(|row| row.parse().unwrap()).collect();
+    assert!(rows[1]["count"].is_null() && rows[1]["error"].is_string() && rows[2]["count"] == 1);
 }
 
 #[test]

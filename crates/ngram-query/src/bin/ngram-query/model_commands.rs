@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ngram_cli::{grouped, interrupt, size, visible};
 use ngram_input::Source;
 use ngram_query::{Count, Export, Markers, Run, Table};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::args::{CountArgs, ExportArgs, ModelArg, NextArgs, TopArgs};
 use crate::output::{Output, Progress, probability};
@@ -59,23 +60,40 @@ pub fn count(args: &CountArgs, out: &mut Output) -> Result<()> {
 
     let model = args.model.open()?;
     let markers = Markers { start: args.start, end: args.end };
-    let answer = |phrase: &str, out: &mut Output| -> Result<()> {
-        let count = ngram_query::count(&model, phrase, markers)?;
-        Ok(if out.json { out.json_line(&Row { phrase, count }) } else { writeln!(out, "{count}") }?)
+    let print = |phrase: &str, count: Count, out: &mut Output| {
+        if out.json { out.json_line(&Row { phrase, count }) } else { writeln!(out, "{count}") }
     };
     for phrase in &args.phrases {
-        answer(phrase, out).with_context(|| format!("{phrase:?}"))?;
+        let count = ngram_query::count(&model, phrase, markers);
+        print(phrase, count.with_context(|| format!("{phrase:?}"))?, out)?;
     }
     if args.phrases.is_empty() {
         // A program at the other end of a pipe may wait for each answer; a file does not.
         let is_file = Path::new("/dev/stdin").metadata().is_ok_and(|found| found.is_file());
         let lines = ngram_input::lines(Source::Stdin, args.encoding.as_deref())?;
+        let mut refused = 0u64;
         for (line, number) in lines.zip(1u64..) {
-            answer(&line?, out).with_context(|| format!("standard input, line {number}"))?;
+            let phrase = line?;
+            match ngram_query::count(&model, &phrase, markers) {
+                Ok(count) => print(&phrase, count, out)?,
+                Err(error) => {
+                    // The phrase keeps its line, so that the answers stay in step.
+                    if out.json {
+                        let error = error.to_string();
+                        out.json_line(&json!({ "phrase": phrase, "count": null, "error": error }))?;
+                    } else {
+                        writeln!(out)?;
+                    }
+                    out.writer.flush()?;
+                    ngram_cli::report(format_args!("standard input, line {number}: {error}"));
+                    refused += 1;
+                }
+            }
             if !is_file {
                 out.writer.flush()?;
             }
         }
+        ensure!(refused == 0, "{refused} of the phrases could not be counted");
     }
     Ok(())
 }
@@ -156,7 +174,7 @@ pub fn verify(model: &ModelArg, out: &mut Output) -> Result<()> {
     let model = model.open()?;
     model.verify()?;
     if out.json {
-        return Ok(out.json_line(&serde_json::json!({ "ok": true, "bytes": model.bytes() }))?);
+        return Ok(out.json_line(&json!({ "ok": true, "bytes": model.bytes() }))?);
     }
     let path = model.path().to_string_lossy();
     Ok(writeln!(out, "{}: ok, {} checked", visible(&path), size(model.bytes()))?)
