@@ -47,3 +47,9 @@ fn condition(text: &str) -> Result<(String, String), &'static str> {
         _ => Err("expected NAME=VALUE, such as label=1"),
     }
 }
+
+/// Whether a prompt or phrase on the command line names standard input: it is `-`, and does not
+/// come after `--`.
+pub fn names_stdin(argument: &str) -> bool {
+    argument == "-" && !std::env::args_os().skip_while(|arg| arg != "--").any(|arg| arg == "-")
+}

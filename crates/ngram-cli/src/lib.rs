@@ -14,6 +14,6 @@ mod exit;
 pub mod interrupt;
 mod terminal;
 
-pub use args::ReadArgs;
+pub use args::{ReadArgs, names_stdin};
 pub use exit::{report, run, usage};
 pub use terminal::{colour, grouped, progress, size, visible};

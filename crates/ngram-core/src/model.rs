@@ -52,8 +52,10 @@ impl Model {
         let path = path.as_ref();
         let map = || {
             // Opening a pipe would wait for a writer, and a folder cannot be mapped.
-            if !path.metadata()?.is_file() {
-                return Err(io::Error::other("a model is a regular file, not a folder or a pipe"));
+            if path == Path::new("-") || !path.metadata()?.is_file() {
+                let rule =
+                    "a model is a regular file, not a folder or a pipe, and not standard input";
+                return Err(io::Error::other(rule));
             }
             Mapping::of_file(&File::open(path)?)
         };

@@ -30,7 +30,8 @@ Examples:
 struct Args {
     /// A model made by ngram-build
     model: PathBuf,
-    /// Text that each sample starts with; put it after -- if it starts with a hyphen
+    /// Text that each sample starts with; put it after -- if it starts with a hyphen, since - is
+    /// short for --prompts -
     prompt: Option<String>,
     /// Samples to make, for each prompt
     #[arg(short = 'n', long, value_name = "N", default_value_t = 1)]
@@ -42,7 +43,7 @@ struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
     prompts: Option<PathBuf>,
     /// The encoding of the prompts file [default: UTF-8, or what a byte order mark says]
-    #[arg(long, value_name = "NAME", requires = "prompts")]
+    #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     /// Threads to use; the output does not depend on them [default: all cores]
     #[arg(long, value_name = "N")]
@@ -132,7 +133,10 @@ fn main() -> ExitCode {
     })
 }
 
-fn generate(args: Args) -> anyhow::Result<()> {
+fn generate(mut args: Args) -> anyhow::Result<()> {
+    if let Some(hyphen) = args.prompt.take_if(|prompt| ngram_cli::names_stdin(prompt)) {
+        args.prompts = Some(hyphen.into());
+    }
     let (model, options) = (Model::open(&args.model)?, args.options());
     let generator = Generator::new(&model, &options)?;
     let (seed, threads) = (args.seed.unwrap_or_else(random_seed), args.threads.map(usize::from));

@@ -130,6 +130,17 @@ fn a_prompt_whose_limits_cannot_be_met_keeps_its_lines_and_the_run_goes_on() {
 }
 
 #[test]
+fn a_hyphen_is_standard_input_unless_it_follows_two() {
+    let built = build_text("- a dash\ncafé au lait\n", &spaced(3));
+    let file = built.path.with_file_name("prompts.txt");
+    std::fs::write(&file, b"caf\xE9\n").unwrap();
+    let mut piped = command(&built, &["-", "--encoding", "latin1"]);
+    let output = piped.stdin(std::fs::File::open(file).unwrap()).output().unwrap();
+    assert_eq!(output.stdout, "café au lait\n".as_bytes());
+    assert_eq!(printed(&built, &["--", "-"]), "- a dash\n");
+}
+
+#[test]
 fn endless_output_streams_and_ends_quietly_at_a_closed_pipe() {
     let built = build_text(CORPUS, &spaced(2));
     for args in [&["-n", "9999999999999"][..], &["--length", "9999999999999", "--json"]] {

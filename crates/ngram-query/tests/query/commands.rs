@@ -71,6 +71,19 @@ fn plain_output_suits_a_script() {
 }
 
 #[test]
+fn a_hyphen_is_standard_input_unless_it_follows_two() {
+    let built = build_text("café - b\ncafé c\n", &spaced(2));
+    let ask = |args: &[&str], stdin: &[u8]| run(&built.path, args, stdin).ok();
+    assert_eq!(ask(&["count", "-"], "café\nb\n".as_bytes()), "2\n1\n");
+    assert_eq!(ask(&["count", "--", "-"], b""), "1\n");
+    assert_eq!(ask(&["count", "-", "b"], b""), "1\n1\n");
+    let after_cafe = ask(&["next", "café"], b"");
+    assert_eq!(ask(&["next", "-", "--encoding", "latin1"], b"caf\xE9\n"), after_cafe);
+    assert_eq!(ask(&["next", "--", "-"], b""), "1.0000000\t1\tb\n");
+    run("-".as_ref(), &["info"], "").fails(1, "not standard input");
+}
+
+#[test]
 fn tuned_weights_paste_into_score() {
     let (built, text) = (build_text(TEXT, &spaced(3)), "a b d\nb c new\n");
     let weights = run(&built.path, &["tune", "-"], text).ok();

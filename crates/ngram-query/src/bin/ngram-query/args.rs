@@ -118,7 +118,7 @@ pub struct CountArgs {
     #[command(flatten)]
     pub model: ModelArg,
 
-    /// Phrases [default: the lines of standard input]
+    /// Phrases; none, or a lone -, means the lines of standard input
     #[arg(value_name = "PHRASE")]
     pub phrases: Vec<String>,
 
@@ -140,8 +140,12 @@ pub struct NextArgs {
     #[command(flatten)]
     pub model: ModelArg,
 
-    /// The text so far [default: none]
+    /// The text so far; - is standard input [default: none]
     pub context: Option<String>,
+
+    /// Encoding of standard input [default: UTF-8, or what a byte order mark says]
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<String>,
 
     /// The context opens a unit
     #[arg(long)]

@@ -63,11 +63,15 @@ pub fn count(args: &CountArgs, out: &mut Output) -> Result<()> {
     let print = |phrase: &str, count: Count, out: &mut Output| {
         if out.json { out.json_line(&Row { phrase, count }) } else { writeln!(out, "{count}") }
     };
-    for phrase in &args.phrases {
+    let reads_stdin = match &args.phrases[..] {
+        [phrase] => ngram_cli::names_stdin(phrase),
+        phrases => phrases.is_empty(),
+    };
+    for phrase in args.phrases.iter().filter(|_| !reads_stdin) {
         let count = ngram_query::count(&model, phrase, markers);
         print(phrase, count.with_context(|| format!("{phrase:?}"))?, out)?;
     }
-    if args.phrases.is_empty() {
+    if reads_stdin {
         // A program at the other end of a pipe may wait for each answer; a file does not.
         let is_file = Path::new("/dev/stdin").metadata().is_ok_and(|found| found.is_file());
         let lines = ngram_input::lines(Source::Stdin, args.encoding.as_deref())?;
@@ -101,8 +105,13 @@ pub fn count(args: &CountArgs, out: &mut Output) -> Result<()> {
 pub fn next(args: &NextArgs, out: &mut Output) -> Result<()> {
     let model = args.model.open()?;
     let estimator = args.estimate.estimator(&model, args.smoothing)?;
-    let (context, limit) = (args.context.as_deref(), (!args.all).then_some(args.limit));
-    let next = ngram_query::next(&estimator, context.unwrap_or(""), args.start, limit);
+    let mut context = args.context.clone().unwrap_or_default();
+    if ngram_cli::names_stdin(&context) {
+        let lines = ngram_input::lines(Source::Stdin, args.encoding.as_deref())?;
+        context = lines.collect::<Result<Vec<_>, _>>()?.join("\n");
+    }
+    let next =
+        ngram_query::next(&estimator, &context, args.start, (!args.all).then_some(args.limit));
     if out.json {
         return Ok(out.json_line(&next)?);
     }
