@@ -21,6 +21,8 @@ pub(crate) enum Content {
     Zip,
     Parquet,
     Model,
+    /// Another toolkit's model.
+    ForeignModel(&'static str),
     /// Text that cannot be decoded here.
     Utf32,
     /// Anything else, and what to call it.
@@ -37,6 +39,7 @@ const SIGNATURES: &[(&[u8], Content)] = &[
     (b"PK\x05\x06", Content::Zip),
     (b"PAR1\x15", Content::Parquet),
     (&MODEL_MAGIC, Content::Model),
+    (b"mmap lm http", Content::ForeignModel("a KenLM binary")),
     (b"\xff\xfe\0\0", Content::Utf32),
     (b"\0\0\xfe\xff", Content::Utf32),
     (b"%PDF-", Content::Other("a PDF")),
@@ -62,6 +65,10 @@ pub(crate) fn identify(head: &[u8], encoding: &'static Encoding) -> Content {
     if head.starts_with(b"BZh") && matches!(head.get(4..8), Some(b"1AY&" | b"\x17rE8")) {
         return Content::Compressed(Bzip2);
     }
+    let after_title = head.trim_ascii_start().strip_prefix(b"\\data\\");
+    if after_title.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"ngram ")) {
+        return Content::ForeignModel("an ARPA file");
+    }
     // Real text has the odd stray zero byte; binary headers have many.
     let encoding = Encoding::for_bom(head).map_or(encoding, |(marked, _)| marked);
     let is_wide = encoding == UTF_16LE || encoding == UTF_16BE;
@@ -83,6 +90,10 @@ impl Content {
             Self::Model => "this is a model, not text; name the uncompressed file itself where a \
                             model is expected"
                 .into(),
+            Self::ForeignModel(what) => format!(
+                "this is not text but {what}, which cannot be converted; give the corpus that it \
+                 was made from"
+            ),
             Self::Utf32 => "UTF-32 is not supported; save the file as UTF-8".into(),
             Self::Binary => {
                 "this is not text: it holds zero bytes. If it is UTF-16 without a byte \

@@ -39,8 +39,12 @@ fn bad_input_has_status_1() {
     folder.write("blank.txt", " \n\n");
     folder.write("latin.txt", b"fine\ncaf\xE9");
     folder.write("rows.csv", "text,label\nsome words,0\n,1\n");
+    folder.write("lm.arpa", "\n\\data\\\r\nngram 1=3\r\n");
+    folder.write("lm.bin", "mmap lm http");
     for (arguments, cause) in [
         ("missing.txt", "missing.txt"),
+        ("lm.arpa", "an ARPA file"),
+        ("lm.bin", "a KenLM binary"),
         ("empty.txt", "is empty"),
         ("blank.txt", "is empty"),
         ("-", "is empty"),
