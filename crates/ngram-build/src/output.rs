@@ -35,6 +35,16 @@ impl Destination {
                 "the output {path} is not a file: name one, as in -o model.ngm"
             )));
         }
+        // After `-o *.txt`, or with the arguments swapped, the output is somebody's corpus.
+        let is_foreign = path.metadata().is_ok_and(|found| found.len() > 0)
+            && path.extension().is_none_or(|extension| extension != "ngm")
+            && !ngram_input::is_model(path);
+        if is_foreign {
+            return Err(Error::Usage(format!(
+                "the output {} exists and is not a model: name another file, or remove it first",
+                path.display()
+            )));
+        }
         let trial = Replacement::begin(path).map_err(failure(path))?;
         Ok(Destination { path: path.into(), folder: trial.partial_path().with_file_name("") })
     }

@@ -33,6 +33,20 @@ fn a_wrong_call_has_status_2() {
 }
 
 #[test]
+fn only_a_model_or_an_empty_file_is_replaced() {
+    let folder = Folder::new();
+    for (name, text) in [("a.txt", "Keep me."), ("b.txt", "Two."), ("x.ngm", "?"), ("blank", "")] {
+        folder.write(name, text);
+    }
+    folder.fails("-o a.txt b.txt", 2, &["a.txt exists and is not a model"]);
+    assert_eq!(folder.read("a.txt"), b"Keep me.");
+    for output in ["x.ngm", "blank", "blank"] {
+        folder.succeeds(&format!("b.txt -o {output}"));
+        assert_eq!(count(&folder.model(output), false, "Two"), 1);
+    }
+}
+
+#[test]
 fn bad_input_has_status_1() {
     let folder = Folder::new();
     folder.write("empty.txt", "");
