@@ -70,6 +70,15 @@ pub fn export_to_file(model: &Model, what: Export, path: &Path, run: Run<'_>) ->
             path.display()
         )));
     }
+    let packers = [("gz", "gzip"), ("bz2", "bzip2"), ("xz", "xz"), ("zst", "zstd")];
+    let claimed = packers.iter().find(|(ending, _)| path.extension() == Some(ending.as_ref()));
+    if let Some((_, packer)) = claimed {
+        return Err(Error::Usage(format!(
+            "an export is plain text, and the name {} says otherwise: leave out -o, and pipe it \
+             through {packer}",
+            path.display()
+        )));
+    }
     let write = || {
         // A pipe or a device cannot be replaced, and a folder gets the system's own refusal.
         if path.metadata().is_ok_and(|found| !found.is_file()) {

@@ -118,6 +118,7 @@ fn a_wrong_call_is_refused_with_its_cause() {
         (&["score", "--smoothing", "mix", "--weights", "1,1"], 2, "needs 3 values"),
         (&["score", "--encoding", "nonesuch"], 2, "nonesuch"),
         (&["export"], 2, "--arpa"),
+        (&["export", "--arpa", "-o", "nowhere/lm.arpa.gz"], 2, "through gzip"),
         (&["score", "missing.txt"], 1, "missing.txt"),
         (&["score"], 1, "no tokens"),
     ] {
