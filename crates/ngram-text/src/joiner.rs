@@ -3,11 +3,18 @@
 use crate::spacing::Spacing;
 use crate::{TextSettings, Tokenizer, Tokens};
 
+/// Words that follow a quotation, as in `so," said Ann`, far more often than they open one.
+const SPEECH_VERBS: [&str; 7] = ["said", "says", "asked", "replied", "answered", "cried", "added"];
+/// The end of a text that the next token may turn round.
+const UNSURE_END: &str = " \"";
+
 /// Writes tokens as one line of text: `prose` as a person would type it, `chars` with nothing
-/// between them, and the others with a space. It only ever appends.
+/// between them, and the others with a space. It appends, and changes nothing in the
+/// [settled](Joiner::settled) part of the text.
 #[derive(Clone, Debug)]
 pub struct Joiner {
     tokens: Tokens,
+    lowercase: bool,
     /// The line is empty or ends with white space.
     at_gap: bool,
     /// The next token opens a unit.
@@ -20,6 +27,7 @@ impl Joiner {
     pub fn new(settings: TextSettings) -> Self {
         Joiner {
             tokens: settings.tokens,
+            lowercase: settings.lowercase,
             at_gap: true,
             unit_ended: false,
             spacing: Spacing::default(),
@@ -45,6 +53,9 @@ impl Joiner {
     /// Appends a space if one is due, then the token.
     #[inline]
     pub fn push(&mut self, token: &str, out: &mut String) {
+        if self.spacing.unsure_quote {
+            self.settle_quote(token, out);
+        }
         let is_space = || (token.len() == 1) & (token.as_bytes().first() == Some(&b' '));
         let (space, is_gap) = match self.tokens {
             Tokens::Prose => (self.spacing.space_before(token), is_space()),
@@ -53,6 +64,25 @@ impl Joiner {
         };
         append(space & !self.at_gap, token, out);
         (self.at_gap, self.unit_ended) = (is_gap, false);
+    }
+
+    /// Turns `so, "` into `so," ` if `next` shows that the quote closes. The length stays the same.
+    #[cold]
+    fn settle_quote(&mut self, next: &str, out: &mut String) {
+        self.spacing.unsure_quote = false;
+        // Where case is kept, a quotation would open with `He`.
+        if SPEECH_VERBS.contains(&next) || !self.lowercase && ["he", "she"].contains(&next) {
+            self.spacing.close_quote();
+            if let Some(before) = out.strip_suffix(UNSURE_END) {
+                out.truncate(before.len());
+                out.push_str("\" ");
+            }
+        }
+    }
+
+    /// The part of `out` that no later token will change, and that can be written away.
+    pub fn settled<'a>(&self, out: &'a str) -> &'a str {
+        if self.spacing.unsure_quote { out.strip_suffix(UNSURE_END).unwrap_or(out) } else { out }
     }
 
     /// The next token opens a new unit on the same line.

@@ -57,6 +57,10 @@ pub(crate) struct Spacing {
     unspaced_stop: bool,
     /// The next token is parted from the last unit, whatever it is.
     parted: bool,
+    /// The unit has had a `"`.
+    quoted: bool,
+    /// The last token is the unit's first `"`, after a comma: the next shows whether it opens.
+    pub unsure_quote: bool,
 }
 
 impl Spacing {
@@ -73,7 +77,15 @@ impl Spacing {
             }
             at = found.end;
         }
+        // What was typed stays as it is.
+        spacing.unsure_quote = false;
+        spacing.quoted |= typed.ends_with(char::is_whitespace);
         spacing
+    }
+
+    /// Takes the last token, an unsure quote, to have closed a quotation after all.
+    pub fn close_quote(&mut self) {
+        self.closes('"');
     }
 
     pub fn end_unit(&mut self) {
@@ -144,6 +156,10 @@ impl Spacing {
                 let closes = self.closes(first)
                     || self.follows(b".!?")
                     || first == '\'' && self.takes_apostrophe();
+                if first == '"' {
+                    self.unsure_quote = !closes && !self.quoted && self.follows(b",");
+                    self.quoted = true;
+                }
                 if closes { CLOSES } else { self.opens(first) }
             }
             '”' | '’' | '»' | '›' | '،' | '؛' | '°' | '‰' | '™' | '®' | '²' | '³' => {

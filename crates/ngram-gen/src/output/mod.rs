@@ -215,11 +215,16 @@ fn write_sample<E>(
     escape(format, job.opening.prompt, &mut buffers.bytes);
     let (mut joiner, mut log10_probability) = (job.opening.joiner.clone(), 0.0);
     replay(buffers, &mut |piece, Buffers { bytes, text }| {
-        text.clear();
         piece.write_text(model, &mut joiner, text);
-        escape(format, text, bytes);
+        let settled = joiner.settled(text);
+        escape(format, settled, bytes);
+        text.drain(..settled.len());
         log10_probability = piece.log10_probability;
     })?;
+    // What is left is a space and a quote, or nothing.
+    if !buffers.text.is_empty() {
+        escape(format, &std::mem::take(&mut buffers.text), &mut buffers.bytes);
+    }
     if format == Format::Json {
         buffers.bytes.extend(b"\",\"tokens\":[");
         let mut list = json::List::default();

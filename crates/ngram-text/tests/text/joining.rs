@@ -19,6 +19,7 @@ fn prose_comes_back_as_typed() {
         "Dr. Lee paid $3.50 (or 5%) in the U.S. on Monday. She left.",
         "He said, \"Go.\" (She went.) [Exit.] \"One. Two.\" Three",
         "It's the girls' 'best' day: _very_ good, *so* good; and/or... not?!",
+        "\"One. Two,\" said Ann, \"he is here.\" \"Yes. No,\" she said. He called it, \"the end\".",
         "“Well—it's ‘fine’,” she said - at -5° for #1 in C++.",
         "Er sagte: „Rede- und Glaubensfreiheit“, dann »so« und ging.",
         "Il lit les lettres et dit : « Pourquoi pas ? » Elle rit !",
@@ -52,6 +53,9 @@ fn a_sample_goes_on_after_its_prompt() {
         (Tokens::Prose, "He says 'go", "'|twice", "He says 'go' twice"),
         (Tokens::Prose, "\"Go\"", "he|said", "\"Go\" he said"),
         (Tokens::Prose, "Go.", "\"|No|\"", "Go. \"No\""),
+        (Tokens::Prose, "So,", "\"|said|Ann", "So,\" said Ann"),
+        (Tokens::Prose, "So, ", "\"|said", "So, \"said"),
+        (Tokens::Prose, "So, \"", "said", "So, \"said"),
         (Tokens::Prose, "好。", "是", "好。是"),
         (Tokens::Words, "(I", "do", "(I do"),
         (Tokens::Chars, "Jo", "h|n", "John"),
@@ -61,6 +65,19 @@ fn a_sample_goes_on_after_its_prompt() {
         more.split('|').for_each(|token| joiner.push(token, &mut out));
         assert_eq!(out, expected);
     }
+}
+
+#[test]
+fn text_written_away_as_it_settles_is_the_same() {
+    let tokens = ["So", ",", "\"", "said", "Ann"];
+    let mut joiner = Joiner::new(TextSettings::default());
+    let (mut held, mut written) = (String::new(), String::new());
+    for token in tokens {
+        joiner.push(token, &mut held);
+        let settled = joiner.settled(&held).len();
+        written.extend(held.drain(..settled));
+    }
+    assert_eq!(written, "So,\" said Ann");
 }
 
 #[test]
