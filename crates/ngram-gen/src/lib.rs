@@ -18,6 +18,7 @@
 //! # Ok::<(), ngram_gen::Error>(())
 //! ```
 
+mod balance;
 mod batch;
 mod engine;
 mod error;

@@ -87,6 +87,9 @@ struct Args {
     /// Every sample holds PHRASE
     #[arg(long, value_name = "PHRASE", help_heading = "Steering")]
     include: Option<String>,
+    /// Only samples whose quotes and brackets pair up
+    #[arg(long, help_heading = "Steering")]
+    balanced: bool,
 
     /// Show each step: the order used, the context, the counts and the probability
     #[arg(long, help_heading = "Output")]
@@ -115,6 +118,7 @@ impl Args {
             top_p: self.top_p,
             max_copy: self.max_copy,
             include: self.include.clone(),
+            balanced: self.balanced,
             detail: match (self.explain, self.json) {
                 (true, _) => Detail::Steps,
                 (false, true) => Detail::Probability,

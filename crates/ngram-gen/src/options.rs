@@ -30,6 +30,8 @@ pub struct Options {
     pub max_copy: Option<usize>,
     /// A phrase that every sample holds.
     pub include: Option<String>,
+    /// A sample is drawn again until its quotes and brackets pair up.
+    pub balanced: bool,
     /// What is reported beside the text.
     pub detail: Detail,
 }

@@ -3,6 +3,7 @@
 use ngram_core::text::Unit;
 use ngram_core::{Estimator, Model, Order, Smoothing, WordId};
 
+use crate::engine::RETRIED_TOKENS;
 use crate::{Detail, Error, Options};
 
 /// With `--max-chars` a sample is held until it is known to fit, so its tokens have a bound.
@@ -41,6 +42,7 @@ pub(crate) struct Limits {
     pub(crate) crosses_units: bool,
     pub(crate) max_chars: Option<u64>,
     pub(crate) max_copy: Option<usize>,
+    pub(crate) balanced: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -91,6 +93,7 @@ impl<'a> Plan<'a> {
             number("max-chars", options.max_chars),
             number("max-copy", options.max_copy.map(|run| run as u64)),
             named("include", options.include.as_ref().map(|phrase| format!("\"{phrase}\""))),
+            options.balanced.then(|| "--balanced".into()),
             named("smoothing", (options.smoothing == Smoothing::None).then(|| "none".into())),
             real("temperature", options.temperature),
             number("top-k", options.top_k),
@@ -152,7 +155,7 @@ impl Shape {
 
 impl Limits {
     fn new(model: &Model, options: &Options, phrase_tokens: u64) -> Result<Limits, Error> {
-        let Options { length, max_length, max_chars, .. } = *options;
+        let Options { length, max_length, max_chars, balanced, .. } = *options;
         let min_tokens = options.min_length.unwrap_or(0);
         require(length.is_none() || max_chars.is_none(), || {
             "--length cuts at a number of tokens and --max-chars wants a whole unit: use one, or \
@@ -180,7 +183,14 @@ impl Limits {
             None => length.or(max_length).unwrap_or(min_tokens.max(phrase_tokens).max(usual)),
         };
         let (crosses_units, max_copy) = (length.is_some(), options.max_copy);
-        Ok(Limits { min_tokens, max_tokens, crosses_units, max_chars, max_copy })
+        let is_held = max_chars.is_some() || max_tokens <= RETRIED_TOKENS as u64;
+        require(!balanced || !crosses_units && is_held, || {
+            format!(
+                "--balanced needs one unit of at most {RETRIED_TOKENS} tokens: leave out --length, \
+                 or lower --min-length and --max-length"
+            )
+        })?;
+        Ok(Limits { min_tokens, max_tokens, crosses_units, max_chars, max_copy, balanced })
     }
 }
 

@@ -37,6 +37,7 @@ fn read(keywords: &mut Keywords<'_>, detail: Detail) -> PyResult<(Option<u64>, O
         top_p: keywords.get("top_p")?,
         max_copy: keywords.get("max_copy")?,
         include: keywords.get("include")?,
+        balanced: keywords.flag("balanced")?,
         detail: if explains { Detail::Steps } else { detail },
     };
     Ok((keywords.get("seed")?, options))

@@ -83,7 +83,7 @@ impl Model {
 
     /// Return one sample as a string that starts with the prompt.
     ///
-    /// Keywords: seed, length, min_length, max_length, max_chars, order, smoothing,
+    /// Keywords: seed, length, min_length, max_length, max_chars, balanced, order, smoothing,
     /// weights, temperature, top_k, top_p, max_copy and include.
     #[pyo3(signature = (prompt=None, **options))]
     fn generate(

@@ -9,6 +9,7 @@ use ngram_core::cpu::accelerated;
 
 use self::round::{Round, Source};
 use self::unpacked::{Shared, Unpacked};
+use crate::balance::is_balanced;
 use crate::exact::Exact;
 use crate::lane::{Lane, Status};
 use crate::opening::Opening;
@@ -200,6 +201,12 @@ impl Engine {
                     let goes_on = sink.piece(lane.job, &mut lane.draft);
                     lane.draft.clear_piece();
                     return goes_on;
+                }
+                Status::Done
+                    if run.plan.limits.balanced
+                        && !is_balanced(run.plan, queue.jobs[lane.job].opening, &lane.draft) =>
+                {
+                    status = Status::Failed;
                 }
                 Status::Done => return sink.finish(lane.job, &mut lane.draft).map(|()| false),
                 Status::Failed if may_retry(run.plan, lane) => {

@@ -175,8 +175,14 @@ fn walks(
 ) -> Result<Vec<Vec<WordId>>, Error> {
     let plan = grower.run.plan;
     let max_tokens = room.min(SPLICE_GROWTH) as u64;
-    let limits =
-        Limits { min_tokens: 0, max_tokens, crosses_units: false, max_chars: None, ..plan.limits };
+    let limits = Limits {
+        min_tokens: 0,
+        max_tokens,
+        crosses_units: false,
+        max_chars: None,
+        balanced: false,
+        ..plan.limits
+    };
     let plan = Plan { limits, phrase: Vec::new(), detail: Detail::Text, ..plan.clone() };
     let jobs = [(); SPLICE_WALKS].map(|()| Job { opening, seed: grower.random.below(u64::MAX) });
     let mut walks = Vec::new();

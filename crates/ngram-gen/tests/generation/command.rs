@@ -141,6 +141,27 @@ fn a_hyphen_is_standard_input_unless_it_follows_two() {
 }
 
 #[test]
+fn balanced_samples_are_those_whose_marks_pair_up() {
+    let corpus = "A \"big cat\" sat. My (big cat) ran. Our big cat left.";
+    let built = build_text(
+        corpus,
+        &BuildOptions { order: ngram_core::Order::new(2), ..Default::default() },
+    );
+    let distinct = |args: &[&str]| -> Vec<String> {
+        let text = printed(&built, &[args, &["-n", "300", "--seed", "1", "--balanced"]].concat());
+        let lines: std::collections::BTreeSet<_> = text.lines().map(String::from).collect();
+        lines.into_iter().collect()
+    };
+    assert_eq!(distinct(&["My"]), ["My (big cat) ran."]);
+    assert_eq!(distinct(&["Our", "--max-length", "9"])[0], "Our big cat \"big cat\" sat.");
+    assert_eq!(
+        distinct(&["My (", "--max-chars", "17"]),
+        ["My (big cat left.", "My (big cat) ran."]
+    );
+    assert_eq!(distinct(&["My", "--include", "cat"]), ["My (big cat) ran."]);
+}
+
+#[test]
 fn endless_output_streams_and_ends_quietly_at_a_closed_pipe() {
     let built = build_text(CORPUS, &spaced(2));
     for args in [&["-n", "9999999999999"][..], &["--length", "9999999999999", "--json"]] {
@@ -191,6 +212,7 @@ fn wrong_calls_and_failures_have_their_status_and_name_their_cause() {
             "--min-length needs 9 tokens, which --max-length 5",
         ),
         (&whole, "--length 5 --max-chars 50", 2, "--max-chars"),
+        (&whole, "--length 5 --balanced", 2, "--balanced"),
         (&whole, "the --prompts -", 2, "--prompts"),
         (&whole, "--include unicorn", 1, "\"unicorn\""),
         (&whole, "--max-chars 3", 1, "--max-chars 3"),

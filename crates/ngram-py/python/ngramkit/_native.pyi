@@ -49,6 +49,7 @@ class _Generating(_Method, total=False):
     min_length: int | None
     max_length: int | None
     max_chars: int | None
+    balanced: bool | None
     temperature: float | None
     top_k: int | None
     top_p: float | None
