@@ -39,6 +39,7 @@ def test_build(
         {"length": 30, "order": 2},
         {"min_length": 5, "max_length": 9, "max_copy": 2},
         {"max_chars": 60, "include": "and"},
+        {"balanced": True},
         {"smoothing": "kneser-ney", "temperature": 0.7, "top_k": 40, "top_p": 0.9},
         {"smoothing": "mix", "weights": [0, 1, 2, 3]},
     ],

@@ -190,9 +190,16 @@ impl<F: FnMut(Piece<'_>) -> io::Result<()>> Marker<F> {
         if self.text_start > 4096 {
             self.text.drain(..std::mem::take(&mut self.text_start));
         }
-        let before = self.text.len();
+        let (mut before, settled) = (self.text.len(), self.joiner.settled(&self.text).len());
         if !token.is_empty() {
             self.joiner.push(token, &mut self.text);
+        }
+        // A quote that turned out to close has passed its space on to this token.
+        if settled < before
+            && self.text[..before].ends_with(' ')
+            && let Some((gap, _)) = self.waiting.back_mut()
+        {
+            (*gap, before) = (0, before - 1);
         }
         self.waiting.push_back((self.text.len() - before - token.len(), token.len()));
         self.covered = if ends_copy { self.length } else { self.covered };

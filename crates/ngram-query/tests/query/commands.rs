@@ -84,6 +84,13 @@ fn a_hyphen_is_standard_input_unless_it_follows_two() {
 }
 
 #[test]
+fn a_copy_may_end_at_a_quote_that_closes() {
+    let built = build_text("So,\" Bo thought.", &BuildOptions::default());
+    let found = run(&built.path, &["copied", "--run", "3"], "So,\" said Ann.").ok();
+    assert!(found.starts_with("[[So,\"]] said Ann.\n"), "{found}");
+}
+
+#[test]
 fn tuned_weights_paste_into_score() {
     let (built, text) = (build_text(TEXT, &spaced(3)), "a b d\nb c new\n");
     let weights = run(&built.path, &["tune", "-"], text).ok();
