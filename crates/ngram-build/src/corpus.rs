@@ -116,8 +116,8 @@ fn fit(words: Option<Words>, needs: Needs, tokens: u64, budget: Budget) -> Resul
 fn describe_emptiness(tally: &Tally) -> String {
     match tally {
         Tally { filtered_out: 1.., .. } => format!(
-            "the filters match nothing: they left out {} documents and no text remains; check \
-             --where, --containing and --remove",
+            "the filters match nothing: no text remains (documents left out: {}); check --where, \
+             --containing and --remove",
             tally.filtered_out
         ),
         Tally { empty_rows: 1.., .. } => {

@@ -8,7 +8,7 @@ use std::time::Instant;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use ngram_build::{BuildOptions, Observer, Report, Source, Stage, parse_size};
-use ngram_cli::{ReadArgs, grouped, interrupt, size, visible};
+use ngram_cli::{ReadArgs, counted, grouped, interrupt, size, visible};
 use ngram_core::Order;
 use ngram_core::parallel::lock;
 use ngram_core::text::{MAX_TOKEN_BYTES, Tokens, Unit};
@@ -67,6 +67,7 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     interrupt::report_file_size_limit();
     ngram_cli::run(|| {
+        check_thresholds(&arguments)?;
         let started = Instant::now();
         let options = BuildOptions {
             order: arguments.order,
@@ -94,6 +95,16 @@ fn main() -> ExitCode {
         let _ = std::io::Write::write_all(&mut std::io::stderr(), summary.as_bytes());
         Ok(())
     })
+}
+
+/// KenLM's `--prune 0 0 1` would be read here as one threshold and two inputs.
+fn check_thresholds(arguments: &Arguments) -> anyhow::Result<()> {
+    let is_stray =
+        |input: &PathBuf| input.to_string_lossy().parse::<u64>().is_ok() && !input.exists();
+    if arguments.prune.len() == 1 && arguments.inputs.iter().any(is_stray) {
+        return Err(ngram_cli::usage("--prune takes commas between its values, as in 0,0,1"));
+    }
+    Ok(())
 }
 
 /// A progress bar for each stage.
@@ -129,10 +140,10 @@ fn summary(report: &Report, path: &str, seconds: f64) -> String {
     let mut lines = vec![
         format!("built {path} in {seconds:.2} s"),
         format!(
-            "  {} tokens in {} units, {} distinct words",
-            grouped(report.tokens),
-            grouped(report.units),
-            grouped(report.words.into())
+            "  {} in {}, {}",
+            counted(report.tokens, "token"),
+            counted(report.units, "unit"),
+            counted(report.words.into(), "distinct word")
         ),
         format!(
             "  {} n-grams up to order {} in {}, {:.2} bytes each",

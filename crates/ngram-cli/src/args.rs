@@ -27,7 +27,7 @@ pub struct ReadArgs {
     pub containing: Vec<String>,
 
     /// Replace matches with a space before tokenising; repeatable
-    #[arg(long, value_name = "REGEX", help_heading = HEADING)]
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = HEADING)]
     pub remove: Vec<String>,
 }
 

@@ -16,4 +16,4 @@ mod terminal;
 
 pub use args::{ReadArgs, names_stdin};
 pub use exit::{report, run, usage};
-pub use terminal::{colour, grouped, progress, size, visible};
+pub use terminal::{colour, counted, grouped, progress, size, visible};

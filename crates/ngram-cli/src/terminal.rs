@@ -59,6 +59,15 @@ pub fn grouped(n: u64) -> String {
     indicatif::HumanCount(n).to_string()
 }
 
+/// A number of things, with its noun in the singular or the plural.
+///
+/// ```
+/// assert_eq!([1, 2000].map(|n| ngram_cli::counted(n, "token")), ["1 token", "2,000 tokens"]);
+/// ```
+pub fn counted(n: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(n), if n == 1 { "" } else { "s" })
+}
+
 /// A size in binary units, to one decimal place.
 ///
 /// ```

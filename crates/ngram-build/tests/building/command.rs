@@ -14,6 +14,7 @@ fn a_wrong_call_has_status_2() {
         ("--tokens letters", "wordpunct"),
         ("--unit page", "sentence"),
         ("--prune 1", "must start with 0"),
+        ("--prune 0 0 1", "commas"),
         ("--prune 0,2,1", "may not fall"),
         ("--prune 0,1,1 --order 2", "the order is 2"),
         ("--max-vocab 0", "--max-vocab must be at least 1"),
@@ -89,6 +90,9 @@ fn the_summary_counts_long_tokens_and_rows_left_out() {
 
     folder.write("clean.txt", "Nothing to report.");
     assert_eq!(folder.succeeds("clean.txt -o out.ngm").lines().count(), 3);
+    folder.write("ruled.txt", "--- word ---");
+    let summary = folder.succeeds("ruled.txt --remove -+ -o out.ngm");
+    assert!(summary.contains("1 token in 1 unit, 1 distinct word\n"), "{summary}");
 }
 
 #[test]
