@@ -127,6 +127,7 @@ fn a_wrong_call_is_refused_with_its_cause() {
         (&["export"], 2, "--arpa"),
         (&["export", "--arpa", "-o", "nowhere/lm.arpa.gz"], 2, "through gzip"),
         (&["score", "missing.txt"], 1, "missing.txt"),
+        (&["score", "The river rose."], 1, "pipe them in"),
         (&["score"], 1, "no tokens"),
     ] {
         run(&built.path, args, "\n").fails(status, saying);

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -330,9 +331,20 @@ pub struct TextArgs {
 }
 
 impl TextArgs {
-    pub fn input(&self) -> Input {
+    pub fn input(&self) -> anyhow::Result<Input> {
+        // `count` and `next` take the text itself, so people try that here too.
+        let is_sentence = |file: &&PathBuf| {
+            let name = file.to_string_lossy();
+            name.contains(' ') && !name.contains('/') && !file.exists()
+        };
+        if let Some(file) = self.files.iter().find(is_sentence) {
+            anyhow::bail!("there is no file {file:?}: to use those words, pipe them in with echo");
+        }
+        if self.files.is_empty() && std::io::stdin().is_terminal() {
+            eprintln!("no file is named: type the text, then press Ctrl-D");
+        }
         let mut sources: Vec<Source> = self.files.iter().cloned().map(Source::from).collect();
         sources.extend(sources.is_empty().then_some(Source::Stdin));
-        Input { sources, options: self.read.options() }
+        Ok(Input { sources, options: self.read.options() })
     }
 }

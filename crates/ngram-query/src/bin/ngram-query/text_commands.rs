@@ -13,12 +13,14 @@ pub fn score(args: &ScoreArgs, out: &mut Output) -> Result<()> {
     let model = args.model.open()?;
     let estimator = args.estimate.estimator(&model, args.smoothing)?;
     let progress = Progress::new("scoring", !(out.is_terminal && (args.each || args.explain)));
-    let (input, run) = (args.text.input(), progress.run(&args.text.threads));
+    let (input, run) = (args.text.input()?, progress.run(&args.text.threads));
+    let mut is_first = true;
     if args.each {
-        return Ok(ngram_query::score_units(&estimator, input, run, |unit| unit_row(unit, out))?);
+        return Ok(ngram_query::score_units(&estimator, input, run, |unit| {
+            unit_row(unit, std::mem::take(&mut is_first), out)
+        })?);
     }
     if args.explain {
-        let mut is_first = true;
         return Ok(ngram_query::explain(&estimator, input, run, |step| {
             step_row(step, std::mem::take(&mut is_first), out)
         })?);
@@ -39,13 +41,22 @@ pub fn score(args: &ScoreArgs, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
-fn unit_row(unit: UnitScore<'_>, out: &mut Output) -> io::Result<()> {
+fn unit_row(unit: UnitScore<'_>, is_first: bool, out: &mut Output) -> io::Result<()> {
     if out.json {
         return out.json_line(&unit);
     }
     let Evaluation { perplexity, log10_probability, tokens, unknown, .. } = unit.evaluation;
     let text = visible(unit.text);
-    writeln!(out, "{perplexity:.4}\t{log10_probability:.6}\t{tokens}\t{unknown}\t{text}")
+    if !out.is_terminal {
+        return writeln!(
+            out,
+            "{perplexity:.4}\t{log10_probability:.6}\t{tokens}\t{unknown}\t{text}"
+        );
+    }
+    if is_first {
+        writeln!(out, "  perplexity  log10 prob.  tokens  unknown  text")?;
+    }
+    writeln!(out, "{perplexity:12.2}  {log10_probability:11.4}  {tokens:6}  {unknown:7}  {text}")
 }
 
 fn step_row(step: Step<'_>, is_first: bool, out: &mut Output) -> io::Result<()> {
@@ -67,7 +78,7 @@ pub fn tune(args: &TuneArgs, out: &mut Output) -> Result<()> {
     let model = args.model.open()?;
     let progress = Progress::new("reading", true);
     let run = progress.run(&args.text.threads);
-    let tuned = ngram_query::tune(&model, args.text.input(), args.order, run)?;
+    let tuned = ngram_query::tune(&model, args.text.input()?, args.order, run)?;
     drop(progress);
     if out.json {
         return Ok(out.json_line(&tuned)?);
@@ -80,7 +91,7 @@ pub fn tune(args: &TuneArgs, out: &mut Output) -> Result<()> {
 pub fn copied(args: &CopiedArgs, out: &mut Output) -> Result<()> {
     let model = args.model.open()?;
     let progress = Progress::new("checking", out.json || !out.is_terminal);
-    let (input, run) = (args.text.input(), progress.run(&args.text.threads));
+    let (input, run) = (args.text.input()?, progress.run(&args.text.threads));
     if out.json {
         let copied = ngram_query::copied(&model, input, args.run, run)?;
         drop(progress);
