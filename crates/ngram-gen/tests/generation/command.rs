@@ -152,13 +152,13 @@ fn balanced_samples_are_those_whose_marks_pair_up() {
         let lines: std::collections::BTreeSet<_> = text.lines().map(String::from).collect();
         lines.into_iter().collect()
     };
-    assert_eq!(distinct(&["My"]), ["My (big cat) ran."]);
-    assert_eq!(distinct(&["Our", "--max-length", "9"])[0], "Our big cat \"big cat\" sat.");
+    assert_eq!(distinct(&["My", "--max-length", "6"]), ["My (big cat) ran."]);
+    assert_eq!(distinct(&["A", "--max-chars", "17"]), ["A \"big cat\" sat."]);
     assert_eq!(
         distinct(&["My (", "--max-chars", "17"]),
         ["My (big cat left.", "My (big cat) ran."]
     );
-    assert_eq!(distinct(&["My", "--include", "cat"]), ["My (big cat) ran."]);
+    assert_eq!(distinct(&["My", "--include", "cat", "--max-chars", "20"]), ["My (big cat) ran."]);
 }
 
 #[test]
