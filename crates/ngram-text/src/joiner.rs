@@ -70,8 +70,10 @@ impl Joiner {
     #[cold]
     fn settle_quote(&mut self, next: &str, out: &mut String) {
         self.spacing.unsure_quote = false;
-        // Where case is kept, a quotation would open with `He`.
-        if SPEECH_VERBS.contains(&next) || !self.lowercase && ["he", "she"].contains(&next) {
+        // Where case is kept, a quotation would open with `He`, unless it takes up an earlier one.
+        let is_speaker =
+            !self.lowercase && self.spacing.quotes == 1 && ["he", "she"].contains(&next);
+        if is_speaker || SPEECH_VERBS.contains(&next) {
             self.spacing.close_quote();
             if let Some(before) = out.strip_suffix(UNSURE_END) {
                 out.truncate(before.len());

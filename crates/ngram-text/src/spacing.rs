@@ -57,9 +57,9 @@ pub(crate) struct Spacing {
     unspaced_stop: bool,
     /// The next token is parted from the last unit, whatever it is.
     parted: bool,
-    /// The unit has had a `"`.
-    quoted: bool,
-    /// The last token is the unit's first `"`, after a comma: the next shows whether it opens.
+    /// How many `"` the unit has had.
+    pub quotes: u8,
+    /// The last token is a `"` after a comma: the next shows whether it opens.
     pub unsure_quote: bool,
 }
 
@@ -79,7 +79,9 @@ impl Spacing {
         }
         // What was typed stays as it is.
         spacing.unsure_quote = false;
-        spacing.quoted |= typed.ends_with(char::is_whitespace);
+        if spacing.follows(b",") && typed.ends_with(char::is_whitespace) {
+            spacing.last = outline(b" ");
+        }
         spacing
     }
 
@@ -157,8 +159,8 @@ impl Spacing {
                     || self.follows(b".!?")
                     || first == '\'' && self.takes_apostrophe();
                 if first == '"' {
-                    self.unsure_quote = !closes && !self.quoted && self.follows(b",");
-                    self.quoted = true;
+                    self.unsure_quote = !closes && self.follows(b",");
+                    self.quotes = self.quotes.saturating_add(1);
                 }
                 if closes { CLOSES } else { self.opens(first) }
             }

@@ -54,6 +54,7 @@ fn a_sample_goes_on_after_its_prompt() {
         (Tokens::Prose, "\"Go\"", "he|said", "\"Go\" he said"),
         (Tokens::Prose, "Go.", "\"|No|\"", "Go. \"No\""),
         (Tokens::Prose, "So,", "\"|said|Ann", "So,\" said Ann"),
+        (Tokens::Prose, "\"A\" b", ",|\"|said", "\"A\" b,\" said"),
         (Tokens::Prose, "So, ", "\"|said", "So, \"said"),
         (Tokens::Prose, "So, \"", "said", "So, \"said"),
         (Tokens::Prose, "好。", "是", "好。是"),
