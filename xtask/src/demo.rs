@@ -8,8 +8,8 @@ use xtask::workspace;
 
 const STEPS: [&str; 4] = [
     "ngram-build corpora/sample.txt --order 3 -o models/sample.ngm",
-    "ngram-gen models/sample.ngm -n 5 --min-length 12",
-    "ngram-gen models/sample.ngm 'In the evening' -n 3",
+    "ngram-gen models/sample.ngm -n 5 --min-length 12 --balanced",
+    "ngram-gen models/sample.ngm 'In the evening' -n 3 --balanced",
     "ngram-query next models/sample.ngm 'of the' -n 5",
 ];
 
