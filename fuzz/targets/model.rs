@@ -88,7 +88,8 @@ fn run() -> Run<'static> {
 }
 
 fn look_up(model: &Model, choices: &mut Choices<'_>) {
-    ngram_query::write_json(&mut io::sink(), &ngram_query::info(model)).expect("a sink has room");
+    ngram_text::shown::write_json(&mut io::sink(), &ngram_query::info(model))
+        .expect("a sink has room");
     let vocabulary = model.vocabulary();
     for id in (0..vocabulary.words().min(100) + 3).map(WordId) {
         vocabulary.id(vocabulary.word(id));

@@ -16,4 +16,5 @@ mod terminal;
 
 pub use args::{ReadArgs, names_stdin};
 pub use exit::{report, run, usage};
-pub use terminal::{colour, counted, grouped, progress, size, visible};
+pub use ngram_text::shown::{grouped, visible};
+pub use terminal::{colour, counted, progress, size};

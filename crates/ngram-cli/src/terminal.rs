@@ -1,32 +1,10 @@
-//! Text, numbers and progress for people to read.
+//! Colour, sizes and progress for people to read.
 
-use std::borrow::Cow;
 use std::io::{self, IsTerminal};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// Spells out control characters, so that text cannot drive a terminal.
-///
-/// ```
-/// assert_eq!(ngram_cli::visible("a\tb\x1b[0m\u{9b}é"), r"a\tb\x1b[0m\x9bé");
-/// ```
-pub fn visible(text: &str) -> Cow<'_, str> {
-    // No early exit, so that this is vectorised. 0xC2 starts the C1 controls, among others.
-    let is_suspect = |byte: u8| (byte < 0x20) | (byte == 0x7f) | (byte == 0xc2);
-    let suspect = text.bytes().fold(false, |any, byte| any | is_suspect(byte));
-    if !suspect || !text.contains(char::is_control) {
-        return Cow::Borrowed(text);
-    }
-    let mut shown = String::with_capacity(text.len() + 8);
-    for character in text.chars() {
-        if character.is_control() {
-            shown.extend((character as u8).escape_ascii().map(char::from));
-        } else {
-            shown.push(character);
-        }
-    }
-    Cow::Owned(shown)
-}
+use crate::{grouped, visible};
 
 /// Whether to colour standard output: it is a terminal, and `NO_COLOR` is unset or empty.
 pub fn colour() -> bool {
@@ -48,15 +26,6 @@ pub fn progress(label: &str, total_bytes: Option<u64>) -> ProgressBar {
     bar.with_style(ProgressStyle::with_template(template).expect("both templates are valid"))
         .with_message(visible(label).into_owned())
         .with_finish(ProgressFinish::AndClear)
-}
-
-/// A number with commas between its thousands.
-///
-/// ```
-/// assert_eq!([0, 999, 1_234_567].map(ngram_cli::grouped), ["0", "999", "1,234,567"]);
-/// ```
-pub fn grouped(n: u64) -> String {
-    indicatif::HumanCount(n).to_string()
 }
 
 /// A number of things, with its noun in the singular or the plural.

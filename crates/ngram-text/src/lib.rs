@@ -25,6 +25,7 @@ mod prose;
 mod scan;
 mod sentence;
 mod settings;
+pub mod shown;
 mod spacing;
 mod span;
 mod spelling;

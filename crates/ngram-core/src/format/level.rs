@@ -296,7 +296,7 @@ impl Entry<'_> {
                 [node.statistic(Field::RawTwos) as u32, node.statistic(Field::RawMore) as u32];
             return Summary { total, repeated };
         }
-        let all_single = total == children.len.into();
+        let all_single = total == u64::from(children.len);
         Summary { total, repeated: if all_single { [0; 2] } else { next.count_repeated(children) } }
     }
 }

@@ -8,7 +8,7 @@ mod table;
 
 use std::io::Write;
 
-use ngram_cli::visible;
+use ngram_core::text::shown::{push_inside_json, visible};
 
 use self::table::Table;
 use crate::batch::{Request, Worker};
@@ -255,7 +255,7 @@ fn escape(format: Format, text: &str, out: &mut Vec<u8>) {
     let has_break =
         || text.bytes().fold(false, |found, byte| found | (byte == b'\n') | (byte == b'\r'));
     match format {
-        Format::Json => json::escape(text, out),
+        Format::Json => push_inside_json(text, out),
         Format::Terminal => out.extend(visible(text).as_bytes()),
         Format::Text if has_break() => {
             out.extend(text.replace('\n', "\\n").replace('\r', "\\r").as_bytes())

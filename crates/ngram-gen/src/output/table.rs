@@ -1,7 +1,7 @@
 //! The table of `--explain`.
 
-use ngram_cli::{grouped, visible};
 use ngram_core::text::Tokens;
+use ngram_core::text::shown::{grouped, visible};
 use ngram_core::{Model, WordId};
 use unicode_width::UnicodeWidthStr;
 

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 
 use ngram_core::cpu::prefetch;
 use ngram_core::hash::FastMap;
+use ngram_core::text::shown::push_inside_json;
 use ngram_core::{Vocabulary, WordId};
 
 use super::number::push_prefix;
@@ -22,29 +23,33 @@ const SLOT: usize = 16;
 pub(super) struct Spellings {
     /// By id, so that a word costs one cache miss, and one that can be foreseen.
     slots: Vec<[u8; SLOT]>,
-    long: FastMap<WordId, String>,
+    long: FastMap<WordId, Vec<u8>>,
 }
 
 impl Spellings {
     pub(super) fn new(vocabulary: &Vocabulary, what: Export) -> Spellings {
         let mut spellings = Spellings { slots: Vec::new(), long: FastMap::default() };
+        let mut spelling = Vec::new();
         for id in (0..=vocabulary.start().0).map(WordId) {
-            let mut spelling = match id {
+            let text = match id {
                 WordId::END => "</s>".into(),
                 _ if id == vocabulary.unknown() => "<unk>".into(),
                 _ if id == vocabulary.start() => "<s>".into(),
                 _ if what.json && what.table == Table::Vocabulary => vocabulary.word(id).into(),
                 _ => escaped(vocabulary.word(id)),
             };
+            spelling.clear();
             if what.json {
-                spelling = inside_json(&spelling).into();
+                push_inside_json(&text, &mut spelling);
+            } else {
+                spelling.extend(text.as_bytes());
             }
             let mut slot = [SLOT as u8; SLOT];
             if spelling.len() < SLOT {
-                slot[..spelling.len()].copy_from_slice(spelling.as_bytes());
+                slot[..spelling.len()].copy_from_slice(&spelling);
                 slot[SLOT - 1] = spelling.len() as u8;
             } else {
-                spellings.long.insert(id, spelling.into());
+                spellings.long.insert(id, spelling.clone());
             }
             spellings.slots.push(slot);
         }
@@ -60,7 +65,7 @@ impl Spellings {
     pub(super) fn push(&self, id: WordId, out: &mut Vec<u8>) {
         let slot = &self.slots[id.0 as usize];
         match usize::from(slot[SLOT - 1]) {
-            SLOT => out.extend_from_slice(self.long[&id].as_bytes()),
+            SLOT => out.extend_from_slice(&self.long[&id]),
             length => push_prefix(slot, length, out),
         }
     }
@@ -83,11 +88,4 @@ fn escaped(word: &str) -> Cow<'_, str> {
         false => character.to_string(),
     };
     word.char_indices().map(spell).collect::<String>().into()
-}
-
-/// What stands between the quotes of a JSON string.
-fn inside_json(text: &str) -> String {
-    let mut quoted = Vec::new();
-    crate::write_json(&mut quoted, text).expect("a string serialises into memory");
-    String::from_utf8_lossy(&quoted[1..quoted.len() - 1]).into()
 }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use indicatif::ProgressBar;
 use ngram_cli::interrupt;
+use ngram_core::text::shown::write_json;
 use ngram_query::{Observer, Run};
 use serde::Serialize;
 
@@ -32,7 +33,7 @@ impl Output {
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> io::Result<()> {
-        ngram_query::write_json(&mut self.writer, value)?;
+        write_json(&mut self.writer, value)?;
         self.writer.write_all(b"\n")
     }
 
