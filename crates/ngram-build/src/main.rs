@@ -65,7 +65,6 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    interrupt::report_file_size_limit();
     ngram_cli::run(|| {
         check_thresholds(&arguments)?;
         let started = Instant::now();

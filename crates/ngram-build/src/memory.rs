@@ -17,8 +17,6 @@ const PER_THREAD: u64 = 6 * MIB;
 const PER_WORD: u64 = 29;
 /// Ranges are numbered in 16 bits.
 const MAX_RANGES: u64 = u16::MAX as u64;
-/// Each thread has a page open for each range, so more would only cost.
-const MAX_THREADS: usize = 1024;
 
 /// Parses a size such as `512M`, `1.5G` or `2GiB`. Units are powers of 1024.
 ///
@@ -74,8 +72,7 @@ impl Budget {
     pub(crate) fn new(bound: Option<u64>, threads: usize, merges: bool) -> Result<Budget> {
         let bound = bound.unwrap_or_else(|| available_memory() / 2);
         // More than any machine has would only fail to be reserved.
-        let budget =
-            Budget { bound: bound.min(1 << 44), threads: threads.min(MAX_THREADS) as u64, merges };
+        let budget = Budget { bound: bound.min(1 << 44), threads: threads as u64, merges };
         budget.shares(Needs::default(), || "a build".into()).map(|_| budget)
     }
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::{panic, thread};
 
-use crate::visible;
+use crate::{interrupt, visible};
 
 #[derive(Debug)]
 struct Usage(String);
@@ -29,6 +29,7 @@ pub fn usage(message: impl Display) -> anyhow::Error {
 /// The status is 0 for success or a closed pipe, 2 for a [`usage`] error or a wrong reading option,
 /// and otherwise 1. The error's chain of sources is searched for these.
 pub fn run(main: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
+    interrupt::report_file_size_limit();
     let print_panic = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
         if thread::current().name() != Some(ngram_input::THREAD_NAME) {

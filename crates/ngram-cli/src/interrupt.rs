@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 static PENDING: AtomicI32 = AtomicI32::new(0);
 
 /// Makes a write past `ulimit -f` fail as on a full disk, instead of ending the process.
-pub fn report_file_size_limit() {
+pub(crate) fn report_file_size_limit() {
     #[cfg(unix)]
     // SAFETY: ignoring a signal runs no code.
     unsafe {

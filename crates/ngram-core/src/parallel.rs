@@ -6,9 +6,14 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-/// The number of threads to use: `asked`, or all cores.
+/// More threads than this only take memory.
+const MAX_THREADS: usize = 1024;
+
+/// The number of threads to use: `asked`, or all cores, up to 1024.
 pub fn thread_count(asked: Option<usize>) -> usize {
-    asked.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from)).max(1)
+    asked
+        .unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from))
+        .clamp(1, MAX_THREADS)
 }
 
 /// Locks `mutex`, poisoned or not: the panic that poisoned it is already on its way to the caller.

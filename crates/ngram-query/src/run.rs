@@ -36,9 +36,6 @@ impl Default for Run<'_> {
     }
 }
 
-/// More threads than this only take memory.
-const MAX_THREADS: usize = 1024;
-
 impl Run<'_> {
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.observer.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
@@ -55,7 +52,7 @@ impl Run<'_> {
         // Asking the system for its cores takes longer than a small job does.
         let threads = match items.size_hint().1.unwrap_or(usize::MAX) {
             0 | 1 => 1,
-            most => thread_count(self.threads).min(most).min(MAX_THREADS),
+            most => thread_count(self.threads).min(most),
         };
         let mut workers: Vec<W> = (0..threads).map(|_| W::default()).collect();
         let work = |worker: &mut W, item| self.check().and_then(|()| work(worker, item));

@@ -163,7 +163,8 @@ pub fn export(args: &ExportArgs, out: &mut Output) -> Result<()> {
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
     let progress = Progress::new("writing", path.is_some() || !out.is_terminal);
     let run = progress.run(&args.threads);
-    if path.is_some() {
+    // A pipe or a device leaves no partial file, and may block until a signal ends the wait.
+    if path.is_some_and(|path| path.is_file() || !path.exists()) {
         interrupt::defer();
     }
     let outcome = match path {
