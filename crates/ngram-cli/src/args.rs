@@ -1,4 +1,4 @@
-//! The options of every command that reads text.
+//! The options that several commands have.
 
 use ngram_input::{Format, ReadOptions};
 
@@ -52,4 +52,9 @@ fn condition(text: &str) -> Result<(String, String), &'static str> {
 /// come after `--`.
 pub fn names_stdin(argument: &str) -> bool {
     argument == "-" && !std::env::args_os().skip_while(|arg| arg != "--").any(|arg| arg == "-")
+}
+
+/// Parses one of the numbers of `--weights`.
+pub fn weight(text: &str) -> Result<f64, &'static str> {
+    text.trim().parse().map_err(|_| "expected numbers between commas, such as 0.1,0.3,0.6")
 }

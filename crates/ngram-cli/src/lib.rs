@@ -14,7 +14,7 @@ mod exit;
 pub mod interrupt;
 mod terminal;
 
-pub use args::{ReadArgs, names_stdin};
+pub use args::{ReadArgs, names_stdin, weight};
 pub use exit::{report, run, usage};
 pub use ngram_text::shown::{grouped, visible};
 pub use terminal::{colour, counted, progress, size};

@@ -8,6 +8,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use clap::Parser;
+use ngram_cli::weight;
 use ngram_core::{Model, Order, Smoothing};
 use ngram_gen::{Batch, Detail, Error, Format, Generator, Options, Printer, random_seed};
 
@@ -97,10 +98,6 @@ struct Args {
     /// A line of JSON for each sample, with its tokens, probability and seed
     #[arg(long, help_heading = "Output")]
     json: bool,
-}
-
-fn weight(text: &str) -> Result<f64, std::num::ParseFloatError> {
-    text.trim().parse()
 }
 
 impl Args {

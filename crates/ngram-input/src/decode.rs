@@ -28,16 +28,11 @@ pub(crate) trait TextStream {
 
 impl TextStream for &str {
     fn fill(&mut self, out: &mut String) -> Result<bool> {
-        let (part, rest) = self.split_at(boundary_before(self, STEP_BYTES));
+        let (part, rest) = self.split_at(self.floor_char_boundary(STEP_BYTES));
         out.push_str(part);
         *self = rest;
         Ok(!rest.is_empty())
     }
-}
-
-/// The last character boundary that is not past `at`.
-pub(crate) fn boundary_before(text: &str, at: usize) -> usize {
-    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }
 
 /// Looks an encoding up by its WHATWG label, or by Python's spelling of one.

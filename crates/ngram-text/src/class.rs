@@ -46,22 +46,16 @@ pub(crate) fn skip(text: &str, at: usize, test: impl Fn(char) -> bool) -> usize 
     text[at..].find(|c| !test(c)).map_or(text.len(), |length| at + length)
 }
 
-/// The last character boundary that is not past `at`.
-#[inline]
-pub(crate) fn floor(text: &str, at: usize) -> usize {
-    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
-}
-
 /// The whole characters within the first `bytes` bytes.
 #[inline]
 pub(crate) fn prefix(text: &str, bytes: usize) -> &str {
-    &text[..floor(text, bytes)]
+    &text[..text.floor_char_boundary(bytes)]
 }
 
 /// The whole characters within the last `bytes` bytes.
 #[inline]
 pub(crate) fn suffix(text: &str, bytes: usize) -> &str {
-    (text.len().saturating_sub(bytes)..text.len()).find_map(|at| text.get(at..)).unwrap_or("")
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 /// A word's length, first byte and last two: a key that tells all of a word of up to three bytes.

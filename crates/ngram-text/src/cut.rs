@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use crate::class::{floor, is_space, is_space_char};
+use crate::class::{is_space, is_space_char};
 use crate::edges::Excerpt;
 use crate::scan::{READ_BYTES, Shape, next_token, run_end};
 use crate::{Edges, MAX_TOKEN_BYTES, TextSettings, Tokens, Unit, units, wrapped};
@@ -43,9 +43,9 @@ pub fn cut(settings: TextSettings, text: &str, edges: Edges) -> Option<Cut> {
     }
     let search = Search {
         settings,
-        text: &joined[..floor(&joined, start + settled)],
+        text: &joined[..joined.floor_char_boundary(start + settled)],
         start,
-        limit: floor(&joined, start + settled.checked_sub(MARGIN)?),
+        limit: joined.floor_char_boundary(start + settled.checked_sub(MARGIN)?),
     };
     let (end, long_token) = match search.unit_start() {
         Some(end) => (end, None),
@@ -95,11 +95,13 @@ impl Search<'_> {
 
     /// A late start of a sentence or else of a line.
     fn unit_start(&self) -> Option<usize> {
-        self.last_sentence(floor(self.text, self.limit.saturating_sub(NEAR))).or_else(|| {
-            let half = self.start.midpoint(self.limit);
-            let late = &self.text.as_bytes()[half..self.limit];
-            memchr::memrchr2(b'\n', b'\r', late).map(|at| half + at + 1)
-        })
+        self.last_sentence(self.text.floor_char_boundary(self.limit.saturating_sub(NEAR))).or_else(
+            || {
+                let half = self.start.midpoint(self.limit);
+                let late = &self.text.as_bytes()[half..self.limit];
+                memchr::memrchr2(b'\n', b'\r', late).map(|at| half + at + 1)
+            },
+        )
     }
 
     /// The end of the last token, or a place deep in a long token or gap.
@@ -110,15 +112,16 @@ impl Search<'_> {
         let is_gap =
             |c: char| if tokens == Tokens::Space { is_space_char(c) } else { c.is_whitespace() };
         let mut at = start + text[start..start + space.unwrap_or(0)].trim_end_matches(is_gap).len();
-        if let Some(sentence) =
-            self.last_sentence(floor(text, at.saturating_sub(MARGIN))).filter(|&s| s >= at)
+        if let Some(sentence) = self
+            .last_sentence(text.floor_char_boundary(at.saturating_sub(MARGIN)))
+            .filter(|&s| s >= at)
         {
             return (sentence, None);
         }
         if at > start {
             open = None;
         }
-        let deep = &text[..floor(text, limit.saturating_sub(MARGIN))];
+        let deep = &text[..text.floor_char_boundary(limit.saturating_sub(MARGIN))];
         if let Some(shape) = open {
             match run_end(shape, text, at) {
                 end if end <= limit => at = end,
@@ -135,7 +138,7 @@ impl Search<'_> {
         if limit - at <= NEAR {
             (at, None)
         } else if next - at > READ_BYTES {
-            (floor(text, next - MARGIN).min(limit), None)
+            (text.floor_char_boundary(next - MARGIN).min(limit), None)
         } else {
             next_token(tokens, deep, at).map_or((at, None), |found| (found.end, Some(found.shape)))
         }

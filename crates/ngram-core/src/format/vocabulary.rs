@@ -139,7 +139,7 @@ impl Vocabulary {
 
     /// As [`Vocabulary::id`], for a token as a tokenizer yields it.
     #[inline]
-    pub fn id_of_token(&self, token: Token<'_>) -> WordId {
+    pub(super) fn id_of_token(&self, token: Token<'_>) -> WordId {
         let bytes = token.as_str().as_bytes();
         let spells = |id| match bytes.len() {
             ..=16 => self.spells_short(self.span(id), token.head(), bytes.len()),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use regex::Regex;
 
 use super::overrun::Overrun;
-use crate::decode::{TextStream, boundary_before};
+use crate::decode::TextStream;
 use crate::{Error, Result};
 
 /// The longest match in a document that is not held whole.
@@ -114,8 +114,8 @@ impl Removing<'_> {
             return Ok(false);
         }
         // A window of fixed size makes the result independent of how the text arrived.
-        let seen = &self.window[..boundary_before(&self.window, WINDOW)];
-        let starts = self.start..boundary_before(seen, seen.len() - REACH);
+        let seen = &self.window[..self.window.floor_char_boundary(WINDOW)];
+        let starts = self.start..seen.floor_char_boundary(seen.len() - REACH);
         let mut tried = Vec::new();
         let end = self.removal.apply(seen, starts, out, |range| tried.push(range));
         let pattern = self.removal.pattern.as_str();
@@ -129,7 +129,7 @@ impl Removing<'_> {
                 REACH >> 20
             )));
         }
-        let kept = boundary_before(seen, end - 1);
+        let kept = seen.floor_char_boundary(end - 1);
         self.window.drain(..kept);
         self.start = end - kept;
         Ok(true)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::row::{Problem, Row};
 use super::{Selection, claim_row, is_same_name};
 use crate::chunk::CHUNK_BYTES;
-use crate::decode::{LineCount, TextStream, boundary_before};
+use crate::decode::{LineCount, TextStream};
 use crate::pack::Packer;
 use crate::{Error, MAX_ROW_BYTES, Result};
 
@@ -87,7 +87,7 @@ pub fn read(text: &mut dyn TextStream, usual: u8, packer: &mut Packer) -> Result
     let plan = Arc::clone(packer.plan());
     let mut buffer = String::new();
     let mut more = text.fill_to(HEADER_BYTES, &mut buffer)?;
-    let top = &buffer[..boundary_before(&buffer, HEADER_BYTES)];
+    let top = &buffer[..buffer.floor_char_boundary(HEADER_BYTES)];
     let Some(header) =
         Header::choose(top, usual, &plan.selection).filter(|h| h.end < HEADER_BYTES - 4)
     else {

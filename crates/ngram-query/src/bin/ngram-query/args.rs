@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ngram_cli::ReadArgs;
+use ngram_cli::{ReadArgs, weight};
 use ngram_core::{Estimator, Model, Order, Smoothing};
 use ngram_input::Source;
 use ngram_query::{Input, Table};
@@ -288,10 +288,6 @@ pub struct EstimateArgs {
     /// Use no n-gram longer than K [default: the model's order]
     #[arg(long, value_name = "K")]
     order: Option<Order>,
-}
-
-fn weight(text: &str) -> Result<f64, &'static str> {
-    text.trim().parse().map_err(|_| "expected numbers between commas, such as 0.1,0.3,0.6")
 }
 
 impl EstimateArgs {
