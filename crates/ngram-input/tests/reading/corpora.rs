@@ -1,19 +1,11 @@
 //! Real corpora, against plain counting in Python. `NGRAMKIT_CORPORA` names their folder.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
+use ngram_testkit::corpus;
 use ngram_text::{TextSettings, Tokens};
 
 use crate::support::*;
-
-fn corpus(name: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("NGRAMKIT_CORPORA");
-    if folder.is_none() {
-        eprintln!("skipped: NGRAMKIT_CORPORA is not set");
-    }
-    folder.map(|folder| PathBuf::from(folder).join(name))
-}
 
 /// The numbers of units, tokens and words, and each word's count.
 fn count(units: &[String]) -> ([usize; 3], HashMap<&str, usize>) {

@@ -1,9 +1,10 @@
 //! Reference values on the real corpora, which NGRAMKIT_CORPORA points to.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
+use ngram_testkit::corpus;
 use ngram_text::{TextSettings, Tokens, Unit, join};
 use unicode_normalization::UnicodeNormalization;
 
@@ -11,14 +12,6 @@ use crate::support::{record, settings};
 
 const LOWER_WORDS: TextSettings =
     TextSettings { tokens: Tokens::Words, lowercase: true, unit: Unit::Document };
-
-fn corpus(name: &str) -> Option<PathBuf> {
-    let folder = env::var_os("NGRAMKIT_CORPORA");
-    if folder.is_none() {
-        eprintln!("skipped: NGRAMKIT_CORPORA is not set");
-    }
-    Some(Path::new(&folder?).join(name))
-}
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
