@@ -43,7 +43,7 @@ impl<'m> Cursor<'m> {
         };
         cursor.decode();
         cursor.index = index_of(first) as usize;
-        cursor.sum = cursor.index.checked_sub(1).map_or(0, |last| cursor.block.sums[last]);
+        cursor.sum = Decoded::origin(cursor.index, |last| cursor.block.sums[last]);
         cursor
     }
 

@@ -1,18 +1,14 @@
 //! Reading the nodes of one level.
 
+use std::hint::select_unpredictable;
+
 use super::block::{BLOCK, BLOCK_NODES, COUNTED_CHILDREN, Field, LEAD, Shape};
 use super::counts::{BlockCounts, NodeCounts};
 use super::directory::{Column, Directory, Row};
 use super::keys::Keys;
 use super::mapping::Region;
 use crate::cpu::Selector;
-use crate::{Children, Node};
-
-/// The most nodes that the batch calls take at once.
-pub const LANES: usize = 256;
-
-/// A value for each node of a batch, on the stack.
-pub type Lanes<T> = arrayvec::ArrayVec<T, LANES>;
+use crate::{Children, Lanes, Node};
 
 /// Which of an n-gram's two counts is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,7 +147,7 @@ impl Level {
         }
     }
 
-    /// The entries of up to [`LANES`] nodes, with the third step taken for each.
+    /// The entries of up to [`LANES`](crate::LANES) nodes, with the third step taken for each.
     ///
     /// Finding an entry and reading it are each a chain of dependent steps. In loops of their own, the
     /// CPU overlaps the chains of several nodes, which halves the time.
@@ -218,8 +214,7 @@ impl Level {
 
 /// The nodes of one block, side by side. Past the level's last node the values mean nothing.
 pub struct Decoded {
-    /// A first child's key is its sum less that of the node before it, and its siblings count from
-    /// the same origin. For siblings that include the block's first node, the sum is the key.
+    /// The running sums of the keys. A key is its sum less the [`Decoded::origin`] of its siblings.
     pub sums: [u32; BLOCK_NODES],
     /// The raw counts.
     pub counts: [u64; BLOCK_NODES],
@@ -227,6 +222,15 @@ pub struct Decoded {
     pub children: [u32; BLOCK_NODES],
     /// Where the children of the block's first node begin.
     pub first_child: Node,
+}
+
+impl Decoded {
+    /// The sum that stands for key 0 among siblings whose first in their block is at `first`.
+    /// `sum` reads the sums of one block, or of several end to end.
+    #[inline(always)]
+    pub fn origin(first: usize, sum: impl FnOnce(usize) -> u32) -> u32 {
+        select_unpredictable(first.is_multiple_of(BLOCK_NODES), 0, sum(first.saturating_sub(1)))
+    }
 }
 
 impl Default for Decoded {

@@ -9,9 +9,9 @@ use std::ops::Range;
 use super::block::BLOCK;
 use super::directory::{Column, Row};
 use super::keys::{Candidates, Keys};
-use super::level::{Counts, LANES, Lanes, Level, index_of};
+use super::level::{Counts, Level, index_of};
 use crate::cpu::{Selector, accelerated};
-use crate::{Children, Node};
+use crate::{Children, LANES, Lanes, Node, in_rounds};
 
 /// A search for the child that has a key.
 #[derive(Clone, Copy, Debug, Default)]
@@ -177,9 +177,9 @@ impl Level {
 }
 
 impl Find {
-    /// Keys rise among siblings, so no child is further on than its key.
+    /// Leaves out the children further on than the key: keys rise among siblings.
     #[inline(always)]
-    fn bound(&mut self) {
+    pub fn bound(&mut self) {
         self.among.len = self.among.len.min(self.key.saturating_add(1));
     }
 
@@ -199,26 +199,6 @@ impl Find {
     fn settle(&mut self, keys: &Keys<'_>, last: Candidates) {
         let first = Node(self.among.first.0 / BLOCK * BLOCK + u64::from(last.first));
         self.among = Children { first, len: keys.holds(last).into() };
-    }
-}
-
-/// Takes `step` for each of up to [`LANES`] `items` while it `is_open`, a round for all at a time.
-/// How many steps one needs cannot be predicted, and this way no branch depends on it.
-#[inline(always)]
-fn in_rounds<T>(items: &mut [T], is_open: impl Fn(&mut T) -> bool, step: impl Fn(usize, &mut T)) {
-    let (mut open, mut len) = ([0u8; LANES], 0);
-    for (lane, item) in items.iter_mut().enumerate() {
-        open[len % LANES] = lane as u8;
-        len += usize::from(is_open(item));
-    }
-    while len > 0 {
-        for at in 0..std::mem::take(&mut len) {
-            let lane = open[at % LANES];
-            let item = &mut items[usize::from(lane)];
-            step(lane.into(), item);
-            open[len % LANES] = lane;
-            len += usize::from(is_open(item));
-        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use ngram_core::cpu::{accelerated, prefetch};
 use ngram_core::format::BLOCK_NODES;
-use ngram_core::{Children, Counts, Decoded, Find, Level, Node, Pick};
+use ngram_core::{Children, Counts, Decoded, Find, LANES, Level, Node, Pick, in_rounds};
 
 use crate::plan::Plan;
 
@@ -123,11 +123,9 @@ impl PlainLevel {
         let mut end = len;
         for parent in parents.iter().flat_map(|parents| parents.rows.iter().rev()) {
             let first = end.min(parent.first_child as usize);
-            if !first.is_multiple_of(BLOCK_NODES) {
-                let origin = rows[first - 1].key;
-                for row in &mut rows[first..end.min(first.next_multiple_of(BLOCK_NODES))] {
-                    row.key = row.key.wrapping_sub(origin);
-                }
+            let origin = Decoded::origin(first, |node| rows[node].key);
+            for row in &mut rows[first..end.min(first.next_multiple_of(BLOCK_NODES))] {
+                row.key = row.key.wrapping_sub(origin);
             }
             end = first;
         }
@@ -196,10 +194,7 @@ impl PlainLevel {
     /// As [`Level::find_all`].
     #[inline(always)]
     pub(super) fn find_all(&self, finds: &mut [Find]) {
-        for find in finds.iter_mut() {
-            // Keys rise among siblings, so no child is further on than its key.
-            find.among.len = find.among.len.min(find.key.saturating_add(1));
-        }
+        finds.iter_mut().for_each(Find::bound);
         narrow_all(
             finds,
             |find| &mut find.among,
@@ -218,8 +213,7 @@ fn clamped<T: Copy>(items: &[T], node: Node) -> T {
     items[(node.0 as usize).min(items.len().wrapping_sub(1))]
 }
 
-/// Narrows each search to the last node that it reaches. They halve their ranges in turn, so that
-/// their waits overlap and no branch depends on the length of one.
+/// Narrows each search to the last node that it reaches.
 #[inline(always)]
 fn narrow_all<S>(
     searches: &mut [S],
@@ -227,31 +221,22 @@ fn narrow_all<S>(
     reaches: impl Fn(&S, Node) -> bool,
     prefetch: impl Fn(Node),
 ) {
-    const CHUNK: usize = 64;
-    let halve = |search: &mut S| {
-        let range = *among(search);
-        let middle = range.at(range.len / 2);
-        let first = select_unpredictable(reaches(search, middle), middle, range.first);
-        *among(search) = Children { first, len: range.len - range.len / 2 };
-    };
-    for searches in searches.chunks_mut(CHUNK) {
-        let (mut wide, mut len) = ([0u8; CHUNK], 0);
-        for (number, search) in searches.iter_mut().enumerate() {
-            let range = *among(search);
-            prefetch(range.at(range.len / 2));
-            wide[len % CHUNK] = number as u8;
-            len += usize::from(range.len > 1);
-        }
-        while len > 0 {
-            for at in 0..std::mem::take(&mut len) {
-                let number = wide[at % CHUNK];
-                let search = &mut searches[usize::from(number)];
-                halve(search);
+    for searches in searches.chunks_mut(LANES) {
+        in_rounds(
+            searches,
+            #[inline(always)]
+            |search| {
                 let range = *among(search);
                 prefetch(range.at(range.len / 2));
-                wide[len % CHUNK] = number;
-                len += usize::from(range.len > 1);
-            }
-        }
+                range.len > 1
+            },
+            #[inline(always)]
+            |_, search| {
+                let range = *among(search);
+                let middle = range.at(range.len / 2);
+                let first = select_unpredictable(reaches(search, middle), middle, range.first);
+                *among(search) = Children { first, len: range.len - range.len / 2 };
+            },
+        );
     }
 }

@@ -91,8 +91,7 @@ impl Generation {
     #[inline(always)]
     pub(super) fn key(&self, member: &Member, siblings: Children) -> u32 {
         let elder = siblings.position(member.context.node) as usize;
-        let origin = self.sums[member.slot.saturating_sub(elder + 1)];
-        let begin_in_block = elder < member.slot % BLOCK_NODES;
-        self.sums[member.slot].wrapping_sub(origin * u32::from(begin_in_block))
+        let first = member.slot - elder.min(member.slot % BLOCK_NODES);
+        self.sums[member.slot].wrapping_sub(Decoded::origin(first, |slot| self.sums[slot]))
     }
 }
