@@ -65,7 +65,7 @@ impl Serialize for Count {
 /// How often the corpus has `phrase`. It takes a few searches for each token.
 ///
 /// A phrase longer than the order is an error, and so is one of which the tokenizer keeps nothing.
-/// A blank one counts 0.
+/// A blank one counts 0, or the units if it has one marker.
 pub fn count(model: &Model, phrase: &str, markers: Markers) -> Result<Count, Error> {
     let ids = ids_of(model, phrase, markers);
     let marker_count = usize::from(markers.start) + usize::from(markers.end);

@@ -213,3 +213,16 @@ fn pipes_get_each_answer_at_once_and_may_close() {
         assert!(output.status.success() && output.stderr.is_empty());
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn an_export_past_the_file_size_limit_leaves_no_file() {
+    let built = build_text(&(0..30).map(random_corpus).collect::<String>(), &spaced(3));
+    let folder = built.path.parent().unwrap();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"ulimit -f 1 && exec "$0" export model.ngm --arpa -o out.arpa"#]);
+    let output = shell.arg(env!("CARGO_BIN_EXE_ngram-query")).current_dir(folder).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot write out.arpa"));
+    assert_eq!(folder.read_dir().unwrap().count(), 1);
+}
