@@ -52,7 +52,7 @@ pub use options::{Format, ReadOptions, Source};
 pub use reader::{Reader, THREAD_NAME};
 pub use room::Limits;
 
-/// The most bytes in a table row, or in a line from [`lines`]: these are held whole.
+/// The most bytes in a table row, or in a line from [`lines()`]: these are held whole.
 pub const MAX_ROW_BYTES: usize = 16 << 20;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -7,7 +7,7 @@ use crate::scan::Shape;
 use crate::sentence::{LOOK_AHEAD, LOOK_BEHIND, has_blank_line};
 use crate::wrapped::{Line, Markers};
 
-/// Where a piece of text stands in its document. [`cut`](crate::cut) makes these.
+/// Where a piece of text stands in its document. [`cut`](crate::cut()) makes these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Edges {
     pub(crate) before: Excerpt<{ LOOK_BEHIND + 4 }>,

@@ -12,7 +12,7 @@
 //! Text is first divided into units (`units`, `sentence`), then each unit into tokens. `scan` and
 //! `prose` define the tokens, a character at a time; `plain` finds the same tokens in ordinary
 //! ASCII, 64 bytes at a time. Every rule reads a bounded stretch of text, white space aside, which
-//! is what lets [`cut`] divide any document.
+//! is what lets [`cut()`] divide any document.
 
 mod abbreviation;
 mod block;
