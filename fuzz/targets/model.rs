@@ -157,6 +157,7 @@ fn generate(model: &Model, choices: &mut Choices<'_>) {
         top_p: choices.maybe(&[0.3, 0.95]),
         max_copy: choices.maybe(&[1, 2]),
         include: Some(choices.phrase()).filter(|phrase| !phrase.is_empty()),
+        balanced: false,
         detail: choices.one_of(&[Detail::Text, Detail::Probability, Detail::Steps]),
     };
     // A long run unpacks the levels. With a constraint, each of its samples could take many tries.
