@@ -1,6 +1,8 @@
 //! What becomes of the n-grams that a pass counts. In: one job's k-grams, sorted. Out: the same in
 //! a stream, to wait for their children, and what their contexts record of them.
 
+use std::hint::select_unpredictable;
+
 use ngram_core::CountOfCounts;
 use ngram_core::cpu::accelerated;
 use ngram_core::format::{Continuations, NodeData};
@@ -9,10 +11,12 @@ use crate::assemble::Assembler;
 use crate::error::Result;
 use crate::store::{Reader, Store, Writer};
 
-/// In the stream, a node is one word: the key, two flags, and two counts of this many
-/// bits. The highest count means that both follow in words of their own.
-const SHORT_BITS: u32 = 17;
-const ESCAPE: u64 = (1 << SHORT_BITS) - 1;
+// In the stream, a node is a word with its key and these flags. One seen more than once has a
+// second word with its two counts, or with 0 if they follow in two words each.
+const ENDS_UNIT: u32 = 1;
+const FIRST_CHILD: u32 = 2;
+const REPEATED: u32 = 4;
+const KEY_SHIFT: u32 = 3;
 
 /// An n-gram with all its rows counted.
 #[derive(Clone, Copy, Default)]
@@ -27,7 +31,10 @@ pub(crate) struct Counted {
 
 /// One job's n-grams, pruned ones too, waiting for the next pass.
 pub(crate) struct Waiting<'a> {
-    stream: Reader<'a, u64>,
+    stream: Reader<'a, u32>,
+    /// What is left of the current page is `page[at..]`, less a last word that is padding.
+    page: Vec<u32>,
+    at: usize,
     pub(crate) kept: u64,
 }
 
@@ -35,22 +42,27 @@ impl Waiting<'_> {
     /// The next node, without its continuations, and whether it ends a unit and so has none.
     #[inline(always)]
     pub(crate) fn next(&mut self) -> Result<Option<(NodeData, bool)>> {
-        let &[word] = self.stream.read(1)? else { return Ok(None) };
-        let (mut count, mut adjusted) = (word & ESCAPE, word >> SHORT_BITS & ESCAPE);
-        if count == ESCAPE {
-            let &[long_count, long_adjusted] = self.stream.read(2)? else { return Ok(None) };
-            (count, adjusted) = (long_count, long_adjusted);
+        if self.at + 1 >= self.page.len() {
+            self.turn_page()?;
         }
-        let key = (word >> (2 * SHORT_BITS + 2)) as u32;
-        let is_first_child = word >> (2 * SHORT_BITS + 1) & 1 == 1;
-        let node = NodeData {
-            key,
-            is_first_child,
-            count,
-            adjusted,
-            continuations: Continuations::default(),
+        let Some(&[word, counts]) = self.page[self.at..].first_chunk() else { return Ok(None) };
+        let counts = select_unpredictable(word & REPEATED != 0, counts, 1 << 16 | 1);
+        self.at += 1 + usize::from(word & REPEATED != 0);
+        let [count, adjusted] = if counts == 0 {
+            self.at += 4;
+            bytemuck::pod_read_unaligned(bytemuck::cast_slice(&self.page[self.at - 4..self.at]))
+        } else {
+            [u64::from(counts as u16), u64::from(counts >> 16)]
         };
-        Ok(Some((node, word >> (2 * SHORT_BITS) & 1 == 1)))
+        let (key, is_first_child) = (word >> KEY_SHIFT, word & FIRST_CHILD != 0);
+        let node = NodeData { key, is_first_child, count, adjusted, continuations: Continuations::default() };
+        Ok(Some((node, word & ENDS_UNIT != 0)))
+    }
+
+    #[cold]
+    fn turn_page(&mut self) -> Result<()> {
+        (self.page, self.at) = ([self.stream.read(usize::MAX)?, &[0]].concat(), 0);
+        Ok(())
     }
 }
 
@@ -64,7 +76,7 @@ pub(crate) struct Statistics {
 }
 
 pub(crate) struct NodeSink<'a> {
-    stream: Writer<'a, u64>,
+    stream: Writer<'a, u32>,
     threshold: u64,
     kept: u64,
     /// The n-grams with each count up to 4, then all others; raw and adjusted.
@@ -115,18 +127,20 @@ impl<'a> NodeSink<'a> {
             self.closed[closed] = open;
             closed += usize::from(closes);
             parent = node.parent;
-            open = std::hint::select_unpredictable(closes, Continuations::default(), open);
+            open = select_unpredictable(closes, Continuations::default(), open);
             let is_kept = node.count > self.threshold;
-            let flags = u64::from(open.children == 0) << 1 | u64::from(node.ends_unit);
+            let flags = (u32::from(open.children == 0) * FIRST_CHILD) | (u32::from(node.ends_unit) * ENDS_UNIT);
             open.add(node.count, node.adjusted, is_kept);
             self.kept += u64::from(is_kept);
             self.histograms[0][node.count.min(5) as usize] += 1;
             self.histograms[1][node.adjusted.min(5) as usize] += 1;
-            let rest = (u64::from(node.key) << 2 | flags) << (2 * SHORT_BITS);
-            if node.count < ESCAPE {
-                self.stream.push(rest | node.adjusted << SHORT_BITS | node.count)?;
+            let word = node.key << KEY_SHIFT | flags | (u32::from(node.count > 1) * REPEATED);
+            if node.count <= u16::MAX.into() {
+                let counts = (node.adjusted << 16 | node.count) as u32;
+                *self.stream.append(1 + usize::from(node.count > 1))? = [word, counts];
             } else {
-                *self.stream.append(3)? = [rest | ESCAPE, node.count, node.adjusted];
+                let [a, b, c, d] = bytemuck::cast([node.count, node.adjusted]);
+                *self.stream.append(6)? = [word, 0, a, b, c, d];
             }
         }
         (self.open, self.parent) = (open, parent);
@@ -139,7 +153,7 @@ impl<'a> NodeSink<'a> {
         }
         let [raw, adjusted] =
             self.histograms.map(|counts| CountOfCounts([1, 2, 3, 4].map(|count| counts[count])));
-        let waiting = Waiting { stream: self.stream.finish()?, kept: self.kept };
+        let waiting = Waiting { stream: self.stream.finish()?, page: Vec::new(), at: 0, kept: self.kept };
         Ok((waiting, Statistics { raw, adjusted, last_context: self.open }, self.parents))
     }
 }
