@@ -55,7 +55,13 @@ impl Waiting<'_> {
             [u64::from(counts as u16), u64::from(counts >> 16)]
         };
         let (key, is_first_child) = (word >> KEY_SHIFT, word & FIRST_CHILD != 0);
-        let node = NodeData { key, is_first_child, count, adjusted, continuations: Continuations::default() };
+        let node = NodeData {
+            key,
+            is_first_child,
+            count,
+            adjusted,
+            continuations: Continuations::default(),
+        };
         Ok(Some((node, word & ENDS_UNIT != 0)))
     }
 
@@ -129,7 +135,8 @@ impl<'a> NodeSink<'a> {
             parent = node.parent;
             open = select_unpredictable(closes, Continuations::default(), open);
             let is_kept = node.count > self.threshold;
-            let flags = (u32::from(open.children == 0) * FIRST_CHILD) | (u32::from(node.ends_unit) * ENDS_UNIT);
+            let flags = (u32::from(open.children == 0) * FIRST_CHILD)
+                | (u32::from(node.ends_unit) * ENDS_UNIT);
             open.add(node.count, node.adjusted, is_kept);
             self.kept += u64::from(is_kept);
             self.histograms[0][node.count.min(5) as usize] += 1;
@@ -153,7 +160,8 @@ impl<'a> NodeSink<'a> {
         }
         let [raw, adjusted] =
             self.histograms.map(|counts| CountOfCounts([1, 2, 3, 4].map(|count| counts[count])));
-        let waiting = Waiting { stream: self.stream.finish()?, page: Vec::new(), at: 0, kept: self.kept };
+        let waiting =
+            Waiting { stream: self.stream.finish()?, page: Vec::new(), at: 0, kept: self.kept };
         Ok((waiting, Statistics { raw, adjusted, last_context: self.open }, self.parents))
     }
 }

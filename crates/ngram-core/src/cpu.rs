@@ -37,22 +37,6 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// An empty vector for a large table that is read at random. Where the system has huge pages, it
-/// asks for them, which spares most page faults and TLB misses.
-pub fn table_with_capacity<T>(capacity: usize) -> Vec<T> {
-    let mut table = Vec::<T>::with_capacity(capacity);
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        let start = table.as_mut_ptr().cast::<u8>();
-        let skipped = start.align_offset(HUGE_PAGE);
-        let bytes = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range is inside the allocation, and the advice changes no contents.
-        unsafe { libc::madvise(start.wrapping_add(skipped).cast(), bytes, libc::MADV_HUGEPAGE) };
-    }
-    table
-}
-
 /// Finds a word's n-th set bit, with PDEP where that is fast.
 #[derive(Clone, Copy)]
 pub(crate) struct Selector {

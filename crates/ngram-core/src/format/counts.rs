@@ -281,35 +281,42 @@ pub(super) struct NodeCounts<'a> {
     has_record: bool,
 }
 
-impl NodeCounts<'_> {
+impl<'a> NodeCounts<'a> {
     /// The count less 1, or the adjusted count less 1.
     #[inline(always)]
-    pub(super) fn excess(&self, adjusted: bool) -> u64 {
-        let (field, plane) = self.source(adjusted);
-        select_unpredictable(self.has_record, self.step(field), u64::from(plane & self.own != 0))
-    }
-
-    #[inline(always)]
-    pub(super) fn excess_before(&self, adjusted: bool) -> u64 {
-        let (field, plane) = self.source(adjusted);
-        u64::from((plane & self.before).count_ones()) + self.previous(field)
+    pub(super) fn excess(&self, adjusted: bool) -> RunningSum<'a> {
+        let (place, plane) = match adjusted {
+            true => (self.widths.place(Field::Adjusted), self.planes.pairs() & self.planes.last),
+            false => (self.widths.place(Field::Count), self.planes.pairs()),
+        };
+        self.running_sum(place, (plane & self.before).count_ones(), (plane & self.own != 0).into())
     }
 
     /// `regular` is the level's [`Shape::regular_children`].
     #[inline(always)]
-    pub(super) fn children(&self, regular: u32) -> u32 {
-        let plain = self.planes.children(self.own, self.is_regular.into(), regular);
-        select_unpredictable(
-            self.has_record,
-            self.step(self.widths.place(Field::Children)) as u32,
-            plain,
-        )
+    pub(super) fn children(&self, regular: u32) -> RunningSum<'a> {
+        let before = self.planes.children(self.before, self.regular_before.into(), regular);
+        let own = self.planes.children(self.own, self.is_regular.into(), regular);
+        self.running_sum(self.widths.place(Field::Children), before, own)
     }
 
     #[inline(always)]
-    pub(super) fn children_before(&self, regular: u32) -> u64 {
-        let plain = self.planes.children(self.before, self.regular_before.into(), regular);
-        u64::from(plain) + self.previous(self.widths.place(Field::Children))
+    fn running_sum(
+        &self,
+        (at, width): (u32, u32),
+        plain_before: u32,
+        plain_own: u32,
+    ) -> RunningSum<'a> {
+        let at = u32::from(self.record) + at;
+        RunningSum {
+            records: self.records,
+            at,
+            previous_at: at + self.widths.stride(),
+            width,
+            previous_width: select_unpredictable(self.has_previous, width, 0),
+            plain_before,
+            plain_own: select_unpredictable(self.has_record, RECORDED, plain_own),
+        }
     }
 
     /// One of the fields that describe the children.
@@ -321,7 +328,8 @@ impl NodeCounts<'_> {
             Field::Deficit => merges & !repeats,
             _ => 0,
         };
-        let stored = self.current(self.widths.place(field));
+        let (at, width) = self.widths.place(field);
+        let stored = low_bits(bits_from(self.records, u32::from(self.record) + at), width);
         select_unpredictable(self.has_record, stored, u64::from(plane & self.own != 0))
     }
 
@@ -331,30 +339,44 @@ impl NodeCounts<'_> {
         prefetch(&self.records[0]);
         prefetch(&self.records[self.widths.stride() as usize / 4 + 7]);
     }
+}
 
+/// In place of a node's own number: it is in its record.
+const RECORDED: u32 = u32::MAX;
+
+/// A number that each node has, and its sum over the earlier nodes of the block.
+#[derive(Clone, Copy)]
+pub(super) struct RunningSum<'a> {
+    records: &'a Window,
+    /// Where the sum over the records is, with this node's and without.
+    at: u32,
+    previous_at: u32,
+    width: u32,
+    previous_width: u32,
+    /// For nodes without a record.
+    plain_before: u32,
+    plain_own: u32,
+}
+
+impl RunningSum<'_> {
     #[inline(always)]
-    fn source(&self, adjusted: bool) -> ((u32, u32), u64) {
-        if adjusted {
-            (self.widths.place(Field::Adjusted), self.planes.pairs() & self.planes.last)
-        } else {
-            (self.widths.place(Field::Count), self.planes.pairs())
-        }
+    pub(super) fn before(&self) -> u64 {
+        u64::from(self.plain_before) + self.previous()
     }
 
     #[inline(always)]
-    fn current(&self, (at, width): (u32, u32)) -> u64 {
-        low_bits(bits_from(self.records, u32::from(self.record) + at), width)
+    pub(super) fn own(&self) -> u64 {
+        let current = low_bits(bits_from(self.records, self.at), self.width);
+        let recorded = low_bits(current.wrapping_sub(self.previous()), COUNT_BITS);
+        select_unpredictable(self.plain_own == RECORDED, recorded, self.plain_own.into())
     }
 
+    /// Masked, so that even a damaged file's sums cannot overflow.
     #[inline(always)]
-    fn previous(&self, (at, width): (u32, u32)) -> u64 {
-        // Masked, so that even a damaged file's sums cannot overflow.
-        let mask = select_unpredictable(self.has_previous, (1 << COUNT_BITS) - 1, 0);
-        self.current((at + self.widths.stride(), width)) & mask
-    }
-
-    #[inline(always)]
-    fn step(&self, place: (u32, u32)) -> u64 {
-        self.current(place).wrapping_sub(self.previous(place)) & ((1 << COUNT_BITS) - 1)
+    fn previous(&self) -> u64 {
+        low_bits(
+            low_bits(bits_from(self.records, self.previous_at), self.previous_width),
+            COUNT_BITS,
+        )
     }
 }

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::block::{BLOCK, BLOCK_NODES, COUNTED_CHILDREN, Field, LEAD, Shape};
-use super::counts::{BlockCounts, NodeCounts};
+use super::counts::{BlockCounts, NodeCounts, RunningSum};
 use super::directory::{Column, Directory, Row};
 use super::keys::Keys;
 use super::mapping::Region;
@@ -78,9 +78,7 @@ impl Level {
     /// `siblings` must begin where its context's children do.
     #[inline(always)]
     pub fn key(&self, siblings: Children, node: Node) -> u32 {
-        let keys = self.keys(node);
-        let origin = keys.origin(first_in_block(siblings, node), self.selector);
-        keys.sum(index_of(node), self.selector).wrapping_sub(origin) as u32
+        self.locate_key(siblings, node).read()
     }
 
     /// The sum of the counts of `children`, which are nodes of this level.
@@ -118,19 +116,30 @@ impl Level {
         self.blocks.prefetch(pivot - 1);
     }
 
-    /// The second and last step for [`Level::key`].
+    /// The second and last step for [`Level::key`], and what is left to do after it.
     #[inline(always)]
-    pub fn prefetch_key(&self, siblings: Children, node: Node) {
-        let keys = self.keys(node);
-        keys.prefetch_high();
-        keys.prefetch_low(first_in_block(siblings, node).wrapping_sub(1) % BLOCK as u32, 0);
-        keys.prefetch_low(index_of(node), 7);
+    pub fn prefetch_key(&self, siblings: Children, node: Node) -> PendingKey<'_> {
+        let pending = self.locate_key(siblings, node);
+        pending.keys.prefetch_high();
+        pending.keys.prefetch_low(pending.first.wrapping_sub(1) % BLOCK as u32, 0);
+        pending.keys.prefetch_low(pending.index, 7);
+        pending
+    }
+
+    #[inline(always)]
+    fn locate_key(&self, siblings: Children, node: Node) -> PendingKey<'_> {
+        let (first, index) = (first_in_block(siblings, node), index_of(node));
+        PendingKey { keys: self.keys(node), first, index, selector: self.selector }
     }
 
     /// The third step, for [`Level::entry`].
     #[inline(always)]
     pub fn prefetch_record(&self, node: Node) {
-        self.entry(node).counts.prefetch();
+        if self.shape.is_top {
+            self.prefetch_top_records(node)
+        } else {
+            self.entry(node).counts.prefetch()
+        }
     }
 
     /// Takes all three steps for the entries of `nodes`.
@@ -165,9 +174,19 @@ impl Level {
         }
     }
 
+    /// The top level's records are so short that most blocks have them all in the line before.
+    #[inline(always)]
+    fn prefetch_top_records(&self, node: Node) {
+        let pivot = self.directory.row(node.0 / BLOCK).pivot();
+        self.blocks.prefetch(pivot.wrapping_sub(LEAD as u64 + 64));
+    }
+
     /// The third step for a search of the counts of `nodes`, which are in one block.
     #[inline(always)]
     pub(super) fn prefetch_records(&self, nodes: Children) {
+        if self.shape.is_top {
+            return self.prefetch_top_records(nodes.first);
+        }
         let counts = self.counts(self.directory.row(nodes.first.0 / BLOCK));
         for half in 0..3 {
             counts
@@ -260,27 +279,79 @@ pub struct Entry<'a> {
     counts: NodeCounts<'a>,
 }
 
-impl Entry<'_> {
+/// Where a node's key is written down.
+#[derive(Clone, Copy)]
+pub struct PendingKey<'a> {
+    keys: Keys<'a>,
+    first: u32,
+    index: u32,
+    selector: Selector,
+}
+
+impl PendingKey<'_> {
+    /// The key.
+    #[inline(always)]
+    pub fn read(&self) -> u32 {
+        let origin = self.keys.origin(self.first, self.selector);
+        self.keys.sum(self.index, self.selector).wrapping_sub(origin) as u32
+    }
+}
+
+/// Where a node's children are written down.
+#[derive(Clone, Copy)]
+pub struct PendingChildren<'a> {
+    before_block: u64,
+    sum: RunningSum<'a>,
+    most: u32,
+}
+
+impl PendingChildren<'_> {
+    /// The children.
+    #[inline(always)]
+    pub fn read(&self) -> Children {
+        Children {
+            first: Node(self.before_block + self.sum.before()),
+            len: (self.sum.own() as u32).min(self.most),
+        }
+    }
+}
+
+impl<'a> Entry<'a> {
     /// The n-gram's count.
     #[inline(always)]
     pub fn count(&self, counts: Counts) -> u64 {
-        self.counts.excess(self.level.is_adjusted(counts)) + 1
+        self.counts.excess(self.level.is_adjusted(counts)).own() + 1
     }
 
     /// The sum of the counts of all earlier nodes of the level. The node one past the last has it
     /// too.
     #[inline(always)]
     pub fn sum_before(&self, counts: Counts) -> u64 {
-        let in_block = self.counts.excess_before(self.level.is_adjusted(counts));
+        let in_block = self.counts.excess(self.level.is_adjusted(counts)).before();
         self.node.0.wrapping_add(self.level.excess_before(self.row, counts) + in_block)
     }
 
     /// The n-gram's continuations, in the next level.
     #[inline(always)]
     pub fn children(&self) -> Children {
-        let regular = self.level.shape.regular_children;
-        let first = Node(self.row.get(Column::Children) + self.counts.children_before(regular));
-        Children { first, len: self.counts.children(regular).min(self.level.max_children) }
+        self.locate_children().read()
+    }
+
+    /// The third step of prefetching for [`Entry::children`] alone, and what is left to do after it.
+    #[inline(always)]
+    pub fn pending_children(&self) -> PendingChildren<'a> {
+        self.counts.prefetch();
+        self.locate_children()
+    }
+
+    #[inline(always)]
+    fn locate_children(&self) -> PendingChildren<'a> {
+        let sum = self.counts.children(self.level.shape.regular_children);
+        PendingChildren {
+            before_block: self.row.get(Column::Children),
+            sum,
+            most: self.level.max_children,
+        }
     }
 
     /// The counts of the children, which are in the level `next`. There must be some.
@@ -316,7 +387,7 @@ impl Level {
                     let counts = self.counts(self.directory.row(block));
                     let index = |node: Node| node.0.saturating_sub(block * BLOCK).min(BLOCK) as u32;
                     for index in counts.irregular_in(index(nodes.first)..index(nodes.end())) {
-                        let excess = counts.node(index).excess(false);
+                        let excess = counts.node(index).excess(false).own();
                         repeated[0] += u32::from(excess == 1);
                         repeated[1] += u32::from(excess > 1);
                     }

@@ -168,7 +168,7 @@ impl Level {
         let mut index = index_of(first);
         while len > 1 {
             let (half, middle) = (len / 2, index + len / 2);
-            let before = u64::from(middle) + block.node(middle).excess_before(adjusted);
+            let before = u64::from(middle) + block.node(middle).excess(adjusted).before();
             index = select_unpredictable(before <= target, middle, index);
             len -= half;
         }

@@ -48,7 +48,8 @@ pub(super) struct Round {
     /// The lanes on their way down, with their nodes in the current level.
     falling: Vec<(usize, Node)>,
     picks: Vec<Pick>,
-    pickers: Vec<usize>,
+    /// The lane of each of `picks`, and its context's first child.
+    pickers: Vec<(usize, Node)>,
     finds: Vec<Find>,
 }
 
@@ -180,13 +181,9 @@ impl Round {
         let is_discounted = estimator.smoothing() == Smoothing::KneserNey;
         let is_pruned = model.settings().threshold(length + 1) > 0;
         let mut drawing = std::mem::take(&mut self.drawing[length]);
-        if let Some(level) = level.packed().filter(|_| overlap) {
-            for &index in &drawing {
-                level.prefetch_counts(lanes[index].contexts()[length].children.first);
-            }
-            for &index in &drawing {
-                level.prefetch_record(lanes[index].contexts()[length].children.first);
-            }
+        if let Some(level) = level.packed().filter(|_| overlap && is_pruned) {
+            let children = drawing.iter().map(|&index| lanes[index].contexts()[length].children);
+            level.prefetch_entries(children.flat_map(|children| [children.first, children.end()]));
         }
         self.picks.clear();
         self.pickers.clear();
@@ -211,16 +208,36 @@ impl Round {
                 self.back_off(from, index, lane, length);
                 continue;
             }
-            self.picks.push(Pick {
-                among,
-                target: level.sum_before(among.first).wrapping_add(occurrence),
-            });
-            self.pickers.push(index);
+            // Each child holds at least one occurrence, which bounds where this one can be.
+            let last = occurrence.min(among.len.saturating_sub(1).into()) as u32;
+            let first = occurrence
+                .saturating_sub(total.saturating_sub(among.len.into()))
+                .min(last.into()) as u32;
+            let possible = Children { first: among.at(first), len: last - first + 1 };
+            if first == last && !is_discounted && level.packed().is_some() {
+                self.drawn[length].push((index, possible.first));
+                continue;
+            }
+            self.picks.push(Pick { among: possible, target: occurrence });
+            self.pickers.push((index, among.first));
         }
         self.drawing[length] = drawing;
+        if let Some(level) = level.packed().filter(|_| overlap) {
+            self.pickers.iter().for_each(
+                #[inline(always)]
+                |&(_, first)| level.prefetch_counts(first),
+            );
+            self.pickers.iter().for_each(
+                #[inline(always)]
+                |&(_, first)| level.prefetch_record(first),
+            );
+        }
+        for (pick, &(_, first)) in self.picks.iter_mut().zip(&self.pickers) {
+            pick.target = pick.target.wrapping_add(level.sum_before(first));
+        }
         level.pick_all(&mut self.picks);
         for number in 0..self.picks.len() {
-            let (index, node) = (self.pickers[number], self.picks[number].among.first);
+            let (index, node) = (self.pickers[number].0, self.picks[number].among.first);
             if is_discounted {
                 let (count, lane) = (level.count(node), &mut lanes[index]);
                 if lane.random.fraction() * (count as i64 as f64)
@@ -273,38 +290,42 @@ impl Round {
         is_context: bool,
         lanes: &mut [Lane],
     ) {
-        let (mut keyed, mut len) = ([(0, Node(0)); LANES], 0);
+        let (mut keyed, mut len) = ([0u8; LANES], 0);
+        let mut steps = Lanes::new();
         for (number, (index, node)) in self.falling.iter_mut().enumerate() {
             let lane = &mut lanes[*index];
-            let [suffix, own] = [length - 1, length].map(|length| lane.contexts()[length].children);
+            let [suffixes, siblings] =
+                [length - 1, length].map(|length| lane.contexts()[length].children);
             lane.ngrams()[length + 1] = Context { node: *node, children: Children::default() };
-            keyed[len % LANES] = (number, *node);
+            steps.push((*node, siblings, suffixes.first));
+            keyed[len % LANES] = number as u8;
             // A context with as many children as its suffix has the same ones, in the same order.
-            len += usize::from(own.len != suffix.len);
-            if is_context {
-                level.prefetch_counts(*node);
-            }
-            *node = suffix.at(own.position(*node));
+            len += usize::from(siblings.len != suffixes.len);
+            *node = suffixes.at(siblings.position(*node));
         }
-        for &(number, node) in &keyed[..len] {
-            level.prefetch_key(lanes[self.falling[number].0].contexts()[length].children, node);
+        let contexts = if is_context { &steps[..] } else { &[] };
+        for step in contexts {
+            level.prefetch_counts(step.0);
         }
-        let mut entries = Lanes::new();
-        if is_context {
-            let nodes =
-                self.falling.iter().map(|&(index, _)| lanes[index].ngrams()[length + 1].node);
-            level.entries(nodes, &mut entries);
+        let (mut keys, mut children) = (Lanes::new(), Lanes::new());
+        for &number in &keyed[..len] {
+            let (node, siblings, _) = steps[usize::from(number)];
+            keys.push(level.prefetch_key(siblings, node));
         }
-        for &(number, node) in &keyed[..len] {
-            let (index, suffix) = &mut self.falling[number];
-            let contexts = lanes[*index].contexts();
-            *suffix = contexts[length - 1].children.at(level.key(contexts[length].children, node));
+        for step in contexts {
+            children.push(level.entry(step.0).pending_children());
         }
-        for (number, &(index, suffix)) in self.falling.iter().enumerate() {
+        for (&number, key) in keyed.iter().zip(&keys) {
+            let number = usize::from(number);
+            let suffix = Node(steps[number].2.0.wrapping_add(key.read().into()));
             lower.prefetch(suffix);
-            if let Some(entry) = entries.get(number) {
-                lanes[index].ngrams()[length + 1].children = entry.children();
-            }
+            self.falling[number].1 = suffix;
+        }
+        if len < steps.len() {
+            self.falling.iter().for_each(|&(_, suffix)| lower.prefetch(suffix));
+        }
+        for (&(index, _), children) in self.falling.iter().zip(&children) {
+            lanes[index].ngrams()[length + 1].children = children.read();
         }
     }
 

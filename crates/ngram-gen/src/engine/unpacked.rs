@@ -6,7 +6,7 @@
 use std::hint::select_unpredictable;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use ngram_core::cpu::{accelerated, prefetch, table_with_capacity};
+use ngram_core::cpu::{accelerated, prefetch};
 use ngram_core::format::BLOCK_NODES;
 use ngram_core::{Children, Counts, Decoded, Find, LANES, Level, Node, Pick, in_rounds};
 
@@ -91,8 +91,8 @@ impl Unpacked {
 impl PlainLevel {
     fn new(level: &Level, parents: Option<&PlainLevel>, counts: Counts) -> PlainLevel {
         let len = level.len() as usize + 1;
-        let mut rows = table_with_capacity(len + BLOCK_NODES);
-        let mut sums_before = table_with_capacity(len + BLOCK_NODES);
+        let mut rows = Vec::with_capacity(len + BLOCK_NODES);
+        let mut sums_before = Vec::with_capacity(len + BLOCK_NODES);
         let (mut block, mut sum) = (Decoded::default(), 0u32);
         accelerated(
             #[inline(always)]

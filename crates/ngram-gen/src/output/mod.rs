@@ -251,9 +251,7 @@ fn write_sample<E>(
 }
 
 fn escape(format: Format, text: &str, out: &mut Vec<u8>) {
-    // With no early exit, the check runs on many bytes at a time.
-    let has_break =
-        || text.bytes().fold(false, |found, byte| found | (byte == b'\n') | (byte == b'\r'));
+    let has_break = || memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some();
     match format {
         Format::Json => push_inside_json(text, out),
         Format::Terminal => out.extend(visible(text).as_bytes()),
