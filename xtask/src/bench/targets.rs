@@ -26,6 +26,9 @@ const REUTERS: &str = "reuters.space.3.ngm";
 /// The most that ten times the input may cost.
 pub const GROWTH: f64 = 13.0;
 
+/// Enough samples for start-up to count little, as markovify's is not timed at all.
+const LONG_RUN: u32 = 600_000;
+
 fn markovify_on_reuters() -> Measure {
     Reported("py markovify walk reuters-sentences.txt space 3".into())
 }
@@ -59,10 +62,10 @@ fn generate() -> Vec<Row> {
         row("first word, mixed", first_word(MIXED))
             .beside("a tiny model", first_word("sample.space.5.ngm"))
             .target(AtMost(0.005)),
-        row("Reuters, order 3", generation(REUTERS, 200_000, 1, ""))
+        row("Reuters, order 3", generation(REUTERS, LONG_RUN, 1, ""))
             .beside("compiled markovify", markovify_on_reuters())
             .target(Better(20.0)),
-        row("mixed, order 5", generation(MIXED, 200_000, 1, ""))
+        row("mixed, order 5", generation(MIXED, LONG_RUN, 1, ""))
             .beside("compiled markovify on Reuters", markovify_on_reuters())
             .target(Better(6.0)),
         row("Shakespeare, order 7, `--max-copy 5`", generation(plays, 10_000, 1, "--max-copy 5"))
@@ -113,8 +116,8 @@ fn controls() -> Vec<Row> {
             row(format!("{name}, `--prompts`"), prompted)
                 .beside("fallback", sample(""))
                 .target(Within(5.0)),
-            row(format!("{name}, two threads"), generation(model, 200_000, 2, ""))
-                .beside("one thread", generation(model, 200_000, 1, ""))
+            row(format!("{name}, two threads"), generation(model, LONG_RUN, 2, ""))
+                .beside("one thread", generation(model, LONG_RUN, 1, ""))
                 .target(Better(1.8)),
         ]);
     }

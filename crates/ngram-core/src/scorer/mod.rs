@@ -103,7 +103,7 @@ impl Scorer {
                 self.batch.take_order(
                     estimator,
                     length,
-                    self.memo.as_mut().filter(|_| length <= memo::LONGEST),
+                    self.memo.as_mut().and_then(|memo| memo.for_length(length)),
                 );
                 if self.batch.sought.len == 0 {
                     break;
@@ -144,11 +144,12 @@ impl Batch {
         self.matched.len = 0;
         match memo {
             Some(memo) => {
-                let mut names = Lanes::new();
+                let (mut names, lookups) = (Lanes::new(), self.sought.len);
                 self.recall(estimator, length, memo, &mut names);
+                memo.judge(length, lookups, self.sought.len);
                 self.read(estimator, length);
-                for index in self.sought.iter() {
-                    memo.put(names[index], &self.slots[index].facts);
+                for (index, &name) in self.sought.iter().zip(&names) {
+                    memo.put(name, &self.slots[index].facts);
                 }
             }
             None => self.read(estimator, length),
@@ -159,7 +160,7 @@ impl Batch {
         );
     }
 
-    /// Answers the searches that `memo` can, and leaves the others. `names` is by token.
+    /// Answers the searches that `memo` can, and leaves the others, with their `names`.
     fn recall(
         &mut self,
         estimator: &Estimator<'_>,
@@ -168,15 +169,17 @@ impl Batch {
         names: &mut Lanes<Name>,
     ) {
         let mut unknown = Tokens::NONE;
-        let last = self.sought.iter().max().unwrap_or(0);
-        for slot in &self.slots[..=last] {
+        for index in self.sought.iter() {
+            let slot = &self.slots[index];
             let name = Name::new(estimator, length, slot.among.first, slot.facts.position);
             memo.prefetch(name);
             names.push(name);
         }
         let mut matched = Tokens::NONE;
-        for index in self.sought.iter() {
-            let (slot, (facts, is_known)) = (&mut self.slots[index], memo.get(names[index]));
+        for (lane, index) in self.sought.iter().enumerate() {
+            let name = names[lane];
+            names[unknown.len] = name;
+            let (slot, (facts, is_known)) = (&mut self.slots[index], memo.get(name));
             let position = select_unpredictable(is_known, facts.position, slot.facts.position);
             slot.facts = Facts { position, ..facts };
             matched.push_if(index, is_known & (facts.count > 0));
@@ -187,6 +190,9 @@ impl Batch {
 
     /// Answers the searches from the model.
     fn read(&mut self, estimator: &Estimator<'_>, length: usize) {
+        if self.sought.len == 0 {
+            return;
+        }
         let level = &estimator.model().levels()[length - 1];
         let mut finds = Lanes::new();
         for index in self.sought.iter() {

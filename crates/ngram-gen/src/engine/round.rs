@@ -317,13 +317,9 @@ impl Round {
         }
         for (&number, key) in keyed.iter().zip(&keys) {
             let number = usize::from(number);
-            let suffix = Node(steps[number].2.0.wrapping_add(key.read().into()));
-            lower.prefetch(suffix);
-            self.falling[number].1 = suffix;
+            self.falling[number].1 = Node(steps[number].2.0.wrapping_add(key.read().into()));
         }
-        if len < steps.len() {
-            self.falling.iter().for_each(|&(_, suffix)| lower.prefetch(suffix));
-        }
+        self.falling.iter().for_each(|&(_, suffix)| lower.prefetch(suffix));
         for (&(index, _), children) in self.falling.iter().zip(&children) {
             lanes[index].ngrams()[length + 1].children = children.read();
         }
