@@ -33,7 +33,9 @@ mod state;
 pub use discounts::{CountOfCounts, Discounts};
 pub use error::Error;
 pub use format::cursor::{Cursor, Stored};
-pub use format::level::{Counts, Decoded, Entry, Level, PendingChildren, PendingKey, Summary};
+pub use format::level::{
+    Counts, Decoded, Entry, Level, PendingChildren, PendingEntry, PendingKey, Summary,
+};
 pub use format::lookup::WordLookup;
 pub use format::search::{Find, Pick};
 pub use format::vocabulary::Vocabulary;

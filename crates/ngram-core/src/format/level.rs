@@ -67,8 +67,13 @@ impl Level {
     /// The counts and children of `node`. Each is read in constant time.
     #[inline(always)]
     pub fn entry(&self, node: Node) -> Entry<'_> {
+        self.locate_entry(node).read()
+    }
+
+    #[inline(always)]
+    fn locate_entry(&self, node: Node) -> PendingEntry<'_> {
         let row = self.directory.row(node.0 / BLOCK);
-        Entry { level: self, row, node, counts: self.counts(row).node(index_of(node)) }
+        PendingEntry { level: self, row, node, pivot: row.pivot() }
     }
 
     /// The key of `node`, one of `siblings`: the position of its suffix (all but its first word)
@@ -108,12 +113,13 @@ impl Level {
         self.directory.prefetch(node.0 / BLOCK);
     }
 
-    /// The second step, for [`Level::entry`].
+    /// The second step for [`Level::entry`], and what is left to do after it.
     #[inline(always)]
-    pub fn prefetch_counts(&self, node: Node) {
-        let pivot = self.directory.row(node.0 / BLOCK).pivot();
-        self.blocks.prefetch(pivot - LEAD as u64);
-        self.blocks.prefetch(pivot - 1);
+    pub fn prefetch_counts(&self, node: Node) -> PendingEntry<'_> {
+        let pending = self.locate_entry(node);
+        self.blocks.prefetch(pending.pivot - LEAD as u64);
+        self.blocks.prefetch(pending.pivot - 1);
+        pending
     }
 
     /// The second and last step for [`Level::key`], and what is left to do after it.
@@ -277,6 +283,29 @@ pub struct Entry<'a> {
     row: Row<'a>,
     node: Node,
     counts: NodeCounts<'a>,
+}
+
+/// Where a node's counts are written down.
+#[derive(Clone, Copy)]
+pub struct PendingEntry<'a> {
+    level: &'a Level,
+    row: Row<'a>,
+    node: Node,
+    pivot: u64,
+}
+
+impl<'a> PendingEntry<'a> {
+    /// The entry.
+    #[inline(always)]
+    pub fn read(&self) -> Entry<'a> {
+        let PendingEntry { level, row, node, pivot } = *self;
+        Entry {
+            level,
+            row,
+            node,
+            counts: BlockCounts::new(&level.blocks, pivot, level.shape).node(index_of(node)),
+        }
+    }
 }
 
 /// Where a node's key is written down.

@@ -203,7 +203,9 @@ impl Batch {
             });
         }
         if length == 1 {
-            finds.iter().for_each(|find| level.prefetch_counts(find.among.first));
+            for find in &finds {
+                level.prefetch_counts(find.among.first);
+            }
         } else {
             level.find_all(&mut finds);
         }

@@ -18,7 +18,10 @@ use crate::sample::Draft;
 use crate::{Error, include};
 
 /// Enough for the waits for memory to overlap, and few enough to stay in the first-level cache.
-const LANES: usize = 64;
+const LANES: usize = 96;
+/// Free lanes wait until they are this many. A unit's first draws are from short contexts, and their
+/// long searches overlap only if several lanes make them in the same round.
+const COHORT: usize = 32;
 /// Tokens drawn between two looks at whether to stop.
 const POLL_TOKENS: usize = 1 << 12;
 /// A sample is given up when its failed attempts have cost this many tokens.
@@ -74,6 +77,8 @@ pub(crate) struct Engine {
     lanes: Vec<Lane>,
     /// The lanes that have a sample.
     active: Vec<usize>,
+    /// The others.
+    idle: Vec<usize>,
     /// The lanes that need attention after a round.
     settled: Vec<(usize, Status)>,
     round: Round,
@@ -108,12 +113,19 @@ impl Engine {
         self.active.clear();
         self.unpacked.prepare(run.plan);
         let mut queue = Queue { jobs, next: 0, unmet: None };
-        for index in 0..lanes {
-            if self.refill(index, run, &mut queue, exact, sink)? {
-                self.active.push(index);
+        self.idle.clear();
+        self.idle.extend((0..lanes).rev());
+        loop {
+            if self.idle.len() >= COHORT || self.active.is_empty() {
+                while let Some(index) = self.idle.pop() {
+                    if self.refill(index, run, &mut queue, exact, sink)? {
+                        self.active.push(index);
+                    }
+                }
             }
-        }
-        while !self.active.is_empty() {
+            if self.active.is_empty() {
+                break;
+            }
             self.settled.clear();
             let drawn = accelerated(
                 #[inline(always)]
@@ -128,10 +140,10 @@ impl Engine {
             }
             for number in 0..self.settled.len() {
                 let (index, status) = self.settled[number];
-                if !self.settle(index, status, run, &mut queue, exact, sink)?
-                    && !self.refill(index, run, &mut queue, exact, sink)?
-                {
-                    self.active.retain(|&other| other != index);
+                if !self.settle(index, status, run, &mut queue, exact, sink)? {
+                    self.idle.push(index);
+                    let at = self.active.iter().position(|&other| other == index);
+                    self.active.swap_remove(at.expect("a settled lane is active"));
                 }
             }
         }

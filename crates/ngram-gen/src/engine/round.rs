@@ -223,14 +223,12 @@ impl Round {
         }
         self.drawing[length] = drawing;
         if let Some(level) = level.packed().filter(|_| overlap) {
-            self.pickers.iter().for_each(
-                #[inline(always)]
-                |&(_, first)| level.prefetch_counts(first),
-            );
-            self.pickers.iter().for_each(
-                #[inline(always)]
-                |&(_, first)| level.prefetch_record(first),
-            );
+            for &(_, first) in &self.pickers {
+                level.prefetch_counts(first);
+            }
+            for &(_, first) in &self.pickers {
+                level.prefetch_record(first);
+            }
         }
         for (pick, &(_, first)) in self.picks.iter_mut().zip(&self.pickers) {
             pick.target = pick.target.wrapping_add(level.sum_before(first));
@@ -303,17 +301,16 @@ impl Round {
             len += usize::from(siblings.len != suffixes.len);
             *node = suffixes.at(siblings.position(*node));
         }
-        let contexts = if is_context { &steps[..] } else { &[] };
-        for step in contexts {
-            level.prefetch_counts(step.0);
+        let (mut entries, mut keys, mut children) = (Lanes::new(), Lanes::new(), Lanes::new());
+        for step in steps.iter().filter(|_| is_context) {
+            entries.push(level.prefetch_counts(step.0));
         }
-        let (mut keys, mut children) = (Lanes::new(), Lanes::new());
         for &number in &keyed[..len] {
             let (node, siblings, _) = steps[usize::from(number)];
             keys.push(level.prefetch_key(siblings, node));
         }
-        for step in contexts {
-            children.push(level.entry(step.0).pending_children());
+        for entry in &entries {
+            children.push(entry.read().pending_children());
         }
         for (&number, key) in keyed.iter().zip(&keys) {
             let number = usize::from(number);
