@@ -33,9 +33,8 @@ mod state;
 pub use discounts::{CountOfCounts, Discounts};
 pub use error::Error;
 pub use format::cursor::{Cursor, Stored};
-pub use format::level::{
-    Counts, Decoded, Entry, Level, PendingChildren, PendingEntry, PendingKey, Summary,
-};
+pub use format::entry::{Entry, PendingChildren, PendingEntry, PendingKey};
+pub use format::level::{Counts, Decoded, Level, Summary};
 pub use format::lookup::WordLookup;
 pub use format::search::{Find, Pick};
 pub use format::vocabulary::Vocabulary;

@@ -29,6 +29,11 @@ pub use reference::Reference;
 pub use seal::{header_offset, reseal};
 pub use symbol::Symbol;
 
+/// A model that a release wrote, by its name in the folder `golden`.
+pub fn golden(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("golden/{name}.ngm"))
+}
+
 /// A real corpus in the folder that `NGRAMKIT_CORPORA` names. If that is unset, says that the test
 /// is skipped and gives `None`. Panics if it is set and the corpus is missing.
 pub fn corpus(name: &str) -> Option<PathBuf> {

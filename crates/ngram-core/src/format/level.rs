@@ -2,9 +2,10 @@
 
 use std::hint::select_unpredictable;
 
-use super::block::{BLOCK, BLOCK_NODES, COUNTED_CHILDREN, Field, LEAD, Shape};
-use super::counts::{BlockCounts, NodeCounts, RunningSum};
+use super::block::{BLOCK, BLOCK_NODES, LEAD, Shape};
+use super::counts::BlockCounts;
 use super::directory::{Column, Directory, Row};
+use super::entry::{Entry, PendingEntry, PendingKey};
 use super::keys::Keys;
 use super::mapping::Region;
 use crate::cpu::Selector;
@@ -34,11 +35,11 @@ pub struct Summary {
 /// Any [`Node`] may be asked for: one that is not in the level gives a meaningless answer.
 pub struct Level {
     pub(super) directory: Directory,
-    blocks: Region,
-    shape: Shape,
+    pub(super) blocks: Region,
+    pub(super) shape: Shape,
     nodes: u64,
     /// No context has more children, which bounds loops over a damaged file.
-    max_children: u32,
+    pub(super) max_children: u32,
     pub(super) selector: Selector,
 }
 
@@ -235,6 +236,26 @@ impl Level {
         block.children.iter_mut().for_each(|children| *children = self.max_children.min(*children));
         block.first_child = Node(row.get(Column::Children));
     }
+
+    /// How many of `nodes` have a raw count of 2, and of more.
+    pub(super) fn count_repeated(&self, nodes: Children) -> [u32; 2] {
+        crate::cpu::accelerated(
+            #[inline(always)]
+            || {
+                let mut repeated = [0; 2];
+                for block in nodes.first.0 / BLOCK..nodes.end().0.div_ceil(BLOCK) {
+                    let counts = self.counts(self.directory.row(block));
+                    let index = |node: Node| node.0.saturating_sub(block * BLOCK).min(BLOCK) as u32;
+                    for index in counts.irregular_in(index(nodes.first)..index(nodes.end())) {
+                        let excess = counts.node(index).excess(false).own();
+                        repeated[0] += u32::from(excess == 1);
+                        repeated[1] += u32::from(excess > 1);
+                    }
+                }
+                repeated
+            },
+        )
+    }
 }
 
 /// The nodes of one block, side by side. Past the level's last node the values mean nothing.
@@ -274,155 +295,4 @@ pub(super) fn index_of(node: Node) -> u32 {
 #[inline(always)]
 fn first_in_block(siblings: Children, node: Node) -> u32 {
     index_of(node).saturating_sub(siblings.position(node))
-}
-
-/// One n-gram of a [`Level`].
-#[derive(Clone, Copy)]
-pub struct Entry<'a> {
-    level: &'a Level,
-    row: Row<'a>,
-    node: Node,
-    counts: NodeCounts<'a>,
-}
-
-/// Where a node's counts are written down.
-#[derive(Clone, Copy)]
-pub struct PendingEntry<'a> {
-    level: &'a Level,
-    row: Row<'a>,
-    node: Node,
-    pivot: u64,
-}
-
-impl<'a> PendingEntry<'a> {
-    /// The entry.
-    #[inline(always)]
-    pub fn read(&self) -> Entry<'a> {
-        let PendingEntry { level, row, node, pivot } = *self;
-        Entry {
-            level,
-            row,
-            node,
-            counts: BlockCounts::new(&level.blocks, pivot, level.shape).node(index_of(node)),
-        }
-    }
-}
-
-/// Where a node's key is written down.
-#[derive(Clone, Copy)]
-pub struct PendingKey<'a> {
-    keys: Keys<'a>,
-    first: u32,
-    index: u32,
-    selector: Selector,
-}
-
-impl PendingKey<'_> {
-    /// The key.
-    #[inline(always)]
-    pub fn read(&self) -> u32 {
-        let origin = self.keys.origin(self.first, self.selector);
-        self.keys.sum(self.index, self.selector).wrapping_sub(origin) as u32
-    }
-}
-
-/// Where a node's children are written down.
-#[derive(Clone, Copy)]
-pub struct PendingChildren<'a> {
-    before_block: u64,
-    sum: RunningSum<'a>,
-    most: u32,
-}
-
-impl PendingChildren<'_> {
-    /// The children.
-    #[inline(always)]
-    pub fn read(&self) -> Children {
-        Children {
-            first: Node(self.before_block + self.sum.before()),
-            len: (self.sum.own() as u32).min(self.most),
-        }
-    }
-}
-
-impl<'a> Entry<'a> {
-    /// The n-gram's count.
-    #[inline(always)]
-    pub fn count(&self, counts: Counts) -> u64 {
-        self.counts.excess(self.level.is_adjusted(counts)).own() + 1
-    }
-
-    /// The sum of the counts of all earlier nodes of the level. The node one past the last has it
-    /// too.
-    #[inline(always)]
-    pub fn sum_before(&self, counts: Counts) -> u64 {
-        let in_block = self.counts.excess(self.level.is_adjusted(counts)).before();
-        self.node.0.wrapping_add(self.level.excess_before(self.row, counts) + in_block)
-    }
-
-    /// The n-gram's continuations, in the next level.
-    #[inline(always)]
-    pub fn children(&self) -> Children {
-        self.locate_children().read()
-    }
-
-    /// The third step of prefetching for [`Entry::children`] alone, and what is left to do after it.
-    #[inline(always)]
-    pub fn pending_children(&self) -> PendingChildren<'a> {
-        self.counts.prefetch();
-        self.locate_children()
-    }
-
-    #[inline(always)]
-    fn locate_children(&self) -> PendingChildren<'a> {
-        let sum = self.counts.children(self.level.shape.regular_children);
-        PendingChildren {
-            before_block: self.row.get(Column::Children),
-            sum,
-            most: self.level.max_children,
-        }
-    }
-
-    /// The counts of the children, which are in the level `next`. There must be some.
-    #[inline(always)]
-    pub(crate) fn summary(&self, next: &Level, counts: Counts) -> Summary {
-        let (total, node) = (self.count(Counts::Raw), &self.counts);
-        if counts == Counts::Adjusted || next.shape.is_top {
-            let repeated = [node.statistic(Field::Twos) as u32, node.statistic(Field::More) as u32];
-            return Summary {
-                total: total.saturating_sub(node.statistic(Field::Deficit)),
-                repeated,
-            };
-        }
-        let children = self.children();
-        if children.len > COUNTED_CHILDREN {
-            let repeated =
-                [node.statistic(Field::RawTwos) as u32, node.statistic(Field::RawMore) as u32];
-            return Summary { total, repeated };
-        }
-        let all_single = total == u64::from(children.len);
-        Summary { total, repeated: if all_single { [0; 2] } else { next.count_repeated(children) } }
-    }
-}
-
-impl Level {
-    /// How many of `nodes` have a raw count of 2, and of more.
-    fn count_repeated(&self, nodes: Children) -> [u32; 2] {
-        crate::cpu::accelerated(
-            #[inline(always)]
-            || {
-                let mut repeated = [0; 2];
-                for block in nodes.first.0 / BLOCK..nodes.end().0.div_ceil(BLOCK) {
-                    let counts = self.counts(self.directory.row(block));
-                    let index = |node: Node| node.0.saturating_sub(block * BLOCK).min(BLOCK) as u32;
-                    for index in counts.irregular_in(index(nodes.first)..index(nodes.end())) {
-                        let excess = counts.node(index).excess(false).own();
-                        repeated[0] += u32::from(excess == 1);
-                        repeated[1] += u32::from(excess > 1);
-                    }
-                }
-                repeated
-            },
-        )
-    }
 }

@@ -9,6 +9,7 @@ mod counts;
 pub(crate) mod cursor;
 pub(crate) mod directory;
 mod encoder;
+pub(crate) mod entry;
 pub(crate) mod header;
 mod keys;
 pub(crate) mod level;

@@ -160,5 +160,5 @@ fn a_model_of_version_1_still_opens() {
         format!("w{}{}", at * at / 7 % (1 + at % 151), if at % 9 == 8 { '\n' } else { ' ' })
     };
     let text: String = (0..1800).map(token).collect();
-    check(include_bytes!("version-1.ngm"), Some(&text));
+    check(&std::fs::read(ngram_testkit::golden("v1-synthetic")).unwrap(), Some(&text));
 }

@@ -4,6 +4,7 @@ mod command;
 mod constraints;
 mod corpora;
 mod distributions;
+mod golden;
 mod hard_inputs;
 mod read_ahead;
 mod repeatable;

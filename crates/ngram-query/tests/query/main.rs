@@ -6,6 +6,7 @@ mod corpora;
 mod counts;
 mod damage;
 mod exports;
+mod golden;
 mod probabilities;
 mod support;
 mod tuning;

@@ -1,0 +1,50 @@
+//! Released models must keep giving these samples.
+
+use assert_cmd::Command;
+use ngram_testkit::golden;
+
+/// A model, the arguments beside `--seed 7`, and what is printed.
+const SAMPLES: [(&str, &str, &str); 9] = [
+    ("v1-prose", "--max-length 14", "\"It must be the damp,\" she said at last.\n"),
+    (
+        "v1-prose",
+        "--order 2 --max-length 12 -n 2",
+        "\"\nThe Ferry at noon, which was a word of leaves.\n",
+    ),
+    (
+        "v1-prose",
+        "The --smoothing kneser-ney --length 12",
+        "The home. One of the roof laugh, and it was always\n",
+    ),
+    (
+        "v1-prose",
+        "--smoothing mix --temperature 0.7 --top-p 0.9 --length 12",
+        "\"It only needs one more afternoon. But we shall keep\n",
+    ),
+    (
+        "v1-prose",
+        "--max-copy 3 --top-k 5 --length 12",
+        "\"It always wrong,\" the miller, as it was\n",
+    ),
+    (
+        "v1-prose",
+        "--include river --max-chars 70",
+        "There was a pot of tea and looked at the river.\n",
+    ),
+    ("v1-pruned", "--length 12", "the village came to him to read the boy was a little\n"),
+    (
+        "v1-pruned",
+        "the --smoothing kneser-ney --length 12",
+        "the boy turned it crossed the river she said was a day in\n",
+    ),
+    ("v1-chars", "--max-length 60", "the wind in the apple trees. The doctor came down the\n"),
+];
+
+#[test]
+fn released_models_keep_their_seeded_samples() {
+    for (name, arguments, printed) in SAMPLES {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ngram-gen"));
+        let run = command.arg(golden(name)).args(["--seed", "7"]).args(arguments.split(' '));
+        run.assert().success().stdout(printed);
+    }
+}
