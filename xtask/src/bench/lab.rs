@@ -20,6 +20,9 @@ use super::process::{self, Usage};
 /// A case is repeated until it has taken this long, or run [`MOST_RUNS`] times; the best counts.
 const REPEAT_FOR_SECONDS: f64 = 1.5;
 const MOST_RUNS: usize = 20;
+/// A case of less than this gets [`FEWEST_RUNS`], since one may be slow only for want of warm pages.
+const SHORT_SECONDS: f64 = 6.0;
+const FEWEST_RUNS: usize = 3;
 
 /// Why a case has no figure.
 #[derive(Clone)]
@@ -150,7 +153,11 @@ impl Lab {
         self.shell("sync -f .")?;
         let (mut best, output) = self.run_once(line, keep_output)?;
         let (mut runs, mut total) = (1, best.seconds);
-        while !keep_output && runs < MOST_RUNS && total < REPEAT_FOR_SECONDS {
+        let is_short = best.seconds < SHORT_SECONDS;
+        while !keep_output
+            && runs < MOST_RUNS
+            && (total < REPEAT_FOR_SECONDS || (is_short && runs < FEWEST_RUNS))
+        {
             let (usage, _) = self.run_once(line, false)?;
             best.seconds = best.seconds.min(usage.seconds);
             best.peak_memory = best.peak_memory.max(usage.peak_memory);
