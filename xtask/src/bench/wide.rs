@@ -188,6 +188,8 @@ impl Setting<'_> {
         let options = CONTROLS.map(|(options, _)| options).into_iter().chain(GENERATIONS);
         // In samples, not words: with `--json` or `--explain`, most of the output is not text.
         rows.extend(options.map(|options| {
+            // Including a phrase searches the vocabulary for each word before it.
+            let samples = if options.starts_with("--include") { 100 } else { samples };
             row(
                 self.case(&format!("generate `{options}`")),
                 Time(self.generation(samples, options)),
