@@ -33,7 +33,8 @@ markovify, nltk, kenlm and ngramkit. A case whose peer or corpus is missing says
 Examples:
   cargo xtask bench --corpora /data/corpora
   cargo xtask bench generate controls
-  cargo xtask bench wide")]
+  cargo xtask bench wide
+  cargo xtask bench wide-large --only score")]
 pub struct Options {
     /// The groups of cases to run [default: all but the wide ones]
     #[arg(value_name = "GROUP", value_parser = group_names())]
@@ -41,6 +42,9 @@ pub struct Options {
     /// The folder of corpora [default: $NGRAMKIT_CORPORA]
     #[arg(long, value_name = "DIR", long_help = corpora_help())]
     corpora: Option<PathBuf>,
+    /// Run only the cases whose name holds this text; may be given again
+    #[arg(long, value_name = "TEXT")]
+    only: Vec<String>,
 }
 
 fn corpora_help() -> String {
@@ -66,6 +70,8 @@ pub fn run(options: &Options) -> Result<()> {
     let groups = (targets::GROUPS.iter())
         .filter(|(name, ..)| options.groups.is_empty() || named(name))
         .chain(wide::GROUPS.iter().filter(|(name, ..)| named("wide") || named(name)));
+    let is_asked =
+        |case: &str| options.only.is_empty() || options.only.iter().any(|text| case.contains(text));
 
     let mut lab = Lab::new(workspace::build_commands("release")?, &corpora.canonicalize()?)?;
     let mut out = io::stdout();
@@ -74,7 +80,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut verdicts = Vec::new();
     for (_, heading, rows) in groups {
         writeln!(out, "\n## {heading}\n\n{}", row::TABLE_HEAD)?;
-        for row in rows() {
+        for row in rows().into_iter().filter(|row| is_asked(row.case())) {
             let (line, verdict) = row.evaluate(&mut lab);
             writeln!(out, "{line}")?;
             verdicts.push(verdict);

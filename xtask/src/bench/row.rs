@@ -63,6 +63,10 @@ pub fn row(case: impl Into<String>, ours: Measure) -> Row {
 }
 
 impl Row {
+    pub fn case(&self) -> &str {
+        &self.case
+    }
+
     pub fn beside(self, name: &str, other: Measure) -> Self {
         Self { other: Some((name.to_owned(), other)), ..self }
     }
