@@ -15,6 +15,7 @@
 //! # Ok::<(), ngram_core::Error>(())
 //! ```
 
+mod buffer;
 pub mod cpu;
 mod discounts;
 mod error;
@@ -30,6 +31,7 @@ mod settings;
 mod smoothing;
 mod state;
 
+pub use buffer::Buffer;
 pub use discounts::{CountOfCounts, Discounts};
 pub use error::Error;
 pub use format::cursor::{Cursor, Stored};
@@ -43,7 +45,7 @@ pub use lanes::{LANES, Lanes, in_rounds};
 pub use model::{Context, Model, Part};
 pub use ngram_text as text;
 pub use replacement::Replacement;
-pub use scorer::{Score, Scorer};
+pub use scorer::{Score, Scorer, Trace};
 pub use settings::Settings;
 pub use smoothing::{Blend, Estimator, Smoothing};
 pub use state::State;

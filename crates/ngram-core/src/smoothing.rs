@@ -6,8 +6,10 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::cpu::accelerated;
+use crate::scorer::LazyTable;
 use crate::{
     Children, Context, Counts, Discounts, Entry, Error, Model, Order, State, Summary, WordId,
 };
@@ -73,6 +75,8 @@ pub(crate) struct ContextCounts {
 }
 
 /// A smoothing method on a model, at one order.
+///
+/// Keep one to score many texts: with a small model, it comes to hold all its probabilities.
 #[derive(Clone)]
 pub struct Estimator<'m> {
     model: &'m Model,
@@ -83,6 +87,7 @@ pub struct Estimator<'m> {
     /// By context length, the share that goes to it and the share left to the shorter ones: for a
     /// context shorter than the history, and for the full one.
     shares: [[[f64; 2]; 2]; Order::MAX],
+    pub(crate) table: Arc<LazyTable>,
 }
 
 impl<'m> Estimator<'m> {
@@ -106,6 +111,7 @@ impl<'m> Estimator<'m> {
             order,
             discounts: Default::default(),
             shares: [[[1.0, 0.0]; 2]; Order::MAX],
+            table: Arc::default(),
         };
         match smoothing {
             Smoothing::Fallback => {}

@@ -44,7 +44,7 @@ impl<R: Read> BufRead for Ahead<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         while self.start == self.end && !self.ended {
             if self.end == self.buffer.len() {
-                self.buffer.resize(FULL_BUFFER, 0);
+                self.buffer.resize(FULL_BUFFER.min(4 * self.end), 0);
             }
             (self.start, self.end) = (0, 0);
             self.read_more()?;

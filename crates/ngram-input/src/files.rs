@@ -7,16 +7,30 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::content::MODEL_MAGIC;
+use encoding_rs::Encoding;
+
+use crate::chunk::CHUNK_BYTES;
+use crate::content::{self, Content, HEAD_BYTES, MODEL_MAGIC};
 use crate::room::Room;
 use crate::{Error, Result, Source};
 
-/// Whether `path` is a regular file that starts as a model does. Never reads from a pipe.
+/// The first bytes of a regular file of at most `longest` bytes. Never reads from a pipe.
+fn head(path: &Path, longest: u64) -> Option<Vec<u8>> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= longest)?;
+    let mut head = Vec::with_capacity(HEAD_BYTES);
+    File::open(path).ok()?.take(HEAD_BYTES as u64).read_to_end(&mut head).ok()?;
+    Some(head)
+}
+
+/// Whether `path` is a regular file that starts as a model does.
 pub fn is_model(path: &Path) -> bool {
-    let mut head = [0; MODEL_MAGIC.len()];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
-        && head == MODEL_MAGIC
+    head(path, u64::MAX).is_some_and(|head| head.starts_with(&MODEL_MAGIC))
+}
+
+/// Whether `path` is a regular file of about one chunk of text, not packed in any way.
+pub(crate) fn is_short_text(path: &Path, encoding: &'static Encoding) -> bool {
+    head(path, CHUNK_BYTES as u64)
+        .is_some_and(|head| matches!(content::identify(&head, encoding), Content::Text))
 }
 
 /// Whether `path` is a file that `sources` would read as text: named, linked, redirected to

@@ -5,7 +5,6 @@ use std::io::{BufReader, Seek, Write};
 use std::mem;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
 
 use ngram_text::{Edges, TextSettings};
 
@@ -19,10 +18,13 @@ use crate::{Chunk, Error, Result, Tally};
 /// How much of a document waits in memory for its `--containing` phrases before it goes to disk.
 const WAITING_BYTES: usize = 2 << 20;
 
+/// Takes a chunk, and says whether more are wanted.
+pub(crate) type Outlet = Box<dyn FnMut(Chunk) -> bool>;
+
 pub(crate) struct Packer {
     plan: Arc<Plan>,
     room: Rc<Room>,
-    chunks: SyncSender<Chunk>,
+    chunks: Outlet,
     batch: Batch,
     /// These two go out with the next chunk.
     tally: Tally,
@@ -30,7 +32,7 @@ pub(crate) struct Packer {
 }
 
 impl Packer {
-    pub fn new(plan: Arc<Plan>, room: Rc<Room>, chunks: SyncSender<Chunk>) -> Self {
+    pub fn new(plan: Arc<Plan>, room: Rc<Room>, chunks: Outlet) -> Self {
         let (batch, tally, consumed) = Default::default();
         Self { plan, room, chunks, batch, tally, consumed }
     }
@@ -144,7 +146,7 @@ impl Packer {
         let (tally, input_bytes) = (mem::take(&mut self.tally), self.consumed.take());
         let chunk = Chunk { body, plan: Arc::clone(&self.plan), tally, input_bytes };
         // Nobody sees this error: it only unwinds the reading.
-        self.chunks.send(chunk).map_err(|_| Error::invalid("the reader was dropped"))
+        (self.chunks)(chunk).then_some(()).ok_or_else(|| Error::invalid("the reader was dropped"))
     }
 }
 

@@ -2,20 +2,20 @@
 //!
 //! Archives nest and their readers borrow from one another, so files are read by plain recursion
 //! on a thread of their own, a few chunks ahead. That also keeps decompression out of whatever
-//! lock guards the reader.
+//! lock guards the reader. Only a short plain file is read at once, which a thread takes longer to start.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::{Receiver, channel, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use ngram_text::TextSettings;
 
 use crate::chunk::{Batch, CHUNK_BYTES};
 use crate::options::{Plan, Texts};
-use crate::pack::Packer;
+use crate::pack::{Outlet, Packer};
 use crate::room::Room;
-use crate::{Chunk, Error, Limits, ReadOptions, Result, Source, unpack};
+use crate::{Chunk, Error, Limits, ReadOptions, Result, Source, files, unpack};
 
 /// The name of the thread that reads files. The Parquet decoder panics on some damaged files; the
 /// reader returns that as an error, so a program's panic hook need not print it.
@@ -27,6 +27,8 @@ const CHUNKS_AHEAD: usize = 4;
 pub struct Reader {
     plan: Arc<Plan>,
     sources: VecDeque<Source>,
+    /// What is left of a file that was read at once.
+    ready: VecDeque<Result<Chunk>>,
     running: Option<(Receiver<Chunk>, JoinHandle<Result<()>>)>,
     total_bytes: Option<u64>,
     limits: Limits,
@@ -52,6 +54,7 @@ impl Reader {
         Ok(Self {
             plan,
             sources: sources.into(),
+            ready: VecDeque::new(),
             running: None,
             total_bytes,
             limits: Limits::default(),
@@ -70,6 +73,9 @@ impl Reader {
 
     fn advance(&mut self) -> Result<Option<Chunk>> {
         loop {
+            if let Some(chunk) = self.ready.pop_front() {
+                return chunk.map(Some);
+            }
             if let Some(chunk) = self.running.as_ref().and_then(|(chunks, _)| chunks.recv().ok()) {
                 return Ok(Some(chunk));
             }
@@ -79,6 +85,12 @@ impl Reader {
             match self.sources.pop_front() {
                 None => return Ok(None),
                 Some(Source::Texts(texts)) => return self.pack_texts(texts).map(Some),
+                Some(Source::Path(path))
+                    if self.sources.is_empty()
+                        && files::is_short_text(&path, self.plan.encoding) =>
+                {
+                    self.read_at_once(&Source::Path(path));
+                }
                 Some(first) => {
                     let is_file = |source: &&Source| !matches!(source, Source::Texts(_));
                     let more = self.sources.iter().take_while(is_file).count();
@@ -111,6 +123,15 @@ impl Reader {
         Ok(batch.into_chunk(&self.plan))
     }
 
+    fn read_at_once(&mut self, source: &Source) {
+        let (sender, chunks) = channel();
+        let outlet = Box::new(move |chunk| sender.send(chunk).is_ok());
+        let read = pack(Arc::clone(&self.plan), self.limits.clone(), outlet, |packer| {
+            unpack::read(source, packer)
+        });
+        self.ready.extend(chunks.try_iter().map(Ok).chain(read.err().map(Err)));
+    }
+
     fn start(
         &mut self,
         job: impl FnOnce(&mut Packer) -> Result<()> + Send + 'static,
@@ -118,13 +139,22 @@ impl Reader {
         let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
         let (plan, limits) = (Arc::clone(&self.plan), self.limits.clone());
         let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
-            let mut packer = Packer::new(plan, Room::new(limits), sender);
-            job(&mut packer).map_err(|error| packer.room().explain(error))?;
-            packer.flush()
+            pack(plan, limits, Box::new(move |chunk| sender.send(chunk).is_ok()), job)
         })?;
         self.running = Some((chunks, thread));
         Ok(())
     }
+}
+
+fn pack(
+    plan: Arc<Plan>,
+    limits: Limits,
+    chunks: Outlet,
+    job: impl FnOnce(&mut Packer) -> Result<()>,
+) -> Result<()> {
+    let mut packer = Packer::new(plan, Room::new(limits), chunks);
+    job(&mut packer).map_err(|error| packer.room().explain(error))?;
+    packer.flush()
 }
 
 /// Python's `read()` leaves a file's byte order mark in the string.
@@ -137,5 +167,10 @@ impl Iterator for Reader {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.advance().inspect_err(|_| self.sources.clear()).transpose()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let is_all_read = self.sources.is_empty() && self.running.is_none();
+        (self.ready.len(), is_all_read.then_some(self.ready.len()))
     }
 }

@@ -1,5 +1,6 @@
 //! `ngramkit.Model`.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
@@ -38,6 +39,18 @@ self_cell::self_cell!(
         dependent: Estimator,
     }
 );
+
+impl Opened {
+    /// The kept estimator where it will do, since it grows faster with use.
+    fn estimator(&self, method: &Method) -> PyResult<Cow<'_, Estimator<'_>>> {
+        match method {
+            Method { smoothing: Smoothing::KneserNey, weights: None, order: None } => {
+                Ok(Cow::Borrowed(self.borrow_dependent()))
+            }
+            _ => method.on(self.borrow_owner()).map(Cow::Owned),
+        }
+    }
+}
 
 /// A model file, memory-mapped. Opening takes the same time for any size.
 ///
@@ -161,7 +174,7 @@ impl Model {
     ) -> PyResult<Vec<f64>> {
         let (method, threads) =
             Keywords::read(options, |keywords| Ok((scoring(keywords)?, keywords.threads()?)))?;
-        let (estimator, markers) = (method.on(self.core())?, Markers { start: bos, end: eos });
+        let (estimator, markers) = (self.0.estimator(&method)?, Markers { start: bos, end: eos });
         with_texts(sentences, |texts| {
             interruptible(sentences.py(), |interrupt| {
                 let run = interrupt.run(threads);
@@ -255,7 +268,7 @@ impl Model {
         options: Option<&Given<'py>>,
     ) -> PyResult<Any<'py>> {
         self.read(py, (inputs, options), scoring, |model, method, input, run| {
-            ngram_query::evaluate(&method.on(model)?, input, run).or_raise()
+            ngram_query::evaluate(&*model.estimator(&method)?, input, run).or_raise()
         })
     }
 
@@ -275,10 +288,11 @@ impl Model {
         }
         self.read(py, (inputs, options), scoring, |model, method, input, run| {
             let mut rows = Vec::new();
-            let scored = ngram_query::score_units(&method.on(model)?, input, run, |unit| {
-                rows.push(Row { evaluation: unit.evaluation, text: unit.text.into() });
-                Ok(())
-            });
+            let scored =
+                ngram_query::score_units(&*model.estimator(&method)?, input, run, |unit| {
+                    rows.push(Row { evaluation: unit.evaluation, text: unit.text.into() });
+                    Ok(())
+                });
             scored.map(|()| rows).or_raise()
         })
     }
@@ -294,7 +308,7 @@ impl Model {
     ) -> PyResult<Any<'py>> {
         self.read(py, (inputs, options), scoring, |model, method, input, run| {
             let mut rows = Vec::new();
-            let explained = ngram_query::explain(&method.on(model)?, input, run, |step| {
+            let explained = ngram_query::explain(&*model.estimator(&method)?, input, run, |step| {
                 let mut row = serde_json::to_value(step)?;
                 // JSON has null for 0.
                 row["probability"] = step.probability.into();
@@ -316,7 +330,7 @@ impl Model {
     ) -> PyResult<Any<'py>> {
         let order = |keywords: &mut Keywords<'_>| keywords.order("order");
         self.read(py, (inputs, options), order, |model, order, input, run| {
-            ngram_query::tune(model, input, order, run).or_raise()
+            ngram_query::tune(model.borrow_owner(), input, order, run).or_raise()
         })
     }
 
@@ -333,7 +347,7 @@ impl Model {
     ) -> PyResult<Any<'py>> {
         let length = |keywords: &mut Keywords<'_>| keywords.order("run");
         self.read(py, (inputs, options), length, |model, length, input, run| {
-            ngram_query::copied(model, input, length, run).or_raise()
+            ngram_query::copied(model.borrow_owner(), input, length, run).or_raise()
         })
     }
 
@@ -390,8 +404,8 @@ impl Model {
     ) -> PyResult<T> {
         let asked;
         let estimator = if options.is_some() {
-            asked = Keywords::read(options, scoring)?.on(self.core())?;
-            &asked
+            asked = self.0.estimator(&Keywords::read(options, scoring)?)?;
+            &*asked
         } else {
             self.0.borrow_dependent()
         };
@@ -406,15 +420,14 @@ impl Model {
         py: Python<'py>,
         (inputs, options): (Option<&Any<'py>>, Option<&Given<'py>>),
         take: fn(&mut Keywords<'_>) -> PyResult<K>,
-        work: fn(&ngram_core::Model, K, Input, Run<'_>) -> PyResult<T>,
+        work: fn(&Opened, K, Input, Run<'_>) -> PyResult<T>,
     ) -> PyResult<Any<'py>> {
         let (reading, taken) = Keywords::read(options, |keywords| {
             Ok((Reading::new(inputs, keywords)?, take(keywords)?))
         })?;
         let (opened, threads) = (Arc::clone(&self.0), reading.threads);
-        let result = reading.run(py, move |input, interrupt| {
-            work(opened.borrow_owner(), taken, input, interrupt.run(threads))
-        })?;
+        let result = reading
+            .run(py, move |input, interrupt| work(&opened, taken, input, interrupt.run(threads)))?;
         Ok(pythonize(py, &result)?)
     }
 }

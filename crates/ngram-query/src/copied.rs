@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::io;
 
 use ngram_core::text::{Joiner, TextSettings};
-use ngram_core::{Estimator, Model, Order, Smoothing, WordId};
+use ngram_core::{Estimator, Model, Order, Scorer, Smoothing, WordId};
 use serde::Serialize;
 
-use crate::stream::{Passage, Scores, stream};
+use crate::stream::{Passage, stream};
 use crate::{Error, Input, Run};
 
 /// How much of a text stands in the corpus.
@@ -102,9 +102,10 @@ pub fn mark_copies(
     let length = checked_length(model, length)?;
     // Only the lengths of the matches are used, and this method costs least.
     let estimator = Estimator::new(model, Smoothing::Fallback, None, None)?;
-    let work = |scores: &mut Scores, passage: Passage| {
-        let matched = scores.of_passage(&estimator, &passage).iter().map(|score| score.matched);
-        (matched.collect::<Vec<_>>(), passage)
+    let work = |scorer: &mut Scorer, passage: Passage| {
+        let mut matched = Vec::with_capacity(passage.own().len());
+        passage.score(scorer, &estimator, |_, score, _| matched.push(score.matched));
+        (matched, passage)
     };
 
     let mut marker = Marker::new(model.settings().text, length, each);

@@ -25,6 +25,7 @@ impl Count {
     }
 
     /// The count of an n-gram of `length` tokens, whose node is `found`.
+    #[inline(always)]
     pub(crate) fn of(model: &Model, length: usize, found: Option<Node>) -> Count {
         match found {
             Some(node) => Count::Exact(raw_count(model, length, node)),
@@ -111,20 +112,31 @@ pub(crate) fn dropped_word_bound(model: &Model) -> u64 {
     count(vocabulary.unknown()).min(count(WordId(vocabulary.words())))
 }
 
-fn raw_count(model: &Model, length: usize, node: Node) -> u64 {
+#[inline(always)]
+pub(crate) fn raw_count(model: &Model, length: usize, node: Node) -> u64 {
     model.levels()[length - 1].entry(node).count(Counts::Raw)
 }
 
-/// The sum of the counts of the kept continuations of `state`'s context of `length` tokens.
-pub(crate) fn context_count(model: &Model, state: &State, length: usize) -> u64 {
-    let context = state.contexts().get(length);
-    context.map_or(0, |context| model.levels()[length].sum(context.children, Counts::Raw))
+/// The sum of the counts of the kept continuations of `context`, which has `length` tokens.
+#[inline(always)]
+pub(crate) fn context_count(model: &Model, length: usize, context: Node) -> u64 {
+    match length {
+        0 => model.summary(0, model.root(), Counts::Raw).total,
+        _ if model.settings().threshold(length + 1) == 0 => raw_count(model, length, context),
+        _ => model.levels()[length].sum(model.context(length, context).children, Counts::Raw),
+    }
 }
 
-/// How often `word` followed `state`'s context of `length` tokens.
-pub(crate) fn count_after(model: &Model, state: &State, length: usize, word: WordId) -> Count {
+/// How often `word` followed a context of `length` tokens. `found` is their n-gram.
+#[inline(always)]
+pub(crate) fn count_after(
+    model: &Model,
+    length: usize,
+    word: WordId,
+    found: Option<Node>,
+) -> Count {
     match model.unigram(word) {
-        Some(_) => Count::of(model, length + 1, state.ngrams(model, word).nth(length)),
+        Some(_) => Count::of(model, length + 1, found),
         None => Count::Exact(0),
     }
 }

@@ -3,11 +3,11 @@
 use std::io;
 
 use ngram_core::text::Joiner;
-use ngram_core::{Estimator, WordId};
+use ngram_core::{Estimator, Scorer, WordId};
 use serde::Serialize;
 
-use crate::likelihood::Sums;
-use crate::stream::{Passage, Scores, stream};
+use crate::likelihood::{Adder, Sums};
+use crate::stream::{Passage, stream};
 use crate::{Error, Evaluation, Input, Run};
 
 /// One unit of a text, scored.
@@ -27,8 +27,10 @@ pub fn evaluate(
     run: Run<'_>,
 ) -> Result<Evaluation, Error> {
     let (model, mut total) = (estimator.model(), Sums::default());
-    let work = |scores: &mut Scores, passage: Passage| {
-        Sums::of(model.vocabulary(), passage.own(), scores.of_passage(estimator, &passage))
+    let work = |scorer: &mut Scorer, passage: Passage| {
+        let mut adder = Adder::new(model.vocabulary());
+        passage.score(scorer, estimator, |id, score, _| adder.add(id, score.probability));
+        adder.take()
     };
     stream(model, input, run, work, |sums| {
         total += sums;
@@ -46,31 +48,31 @@ pub fn score_units(
 ) -> Result<(), Error> {
     let model = estimator.model();
     let (vocabulary, settings) = (model.vocabulary(), model.settings().text);
-    let work = |scores: &mut Scores, passage: Passage| {
-        let mut rest = scores.of_passage(estimator, &passage);
-        let parts = passage.own().split_inclusive(|&id| id == WordId::END).map(|ids| {
-            let own;
-            (own, rest) = rest.split_at(ids.len());
-            (ids.len(), Sums::of(vocabulary, ids, own))
+    let work = |scorer: &mut Scorer, passage: Passage| {
+        let (mut adder, mut ended) = (Adder::new(vocabulary), Vec::new());
+        passage.score(scorer, estimator, |id, score, _| {
+            adder.add(id, score.probability);
+            if id == WordId::END {
+                ended.push(adder.take());
+            }
         });
-        (parts.collect::<Vec<_>>(), passage)
+        (ended, adder.take(), passage)
     };
     let (mut sums, mut text, mut joiner) = (Sums::default(), String::new(), Joiner::new(settings));
-    stream(model, input, run, work, |(parts, passage)| {
-        let mut tokens = passage.tokens(vocabulary);
-        for (length, part) in parts {
-            sums += part;
-            for (id, token) in tokens.by_ref().take(length) {
-                if id == WordId::END {
-                    let unit = UnitScore { evaluation: sums.evaluation(), text: &text };
-                    each(unit).map_err(Error::Output)?;
-                    (sums, joiner) = (Sums::default(), Joiner::new(settings));
-                    text.clear();
-                } else if !token.is_empty() {
-                    joiner.push(token, &mut text);
-                }
+    stream(model, input, run, work, |(ended, open, passage)| {
+        let mut ended = ended.into_iter();
+        for (id, token) in passage.tokens(vocabulary) {
+            if id == WordId::END {
+                sums += ended.next().expect("each end marker has its sums");
+                each(UnitScore { evaluation: sums.evaluation(), text: &text })
+                    .map_err(Error::Output)?;
+                (sums, joiner) = (Sums::default(), Joiner::new(settings));
+                text.clear();
+            } else if !token.is_empty() {
+                joiner.push(token, &mut text);
             }
         }
+        sums += open;
         Ok(())
     })
 }

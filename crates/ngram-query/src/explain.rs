@@ -2,12 +2,13 @@
 
 use std::io;
 
-use ngram_core::{Estimator, Smoothing, State};
+use ngram_core::cpu::accelerated;
+use ngram_core::{Estimator, Scorer, Smoothing};
 use serde::Serialize;
 
 use crate::count::{context_count, count_after};
-use crate::next::context_length;
-use crate::stream::{Passage, Scores, stream};
+
+use crate::stream::{Passage, stream};
 use crate::{Count, Error, Input, Label, Run};
 
 /// One token of a text, scored.
@@ -41,44 +42,67 @@ pub fn explain(
     mut each: impl FnMut(Step<'_>) -> io::Result<()> + Send,
 ) -> Result<(), Error> {
     let vocabulary = estimator.model().vocabulary();
-    let work = |scores: &mut Scores, passage| (steps(estimator, scores, &passage), passage);
-    stream(estimator.model(), input, run, work, |(steps, passage)| {
-        let mut tokens = passage.tokens(vocabulary).zip(steps);
-        let shown = tokens.try_for_each(|((id, text), step)| match step {
-            Some(step) => each(Step { token: Label::new(vocabulary, id, text), ..step }),
-            None => Ok(()),
-        });
-        shown.map_err(Error::Output)
+    let work = |scorer: &mut Scorer, passage| (figures(estimator, scorer, &passage), passage);
+    stream(estimator.model(), input, run, work, |(figures, passage)| {
+        for ((id, text), figures) in passage.tokens(vocabulary).zip(figures) {
+            let Figures { probability, count, context_count, order, is_exact } = figures;
+            if id != vocabulary.start() {
+                let token = Label::new(vocabulary, id, text);
+                let count = if is_exact { Count::Exact(count) } else { Count::AtMost(count) };
+                each(Step { token, order: order.into(), count, context_count, probability })
+                    .map_err(Error::Output)?;
+            }
+        }
+        Ok(())
     })
 }
 
-/// A step, not yet labelled, for each of the passage's own ids; `None` for a start marker.
-fn steps(
-    estimator: &Estimator<'_>,
-    scores: &mut Scores,
-    passage: &Passage,
-) -> Vec<Option<Step<'static>>> {
-    let model = estimator.model();
-    let mut state = State::empty(model, estimator.order());
-    let scored = passage.ids.iter().zip(scores.of(estimator, &passage.ids));
-    let steps = scored.map(|(&id, score)| {
-        if id == model.vocabulary().start() {
-            state = State::start(model, estimator.order());
-            return None;
-        }
-        let length = match estimator.smoothing() {
-            Smoothing::Fallback | Smoothing::None => context_length(estimator, &state),
-            Smoothing::Mix | Smoothing::KneserNey => usize::from(score.matched.saturating_sub(1)),
-        };
-        let step = Step {
-            token: Label::End,
-            order: length + 1,
-            count: count_after(model, &state, length, id),
-            context_count: context_count(model, &state, length),
-            probability: score.probability,
-        };
-        state.advance(model, id);
-        Some(step)
-    });
-    steps.skip(passage.carried).collect()
+/// A [`Step`] without its token, in half the memory.
+struct Figures {
+    probability: f64,
+    count: u64,
+    context_count: u64,
+    order: u8,
+    is_exact: bool,
+}
+
+/// The figures of each of the passage's own ids.
+fn figures(estimator: &Estimator<'_>, scorer: &mut Scorer, passage: &Passage) -> Vec<Figures> {
+    let (model, longest) = (estimator.model(), estimator.order().get() as u8 - 1);
+    let mut all = Vec::with_capacity(passage.own().len());
+    let mut history = longest.min(passage.carried as u8);
+    accelerated(
+        #[inline(always)]
+        || {
+            passage.score(
+                scorer,
+                estimator,
+                #[inline(always)]
+                |id, score, trace| {
+                    let (length, context) = match estimator.smoothing() {
+                        Smoothing::Fallback => (score.context, Some(trace.context)),
+                        Smoothing::None => {
+                            (history, (score.context == history).then_some(trace.context))
+                        }
+                        Smoothing::Mix | Smoothing::KneserNey => {
+                            (score.matched.saturating_sub(1), Some(trace.prefix))
+                        }
+                    };
+                    let found = (score.matched > length).then_some(trace.matched);
+                    let count = count_after(model, length.into(), id, found);
+                    all.push(Figures {
+                        probability: score.probability,
+                        count: count.most(),
+                        context_count: context
+                            .map_or(0, |context| context_count(model, length.into(), context)),
+                        order: length + 1,
+                        is_exact: matches!(count, Count::Exact(_)),
+                    });
+                    history =
+                        longest.min(if id == model.vocabulary().start() { 1 } else { history + 1 });
+                },
+            )
+        },
+    );
+    all
 }

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use ngram_core::{Score, Vocabulary, WordId};
+use ngram_core::{Vocabulary, WordId};
 use serde::Serialize;
 
 /// How well a model predicts a text. A probability of 0 makes the figures infinite, which JSON
@@ -67,22 +67,39 @@ pub(crate) struct Sums {
     log10_unknown: f64,
 }
 
-impl Sums {
-    pub(crate) fn of(vocabulary: &Vocabulary, ids: &[WordId], scores: &[Score]) -> Sums {
-        let (mut known, mut sums) = (Product::ONE, Sums::default());
-        for (&id, score) in ids.iter().zip(scores) {
-            if id == vocabulary.unknown() {
-                sums.unknown += 1;
-                sums.log10_unknown += log10(score.probability);
-            } else {
-                // A start marker's probability is 1.
-                known.multiply(score.probability);
-            }
-            sums.tokens += u64::from(id != vocabulary.start());
-        }
-        Sums { log10_known: known.log10(), ..sums }
+/// [`Sums`] in the making.
+pub(crate) struct Adder<'m> {
+    vocabulary: &'m Vocabulary,
+    known: Product,
+    sums: Sums,
+}
+
+impl<'m> Adder<'m> {
+    pub(crate) fn new(vocabulary: &'m Vocabulary) -> Self {
+        Adder { vocabulary, known: Product::ONE, sums: Sums::default() }
     }
 
+    #[inline(always)]
+    pub(crate) fn add(&mut self, id: WordId, probability: f64) {
+        if id == self.vocabulary.unknown() {
+            self.sums.unknown += 1;
+            self.sums.log10_unknown += log10(probability);
+        } else {
+            // A start marker's probability is 1.
+            self.known.multiply(probability);
+        }
+        self.sums.tokens += u64::from(id != self.vocabulary.start());
+    }
+
+    /// The sums so far. It starts again from nothing.
+    #[inline(always)]
+    pub(crate) fn take(&mut self) -> Sums {
+        let Adder { known, sums, .. } = std::mem::replace(self, Adder::new(self.vocabulary));
+        Sums { log10_known: known.log10(), ..sums }
+    }
+}
+
+impl Sums {
     pub(crate) fn log10_probability(&self) -> f64 {
         self.log10_known + self.log10_unknown
     }

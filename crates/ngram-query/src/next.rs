@@ -63,24 +63,20 @@ pub fn next<'m>(
     }
     ranked.sort_unstable_by(likelier);
 
-    let length = context_length(estimator, &state);
+    let length = match estimator.smoothing() {
+        Smoothing::None => state.history(),
+        _ => state.contexts().len() - 1,
+    };
+    let context = state.contexts().get(length);
     let continuation = |(id, probability)| Continuation {
         token: Label::new(vocabulary, id, vocabulary.word(id)),
-        count: count_after(model, &state, length, id),
+        count: count_after(model, length, id, state.ngrams(model, id).nth(length)),
         probability,
     };
     Next {
         order: length + 1,
-        context_count: context_count(model, &state, length),
+        context_count: context.map_or(0, |context| context_count(model, length, context.node)),
         next: ranked.into_iter().map(continuation).collect(),
         dropped_up_to: Some(model.settings().threshold(state.history() + 1)).filter(|&t| t > 0),
-    }
-}
-
-/// The length of the longest context that `estimator` uses after `state`.
-pub(crate) fn context_length(estimator: &Estimator<'_>, state: &State) -> usize {
-    match estimator.smoothing() {
-        Smoothing::None => state.history(),
-        _ => state.contexts().len() - 1,
     }
 }

@@ -89,17 +89,24 @@ impl<'a> Label<'a> {
             Label::End => None,
         }
     }
+
+    /// For people: the text and what to put after it. A marker has a space in it, which no word has,
+    /// so the two cannot be confused.
+    #[inline]
+    pub fn shown(&self) -> (&'a str, &'static str) {
+        match *self {
+            Label::Word(" ") => ("", "(a space)"),
+            Label::Word(word) => (word, ""),
+            Label::Unknown(word) => (word, " (unknown)"),
+            Label::End => ("", "(the end)"),
+        }
+    }
 }
 
-/// For people: a marker has a space in it, which no word has, so the two cannot be confused.
 impl fmt::Display for Label<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Label::Word(" ") => formatter.write_str("(a space)"),
-            Label::Word(word) => formatter.write_str(word),
-            Label::Unknown(word) => write!(formatter, "{word} (unknown)"),
-            Label::End => formatter.write_str("(the end)"),
-        }
+        let (text, remark) = self.shown();
+        write!(formatter, "{text}{remark}")
     }
 }
 

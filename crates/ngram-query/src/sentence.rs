@@ -1,12 +1,12 @@
 //! Scoring strings, each as one unit, with the meanings of the `kenlm` Python module.
 
 use ngram_core::text::{TextSettings, Tokenizer};
-use ngram_core::{Estimator, Model, WordId};
+use ngram_core::{Estimator, Model, Score, Scorer, WordId};
 use serde::Serialize;
 
-use crate::likelihood::{Sums, log10};
+use crate::likelihood::{Adder, Sums, log10};
 use crate::phrase::{ids_of, push_ids};
-use crate::stream::Scores;
+
 use crate::{Error, Markers, Run};
 
 /// One token of a string, as kenlm's `full_scores` gives it.
@@ -38,13 +38,14 @@ pub struct FullScore {
 pub struct SentenceScorer {
     tokenizer: Tokenizer,
     ids: Vec<WordId>,
-    scores: Scores,
+    scorer: Scorer,
+    scores: Vec<Score>,
 }
 
 impl Default for SentenceScorer {
     fn default() -> Self {
         let tokenizer = Tokenizer::new(TextSettings::default());
-        SentenceScorer { tokenizer, ids: Vec::new(), scores: Scores::default() }
+        SentenceScorer { tokenizer, ids: Vec::new(), scorer: Scorer::default(), scores: Vec::new() }
     }
 }
 
@@ -69,7 +70,9 @@ impl SentenceScorer {
         let unknown = estimator.model().vocabulary().unknown();
         self.ids.clear();
         self.append(estimator.model(), sentence, markers);
-        let scored = self.ids.iter().zip(self.scores.of(estimator, &self.ids));
+        self.scores.clear();
+        self.scorer.score(estimator, &self.ids, &mut self.scores);
+        let scored = self.ids.iter().zip(&self.scores);
         scored.skip(markers.start.into()).map(move |(&id, score)| FullScore {
             log10_probability: log10(score.probability),
             ngram_length: score.matched.max(1).into(),
@@ -87,7 +90,9 @@ impl SentenceScorer {
     fn sums(&mut self, estimator: &Estimator<'_>, sentence: &str, markers: Markers) -> Sums {
         self.ids.clear();
         self.append(estimator.model(), sentence, markers);
-        Sums::of(estimator.model().vocabulary(), &self.ids, self.scores.of(estimator, &self.ids))
+        let mut adder = Adder::new(estimator.model().vocabulary());
+        self.scorer.for_each(estimator, &self.ids, |id, score, _| adder.add(id, score.probability));
+        adder.take()
     }
 
     fn score_group(
@@ -101,15 +106,18 @@ impl SentenceScorer {
         if !markers.start {
             return sentences.map(|sentence| self.score(estimator, sentence, markers)).collect();
         }
-        let (model, mut bounds) = (estimator.model(), vec![0]);
+        let vocabulary = estimator.model().vocabulary();
         self.ids.clear();
-        for sentence in sentences {
-            self.append(model, sentence, markers);
-            bounds.push(self.ids.len());
-        }
-        let scores = self.scores.of(estimator, &self.ids);
-        let sums = |from, to| Sums::of(model.vocabulary(), &self.ids[from..to], &scores[from..to]);
-        bounds.windows(2).map(|pair| sums(pair[0], pair[1]).log10_probability()).collect()
+        sentences.for_each(|sentence| self.append(estimator.model(), sentence, markers));
+        // Each start marker ends the sentence before it.
+        self.ids.push(vocabulary.start());
+        let (mut adder, mut scores) = (Adder::new(vocabulary), Vec::with_capacity(group.len() + 1));
+        self.scorer.for_each(estimator, &self.ids, |id, score, _| match id == vocabulary.start() {
+            true => scores.push(adder.take().log10_probability()),
+            false => adder.add(id, score.probability),
+        });
+        scores.remove(0);
+        scores
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
 use ngram_core::text::{Token, TokenSink};
-use ngram_core::{Estimator, Model, Score, Scorer, Vocabulary, WordId, WordLookup};
+use ngram_core::{Estimator, Model, Score, Scorer, Trace, Vocabulary, WordId, WordLookup};
 use ngram_input::{Chunk, ReadOptions, Reader, Source};
 
 use crate::{Error, Run};
@@ -70,6 +70,26 @@ impl Passage {
         &self.ids[self.carried..]
     }
 
+    /// Scores the passage, and passes its own ids to `each`.
+    #[inline(always)]
+    pub(crate) fn score(
+        &self,
+        scorer: &mut Scorer,
+        estimator: &Estimator<'_>,
+        mut each: impl FnMut(WordId, Score, Trace),
+    ) {
+        let mut carried = self.carried;
+        scorer.for_each(
+            estimator,
+            &self.ids,
+            #[inline(always)]
+            |id, score, trace| match carried {
+                0 => each(id, score, trace),
+                _ => carried -= 1,
+            },
+        );
+    }
+
     /// Each of the passage's own ids with its text, which is empty for a marker.
     pub(crate) fn tokens<'a>(
         &'a self,
@@ -126,37 +146,19 @@ impl<F: FnMut(&str)> TokenSink for PassageSink<'_, F> {
     }
 }
 
-/// A thread's working memory for scoring.
-#[derive(Default)]
-pub(crate) struct Scores {
-    scorer: Scorer,
-    scores: Vec<Score>,
-}
-
-impl Scores {
-    /// A score for each of `ids`.
-    pub(crate) fn of(&mut self, estimator: &Estimator<'_>, ids: &[WordId]) -> &[Score] {
-        self.scores.clear();
-        self.scorer.score(estimator, ids, &mut self.scores);
-        &self.scores
-    }
-
-    /// A score for each of the passage's own ids.
-    pub(crate) fn of_passage(&mut self, estimator: &Estimator<'_>, passage: &Passage) -> &[Score] {
-        &self.of(estimator, &passage.ids)[passage.carried..]
-    }
-}
-
 /// Runs `work` on each passage of `input`, on all threads, and consumes the results in order.
 pub(crate) fn stream<R: Send>(
     model: &Model,
     input: Input,
     run: Run<'_>,
-    work: impl Fn(&mut Scores, Passage) -> R + Sync,
+    work: impl Fn(&mut Scorer, Passage) -> R + Sync,
     consume: impl FnMut(R) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
     let reader = Reader::new(input.sources, &input.options, model.settings().text)?;
     run.observer.started(reader.total_bytes());
+    // After a look ahead, a short text is known to be one chunk, which needs no thread.
+    let mut reader = reader.peekable();
+    reader.peek();
     // At least one id, since an empty tail means that no unit is open.
     let longest_tail = (model.order().get() - 1).max(1);
     let mut last = None;
@@ -167,7 +169,7 @@ pub(crate) fn stream<R: Send>(
     let (vocabulary, has_tokens) = (model.vocabulary(), AtomicBool::new(false));
     run.in_order(
         linked,
-        |scores, (from_previous, chunk, to_next)| {
+        |scorer, (from_previous, chunk, to_next)| {
             let chunk = chunk?;
             let mut passage = Passage::read(model, &chunk)?;
             // Nothing comes if an earlier chunk failed, and its error is the one reported.
@@ -177,7 +179,7 @@ pub(crate) fn stream<R: Send>(
             let _ = to_next.send(passage.tail(longest_tail));
             has_tokens.fetch_or(!passage.ids.is_empty(), Ordering::Relaxed);
             run.observer.advanced(chunk.input_bytes());
-            Ok(work(scores, passage))
+            Ok(work(scorer, passage))
         },
         consume,
     )?;

@@ -5,11 +5,11 @@
 //! `w[k] / (w[0] + ... + w[k])`, whatever is seen above it. Those chances are what EM fits, since
 //! in them the M-step is a plain ratio.
 
-use ngram_core::{Estimator, Model, Order, Smoothing};
+use ngram_core::{Estimator, Model, Order, Scorer, Smoothing};
 use serde::Serialize;
 
 use crate::likelihood::{Product, perplexity};
-use crate::stream::{Passage, Scores, stream};
+use crate::stream::{Passage, stream};
 use crate::{Error, Input, Run};
 
 /// EM stops when a round gains less than this in mean log10 probability.
@@ -40,7 +40,7 @@ pub fn tune(
         .map(|order| Estimator::new(model, Smoothing::Fallback, Order::new(order), None))
         .collect::<Result<Vec<_>, _>>()?;
     let mut evidence = Vec::new();
-    let work = |scores: &mut Scores, passage| Evidence::of(&estimators, scores, &passage);
+    let work = |scorer: &mut Scorer, passage| Evidence::of(&estimators, scorer, &passage);
     stream(model, input, run, work, |part| {
         evidence.push(part);
         Ok(())
@@ -78,13 +78,14 @@ struct Evidence {
 
 impl Evidence {
     /// `estimators` are `fallback` at each order, which gives the relative count where it is seen.
-    fn of(estimators: &[Estimator<'_>], scores: &mut Scores, passage: &Passage) -> Evidence {
+    fn of(estimators: &[Estimator<'_>], scorer: &mut Scorer, passage: &Passage) -> Evidence {
         let (order, start) = (estimators.len(), estimators[0].model().vocabulary().start());
         let mut rows = vec![0.0; passage.ids.len() * order];
-        let mut longest = &[][..];
+        let mut longest = Vec::new();
         for (k, estimator) in estimators.iter().enumerate() {
-            longest = scores.of(estimator, &passage.ids);
-            for (row, score) in rows.chunks_exact_mut(order).zip(longest) {
+            longest.clear();
+            scorer.score(estimator, &passage.ids, &mut longest);
+            for (row, score) in rows.chunks_exact_mut(order).zip(&longest) {
                 row[k] = score.probability as f32;
             }
         }

@@ -18,6 +18,7 @@ mod abbreviation;
 mod block;
 mod class;
 mod cut;
+pub mod digits;
 mod edges;
 mod joiner;
 mod plain;

@@ -11,8 +11,13 @@ use serde_json::ser::{Formatter, Serializer};
 /// ```
 /// assert_eq!(ngram_text::shown::visible("a\tb\x1b[0m\u{9b}é"), r"a\tb\x1b[0m\x9bé");
 /// ```
+#[inline]
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !may_have_control(text) || !text.contains(char::is_control) {
+    if may_have_control(text) { spelled_out(text) } else { Cow::Borrowed(text) }
+}
+
+fn spelled_out(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 8);

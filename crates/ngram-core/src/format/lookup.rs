@@ -38,6 +38,13 @@ impl<'a, F: FnMut(&str)> WordLookup<'a, F> {
     /// Appends a place for the id of `token` to `ids`.
     #[inline(always)]
     pub fn push(&mut self, token: Token<'_>, ids: &mut Vec<WordId>) {
+        if let Some(ascii) = &self.vocabulary.ascii
+            && let &[byte] = token.as_str().as_bytes()
+            && let id = ascii[usize::from(byte) % ascii.len()]
+            && id != self.vocabulary.unknown()
+        {
+            return ids.push(id);
+        }
         let len = token.as_str().len();
         if len > 16 || self.waiting.is_full() {
             self.flush(ids);

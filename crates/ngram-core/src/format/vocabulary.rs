@@ -68,6 +68,8 @@ pub struct Vocabulary {
     table: Region,
     layout: Layout,
     words: u32,
+    /// By byte, the ids of the ASCII characters, if the words are characters.
+    pub(super) ascii: Option<Box<[WordId; 128]>>,
 }
 
 impl Vocabulary {
@@ -80,7 +82,13 @@ impl Vocabulary {
         let layout = Layout::of(words, text_bytes);
         let fits = text_bytes <= (text.bytes().len() - PADDING) as u64
             && layout.slots * u64::from(layout.slot_bits) <= table.bytes().len() as u64 * 8;
-        fits.then_some(Vocabulary { text, ends, table, layout, words })
+        fits.then_some(Vocabulary { text, ends, table, layout, words, ascii: None })
+    }
+
+    /// Makes ASCII characters quick to look up.
+    pub(crate) fn index_characters(&mut self) {
+        let id = |byte| self.id(char::from(byte as u8).encode_utf8(&mut [0]));
+        self.ascii = Some(Box::new(std::array::from_fn(id)));
     }
 
     /// The number of words, without markers. Their ids are 1 to this.

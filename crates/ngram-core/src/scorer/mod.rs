@@ -1,15 +1,18 @@
 //! Scoring many tokens at once.
 //!
-//! A batch goes up the model one order at a time, so that its searches run together and their
-//! cache misses overlap. The tokens that matched at one order give the contexts of the next.
+//! A [`batch`] reads the model file, helped by a [`memo`]. A small model is [unpacked](unpack) into
+//! a [`table`] once that would have paid. Both ways give the same bits.
 
+mod batch;
+mod index;
 mod memo;
+mod table;
+mod unpack;
 
-use std::hint::select_unpredictable;
-
-use self::memo::{Facts, Memo, Name};
-use crate::cpu::accelerated;
-use crate::{Blend, Children, Estimator, Find, LANES, Lanes, WordId};
+use self::batch::Batch;
+use self::memo::Memo;
+pub(crate) use self::unpack::LazyTable;
+use crate::{Estimator, LANES, Node, WordId};
 
 /// A scorer gets its [`Memo`] after this many tokens, so that a short text does not pay for it.
 const MEMO_AFTER: usize = 1 << 14;
@@ -25,62 +28,23 @@ pub struct Score {
     pub context: u8,
 }
 
-/// Working memory for scoring, a few MiB. Keep one for each thread; it serves any model.
+/// The n-grams behind a [`Score`]. One of no tokens is node 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Trace {
+    /// The n-gram of [`Score::matched`] tokens.
+    pub matched: Node,
+    /// That n-gram without its last token.
+    pub prefix: Node,
+    /// The context of [`Score::context`] tokens.
+    pub context: Node,
+}
+
+/// Working memory for scoring, up to a few MiB. Keep one for each thread; it serves any model.
 #[derive(Default)]
 pub struct Scorer {
-    batch: Box<Batch>,
+    batch: Option<Box<Batch>>,
     memo: Option<Memo>,
     scored: usize,
-}
-
-struct Batch {
-    /// For each token, and a spare.
-    slots: [Slot; LANES + 1],
-    /// The tokens to look for at the current order.
-    sought: Tokens,
-    /// Those of them that the model has.
-    matched: Tokens,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Slot {
-    probability: f64,
-    /// Its longest context so far: the children, and the step.
-    among: Children,
-    blend: Blend,
-    /// Of the longest n-gram so far that ends with it. Its position is the next order's key.
-    facts: Facts,
-    matched: u8,
-    context: u8,
-    history: u8,
-}
-
-/// Some tokens of a batch, listed without a branch on which.
-#[derive(Clone, Copy)]
-struct Tokens {
-    indexes: [u8; LANES + 1],
-    len: usize,
-}
-
-impl Tokens {
-    const NONE: Tokens = Tokens { indexes: [0; _], len: 0 };
-
-    #[inline(always)]
-    fn push_if(&mut self, index: usize, is_listed: bool) {
-        self.indexes[self.len] = index as u8;
-        self.len += usize::from(is_listed);
-    }
-
-    #[inline(always)]
-    fn iter(&self) -> impl Iterator<Item = usize> + Clone {
-        self.indexes[..self.len].iter().map(|&index| index.into())
-    }
-}
-
-impl Default for Batch {
-    fn default() -> Batch {
-        Batch { slots: [Slot::default(); _], sought: Tokens::NONE, matched: Tokens::NONE }
-    }
 }
 
 impl Scorer {
@@ -89,191 +53,33 @@ impl Scorer {
     /// The first id has no history. A start marker opens a unit; it is not predicted, and its
     /// score is a placeholder with probability 1.
     pub fn score(&mut self, estimator: &Estimator<'_>, ids: &[WordId], out: &mut Vec<Score>) {
+        out.reserve(ids.len());
+        self.for_each(estimator, ids, |_, score, _| out.push(score));
+    }
+
+    /// As [`Scorer::score`], but passes each id to `each`, with its score and where that came from.
+    #[inline]
+    pub fn for_each(
+        &mut self,
+        estimator: &Estimator<'_>,
+        ids: &[WordId],
+        mut each: impl FnMut(WordId, Score, Trace),
+    ) {
+        if let Some(table) = estimator.table.for_tokens(estimator, ids.len()) {
+            return table.for_each(estimator.model(), ids, each);
+        }
         self.scored = self.scored.saturating_add(ids.len());
         if self.scored > MEMO_AFTER {
             self.memo.get_or_insert_with(Memo::new);
         }
-        let (start, order) = (estimator.model().vocabulary().start(), estimator.order().get());
+        let batch = self.batch.get_or_insert_default();
         let mut from = 0;
         while from < ids.len() {
-            let overlap = from.min(order - 1);
+            let overlap = from.min(estimator.order().get() - 1);
             let ids = &ids[from - overlap..ids.len().min(from - overlap + LANES)];
-            self.batch.begin(estimator, ids);
-            for length in 1..=order {
-                self.batch.take_order(
-                    estimator,
-                    length,
-                    self.memo.as_mut().and_then(|memo| memo.for_length(length)),
-                );
-                if self.batch.sought.len == 0 {
-                    break;
-                }
-            }
-            out.extend(self.batch.slots.iter().zip(ids).skip(overlap).map(|(slot, &id)| Score {
-                probability: select_unpredictable(id == start, 1.0, slot.probability),
-                matched: slot.matched,
-                context: slot.context,
-            }));
+            let scored = ids.iter().zip(batch.score(estimator, ids, self.memo.as_mut()));
+            scored.skip(overlap).for_each(|(&id, (score, trace))| each(id, score, trace));
             from += ids.len() - overlap;
         }
-    }
-}
-
-impl Batch {
-    /// Gives each token the empty context.
-    fn begin(&mut self, estimator: &Estimator<'_>, ids: &[WordId]) {
-        let (model, root) = (estimator.model(), estimator.model().root());
-        let blends = [estimator.blend(0, root, false), estimator.blend(0, root, true)];
-        let (floor, longest) = (estimator.floor(), estimator.order().get() as u8 - 1);
-        let (mut history, mut sought) = (0, Tokens::NONE);
-        for (index, (slot, &id)) in self.slots.iter_mut().zip(ids).enumerate() {
-            history = select_unpredictable(id == model.vocabulary().start(), 0, history);
-            let (blend, node) = (blends[usize::from(history == 0)], model.unigram(id));
-            (slot.probability, slot.among, slot.blend) =
-                (blend.carry * floor, root.children, blend);
-            (slot.matched, slot.context, slot.history) = (0, 0, history);
-            slot.facts.position = node.unwrap_or_default().0 as u32;
-            history = longest.min(history + 1);
-            sought.push_if(index, node.is_some());
-        }
-        (self.slots[ids.len()].history, self.sought) = (0, sought);
-    }
-
-    /// Looks for the n-grams of `length` tokens, and sets up the search for the next longer.
-    fn take_order(&mut self, estimator: &Estimator<'_>, length: usize, memo: Option<&mut Memo>) {
-        self.matched.len = 0;
-        match memo {
-            Some(memo) => {
-                let (mut names, lookups) = (Lanes::new(), self.sought.len);
-                self.recall(estimator, length, memo, &mut names);
-                memo.judge(length, lookups, self.sought.len);
-                self.read(estimator, length);
-                for (index, &name) in self.sought.iter().zip(&names) {
-                    memo.put(name, &self.slots[index].facts);
-                }
-            }
-            None => self.read(estimator, length),
-        }
-        accelerated(
-            #[inline(always)]
-            || self.apply(estimator, length),
-        );
-    }
-
-    /// Answers the searches that `memo` can, and leaves the others, with their `names`.
-    fn recall(
-        &mut self,
-        estimator: &Estimator<'_>,
-        length: usize,
-        memo: &Memo,
-        names: &mut Lanes<Name>,
-    ) {
-        let mut unknown = Tokens::NONE;
-        for index in self.sought.iter() {
-            let slot = &self.slots[index];
-            let name = Name::new(estimator, length, slot.among.first, slot.facts.position);
-            memo.prefetch(name);
-            names.push(name);
-        }
-        let mut matched = Tokens::NONE;
-        for (lane, index) in self.sought.iter().enumerate() {
-            let name = names[lane];
-            names[unknown.len] = name;
-            let (slot, (facts, is_known)) = (&mut self.slots[index], memo.get(name));
-            let position = select_unpredictable(is_known, facts.position, slot.facts.position);
-            slot.facts = Facts { position, ..facts };
-            matched.push_if(index, is_known & (facts.count > 0));
-            unknown.push_if(index, !is_known);
-        }
-        (self.sought, self.matched) = (unknown, matched);
-    }
-
-    /// Answers the searches from the model.
-    fn read(&mut self, estimator: &Estimator<'_>, length: usize) {
-        if self.sought.len == 0 {
-            return;
-        }
-        let level = &estimator.model().levels()[length - 1];
-        let mut finds = Lanes::new();
-        for index in self.sought.iter() {
-            let Slot { among, facts, .. } = &self.slots[index];
-            finds.push(match length {
-                1 => Find { among: Children { first: among.at(facts.position), len: 1 }, key: 0 },
-                _ => Find { among: *among, key: facts.position },
-            });
-        }
-        if length == 1 {
-            for find in &finds {
-                level.prefetch_counts(find.among.first);
-            }
-        } else {
-            level.find_all(&mut finds);
-        }
-        let mut found = Tokens::NONE;
-        for (index, find) in self.sought.iter().zip(&finds) {
-            let slot = &mut self.slots[index];
-            (slot.facts.position, slot.facts.count) = (slot.among.position(find.among.first), 0);
-            found.push_if(index, !find.among.is_empty());
-        }
-        accelerated(
-            #[inline(always)]
-            || self.read_entries(estimator, length, &found),
-        );
-        found.iter().for_each(|index| self.matched.push_if(index, true));
-    }
-
-    #[inline(always)]
-    fn read_entries(&mut self, estimator: &Estimator<'_>, length: usize, found: &Tokens) {
-        let (levels, slots) = (estimator.model().levels(), &mut self.slots);
-        let mut entries = Lanes::new();
-        let nodes = found.iter().map(|index| slots[index].among.at(slots[index].facts.position));
-        levels[length - 1].entries(nodes, &mut entries);
-        let counts = estimator.counts(length - 1);
-        for (index, entry) in found.iter().zip(&entries) {
-            slots[index].facts.count = entry.count(counts);
-        }
-        if length == estimator.order().get() {
-            return;
-        }
-        for (index, entry) in found.iter().zip(&entries) {
-            slots[index].facts.children = entry.children();
-        }
-        if estimator.reads_children(length) {
-            let children = found.iter().map(|index| slots[index].facts.children);
-            levels[length]
-                .prefetch_entries(children.flat_map(|children| [children.first, children.end()]));
-        }
-        for (index, entry) in found.iter().zip(&entries) {
-            let facts = &mut slots[index].facts;
-            facts.counts = estimator.context_counts(length, entry, facts.children);
-        }
-    }
-
-    /// Adds the mass of each n-gram of `length` tokens to its last token, and makes it the context
-    /// of the next.
-    #[inline(always)]
-    fn apply(&mut self, estimator: &Estimator<'_>, length: usize) {
-        let (mut contexts, mut sought) = (Tokens::NONE, Tokens::NONE);
-        for index in self.matched.iter() {
-            let goes_on = usize::from(self.slots[index + 1].history) >= length;
-            let slot = &mut self.slots[index];
-            slot.probability += estimator.mass(length - 1, &slot.blend, slot.facts.count);
-            slot.matched = length as u8;
-            contexts.push_if(index, goes_on & !slot.facts.children.is_empty());
-        }
-        for index in contexts.iter() {
-            let Facts { children, counts, .. } = self.slots[index].facts;
-            let next = &mut self.slots[index + 1];
-            next.blend = estimator.blend_from(
-                length,
-                children.len,
-                counts,
-                usize::from(next.history) == length,
-            );
-            next.probability *= next.blend.carry;
-            (next.among, next.context) = (children, length as u8);
-            sought.push_if(index + 1, usize::from(next.matched) == length);
-        }
-        self.sought = sought;
     }
 }

@@ -4,7 +4,7 @@
 //! order, so memory holds a few ranges and tables the size of the vocabulary.
 
 mod generation;
-mod number;
+
 mod range;
 mod rows;
 mod spelling;

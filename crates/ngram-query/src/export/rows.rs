@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use ngram_core::cpu::accelerated;
+use ngram_core::text::digits::{push_count, push_fixed};
 use ngram_core::{Estimator, Order, WordId};
 
 use super::generation::{Generation, Member};
-use super::number::{push_count, push_log10};
+
 use super::range::{Resolver, Words, push_blends};
 use super::spelling::Spellings;
 use super::{Export, Table};
@@ -191,4 +192,11 @@ impl Prefix {
             *end = self.text.len();
         }
     }
+}
+
+/// Appends the logarithm of a probability to seven decimal places, which is all that the 32-bit
+/// floats of ARPA readers keep.
+#[inline(always)]
+fn push_log10(log10: f64, out: &mut Vec<u8>) {
+    if log10 <= -0.5e-7 { push_fixed::<7>(log10.max(-99.0), out) } else { out.push(b'0') }
 }

@@ -8,10 +8,10 @@ use std::borrow::Cow;
 
 use ngram_core::cpu::prefetch;
 use ngram_core::hash::FastMap;
+use ngram_core::text::digits::push_prefix;
 use ngram_core::text::shown::push_inside_json;
 use ngram_core::{Vocabulary, WordId};
 
-use super::number::push_prefix;
 use super::{Export, Table};
 
 /// KenLM takes `<UNK>` for the unknown word too.

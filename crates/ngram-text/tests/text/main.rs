@@ -2,6 +2,7 @@
 
 mod corpora;
 mod cutting;
+mod digits;
 mod joining;
 mod reference;
 mod sentences;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use indicatif::ProgressBar;
 use ngram_cli::interrupt;
+use ngram_core::text::digits::{push_fixed, push_scientific};
 use ngram_core::text::shown::write_json;
 use ngram_query::{Observer, Run};
 use serde::Serialize;
@@ -20,6 +21,7 @@ pub struct Output {
     pub json: bool,
     pub is_terminal: bool,
     pub colour: bool,
+    row: Vec<u8>,
 }
 
 impl Output {
@@ -29,12 +31,22 @@ impl Output {
             json,
             is_terminal: io::stdout().is_terminal(),
             colour: ngram_cli::colour(),
+            row: Vec::new(),
         }
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> io::Result<()> {
         write_json(&mut self.writer, value)?;
         self.writer.write_all(b"\n")
+    }
+
+    /// Writes the line that `push` makes. For many rows, it is faster than `writeln!`.
+    #[inline]
+    pub fn row(&mut self, push: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
+        self.row.clear();
+        push(&mut self.row);
+        self.row.push(b'\n');
+        self.writer.write_all(&self.row)
     }
 
     /// Lets `write!` and `writeln!` take this.
@@ -59,9 +71,21 @@ impl Output {
     }
 }
 
-/// A probability with about five digits that matter, however small it is.
+/// Appends a probability with about five digits that matter, however small it is.
+#[inline]
+pub fn push_probability(value: f64, out: &mut Vec<u8>) {
+    if value == 0.0 || value >= 1e-3 {
+        push_fixed::<7>(value, out)
+    } else {
+        push_scientific::<4>(value, out)
+    }
+}
+
+/// As [`push_probability`] writes it.
 pub fn probability(value: f64) -> String {
-    if value == 0.0 || value >= 1e-3 { format!("{value:.7}") } else { format!("{value:.4e}") }
+    let mut text = Vec::new();
+    push_probability(value, &mut text);
+    String::from_utf8(text).expect("a number is ASCII")
 }
 
 /// A progress bar that appears with the first bytes read or written.

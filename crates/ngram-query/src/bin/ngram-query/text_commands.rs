@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use ngram_cli::{grouped, visible};
-use ngram_query::{Evaluation, Piece, Step, UnitScore};
+use ngram_core::text::digits::{push_count, push_fixed};
+use ngram_query::{Count, Evaluation, Piece, Step, UnitScore};
 
 use crate::args::{CopiedArgs, ScoreArgs, TuneArgs};
-use crate::output::{Output, Progress, probability};
+use crate::output::{Output, Progress, probability, push_probability};
 
 pub fn score(args: &ScoreArgs, out: &mut Output) -> Result<()> {
     let model = args.model.open()?;
@@ -48,10 +49,17 @@ fn unit_row(unit: UnitScore<'_>, is_first: bool, out: &mut Output) -> io::Result
     let Evaluation { perplexity, log10_probability, tokens, unknown, .. } = unit.evaluation;
     let text = visible(unit.text);
     if !out.is_terminal {
-        return writeln!(
-            out,
-            "{perplexity:.4}\t{log10_probability:.6}\t{tokens}\t{unknown}\t{text}"
-        );
+        return out.row(|row| {
+            push_fixed::<4>(perplexity, row);
+            row.push(b'\t');
+            push_fixed::<6>(log10_probability, row);
+            for count in [tokens, unknown] {
+                row.push(b'\t');
+                push_count(count, row);
+            }
+            row.push(b'\t');
+            row.extend(text.as_bytes());
+        });
     }
     if is_first {
         writeln!(out, "  perplexity  log10 prob.  tokens  unknown  text")?;
@@ -64,10 +72,25 @@ fn step_row(step: Step<'_>, is_first: bool, out: &mut Output) -> io::Result<()> 
         return out.json_line(&step);
     }
     let Step { order, count, context_count, .. } = step;
-    let (chance, token) = (probability(step.probability), step.token.to_string());
     if !out.is_terminal {
-        return writeln!(out, "{chance}\t{order}\t{count}\t{context_count}\t{}", visible(&token));
+        return out.row(|row| {
+            push_probability(step.probability, row);
+            row.push(b'\t');
+            push_count(order as u64, row);
+            row.push(b'\t');
+            if let Count::AtMost(_) = count {
+                row.extend(b"<=");
+            }
+            push_count(count.most(), row);
+            row.push(b'\t');
+            push_count(context_count, row);
+            row.push(b'\t');
+            let (text, remark) = step.token.shown();
+            row.extend(visible(text).as_bytes());
+            row.extend(remark.as_bytes());
+        });
     }
+    let (chance, token) = (probability(step.probability), step.token.to_string());
     if is_first {
         writeln!(out, "probability  order       count      out of  token")?;
     }

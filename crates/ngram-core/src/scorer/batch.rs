@@ -1,0 +1,247 @@
+//! Scoring from the model file.
+//!
+//! A batch goes up the model one order at a time, so that its searches run together and their
+//! cache misses overlap. The tokens that matched at one order give the contexts of the next.
+
+use std::hint::select_unpredictable;
+
+use super::memo::{Facts, Memo, Name};
+use super::{Score, Trace};
+use crate::cpu::accelerated;
+use crate::{Blend, Children, Estimator, Find, LANES, Lanes, WordId};
+
+pub(super) struct Batch {
+    /// For each token, and a spare.
+    slots: [Slot; LANES + 1],
+    /// The tokens to look for at the current order.
+    sought: Tokens,
+    /// Those of them that the model has.
+    matched: Tokens,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    probability: f64,
+    /// Its longest context so far: the children, and the step.
+    among: Children,
+    blend: Blend,
+    /// Of the longest n-gram so far that ends with it. Its position is the next order's key.
+    facts: Facts,
+    trace: Trace,
+    matched: u8,
+    context: u8,
+    history: u8,
+}
+
+/// Some tokens of a batch, listed without a branch on which.
+#[derive(Clone, Copy)]
+struct Tokens {
+    indexes: [u8; LANES + 1],
+    len: usize,
+}
+
+impl Tokens {
+    const NONE: Tokens = Tokens { indexes: [0; _], len: 0 };
+
+    #[inline(always)]
+    fn push_if(&mut self, index: usize, is_listed: bool) {
+        self.indexes[self.len] = index as u8;
+        self.len += usize::from(is_listed);
+    }
+
+    #[inline(always)]
+    fn iter(&self) -> impl Iterator<Item = usize> + Clone {
+        self.indexes[..self.len].iter().map(|&index| index.into())
+    }
+}
+
+impl Default for Batch {
+    fn default() -> Batch {
+        Batch { slots: [Slot::default(); _], sought: Tokens::NONE, matched: Tokens::NONE }
+    }
+}
+
+impl Batch {
+    /// Scores up to [`LANES`] `ids`, of which the first has no history.
+    pub(super) fn score(
+        &mut self,
+        estimator: &Estimator<'_>,
+        ids: &[WordId],
+        mut memo: Option<&mut Memo>,
+    ) -> impl Iterator<Item = (Score, Trace)> {
+        self.begin(estimator, ids);
+        for length in 1..=estimator.order().get() {
+            let memo = memo.as_mut().and_then(|memo| memo.for_length(length));
+            self.take_order(estimator, length, memo);
+            if self.sought.len == 0 {
+                break;
+            }
+        }
+        let start = estimator.model().vocabulary().start();
+        self.slots.iter().zip(ids).map(move |(slot, &id)| {
+            let probability = select_unpredictable(id == start, 1.0, slot.probability);
+            (Score { probability, matched: slot.matched, context: slot.context }, slot.trace)
+        })
+    }
+
+    /// Gives each token the empty context.
+    fn begin(&mut self, estimator: &Estimator<'_>, ids: &[WordId]) {
+        let (model, root) = (estimator.model(), estimator.model().root());
+        let blends = [estimator.blend(0, root, false), estimator.blend(0, root, true)];
+        let (floor, longest) = (estimator.floor(), estimator.order().get() as u8 - 1);
+        let (mut history, mut sought) = (0, Tokens::NONE);
+        for (index, (slot, &id)) in self.slots.iter_mut().zip(ids).enumerate() {
+            history = select_unpredictable(id == model.vocabulary().start(), 0, history);
+            let (blend, node) = (blends[usize::from(history == 0)], model.unigram(id));
+            (slot.probability, slot.among, slot.blend) =
+                (blend.carry * floor, root.children, blend);
+            (slot.matched, slot.context, slot.history) = (0, 0, history);
+            slot.trace = Trace::default();
+            slot.facts.position = node.unwrap_or_default().0 as u32;
+            history = longest.min(history + 1);
+            sought.push_if(index, node.is_some());
+        }
+        (self.slots[ids.len()].history, self.sought) = (0, sought);
+    }
+
+    /// Looks for the n-grams of `length` tokens, and sets up the search for the next longer.
+    fn take_order(&mut self, estimator: &Estimator<'_>, length: usize, memo: Option<&mut Memo>) {
+        self.matched.len = 0;
+        match memo {
+            Some(memo) => {
+                let (mut names, lookups) = (Lanes::new(), self.sought.len);
+                self.recall(estimator, length, memo, &mut names);
+                memo.judge(length, lookups, self.sought.len);
+                self.read(estimator, length);
+                for (index, &name) in self.sought.iter().zip(&names) {
+                    memo.put(name, &self.slots[index].facts);
+                }
+            }
+            None => self.read(estimator, length),
+        }
+        accelerated(
+            #[inline(always)]
+            || self.apply(estimator, length),
+        );
+    }
+
+    /// Answers the searches that `memo` can, and leaves the others, with their `names`.
+    fn recall(
+        &mut self,
+        estimator: &Estimator<'_>,
+        length: usize,
+        memo: &Memo,
+        names: &mut Lanes<Name>,
+    ) {
+        let mut unknown = Tokens::NONE;
+        for index in self.sought.iter() {
+            let slot = &self.slots[index];
+            let name = Name::new(estimator, length, slot.among.first, slot.facts.position);
+            memo.prefetch(name);
+            names.push(name);
+        }
+        let mut matched = Tokens::NONE;
+        for (lane, index) in self.sought.iter().enumerate() {
+            let name = names[lane];
+            names[unknown.len] = name;
+            let (slot, (facts, is_known)) = (&mut self.slots[index], memo.get(name));
+            let position = select_unpredictable(is_known, facts.position, slot.facts.position);
+            slot.facts = Facts { position, ..facts };
+            matched.push_if(index, is_known & (facts.count > 0));
+            unknown.push_if(index, !is_known);
+        }
+        (self.sought, self.matched) = (unknown, matched);
+    }
+
+    /// Answers the searches from the model.
+    fn read(&mut self, estimator: &Estimator<'_>, length: usize) {
+        if self.sought.len == 0 {
+            return;
+        }
+        let level = &estimator.model().levels()[length - 1];
+        let mut finds = Lanes::new();
+        for index in self.sought.iter() {
+            let Slot { among, facts, .. } = &self.slots[index];
+            finds.push(match length {
+                1 => Find { among: Children { first: among.at(facts.position), len: 1 }, key: 0 },
+                _ => Find { among: *among, key: facts.position },
+            });
+        }
+        if length == 1 {
+            for find in &finds {
+                level.prefetch_counts(find.among.first);
+            }
+        } else {
+            level.find_all(&mut finds);
+        }
+        let mut found = Tokens::NONE;
+        for (index, find) in self.sought.iter().zip(&finds) {
+            let slot = &mut self.slots[index];
+            (slot.facts.position, slot.facts.count) = (slot.among.position(find.among.first), 0);
+            found.push_if(index, !find.among.is_empty());
+        }
+        accelerated(
+            #[inline(always)]
+            || self.read_entries(estimator, length, &found),
+        );
+        found.iter().for_each(|index| self.matched.push_if(index, true));
+    }
+
+    #[inline(always)]
+    fn read_entries(&mut self, estimator: &Estimator<'_>, length: usize, found: &Tokens) {
+        let (levels, slots) = (estimator.model().levels(), &mut self.slots);
+        let mut entries = Lanes::new();
+        let nodes = found.iter().map(|index| slots[index].among.at(slots[index].facts.position));
+        levels[length - 1].entries(nodes, &mut entries);
+        let counts = estimator.counts(length - 1);
+        for (index, entry) in found.iter().zip(&entries) {
+            slots[index].facts.count = entry.count(counts);
+        }
+        if length == estimator.order().get() {
+            return;
+        }
+        for (index, entry) in found.iter().zip(&entries) {
+            slots[index].facts.children = entry.children();
+        }
+        if estimator.reads_children(length) {
+            let children = found.iter().map(|index| slots[index].facts.children);
+            levels[length]
+                .prefetch_entries(children.flat_map(|children| [children.first, children.end()]));
+        }
+        for (index, entry) in found.iter().zip(&entries) {
+            let facts = &mut slots[index].facts;
+            facts.counts = estimator.context_counts(length, entry, facts.children);
+        }
+    }
+
+    /// Adds the mass of each n-gram of `length` tokens to its last token, and makes it the context
+    /// of the next.
+    #[inline(always)]
+    fn apply(&mut self, estimator: &Estimator<'_>, length: usize) {
+        let (mut contexts, mut sought) = (Tokens::NONE, Tokens::NONE);
+        for index in self.matched.iter() {
+            let goes_on = usize::from(self.slots[index + 1].history) >= length;
+            let slot = &mut self.slots[index];
+            slot.probability += estimator.mass(length - 1, &slot.blend, slot.facts.count);
+            slot.matched = length as u8;
+            slot.trace.matched = slot.among.at(slot.facts.position);
+            slot.trace.prefix = slot.trace.context;
+            contexts.push_if(index, goes_on & !slot.facts.children.is_empty());
+        }
+        for index in contexts.iter() {
+            let Slot { facts: Facts { children, counts, .. }, trace, .. } = self.slots[index];
+            let next = &mut self.slots[index + 1];
+            next.blend = estimator.blend_from(
+                length,
+                children.len,
+                counts,
+                usize::from(next.history) == length,
+            );
+            next.probability *= next.blend.carry;
+            (next.among, next.context, next.trace.context) =
+                (children, length as u8, trace.matched);
+            sought.push_if(index + 1, usize::from(next.matched) == length);
+        }
+        self.sought = sought;
+    }
+}

@@ -1,0 +1,207 @@
+//! When and how a model is unpacked into a [`Table`].
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::index::{Hash, Index, NUMBER_BITS};
+use super::table::{Ngram, ROOT, Table};
+use crate::cpu::accelerated;
+use crate::{Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Smoothing};
+
+/// Unpacking an n-gram costs what scoring one token at one order does, and few tokens match at more
+/// orders than this.
+const USUAL_MATCH: usize = 4;
+
+/// An estimator's table, once it has scored enough tokens to have paid for one.
+#[derive(Default)]
+pub(crate) struct LazyTable {
+    work: AtomicU64,
+    table: OnceLock<Table>,
+}
+
+impl LazyTable {
+    /// The table, if there is one by now, for scoring `tokens` more.
+    #[inline(always)]
+    pub(super) fn for_tokens(&self, estimator: &Estimator<'_>, tokens: usize) -> Option<&Table> {
+        self.table.get().or_else(|| self.earn(estimator, tokens))
+    }
+
+    /// The one call that reaches the price unpacks. No other waits for it, so a fork cannot hang.
+    fn earn(&self, estimator: &Estimator<'_>, tokens: usize) -> Option<&Table> {
+        // The other methods weigh an n-gram by how much history there is, which a table cannot.
+        if !matches!(estimator.smoothing(), Smoothing::KneserNey | Smoothing::Fallback) {
+            return None;
+        }
+        let starts = starts(estimator)?;
+        let order = estimator.order().get();
+        let (price, work) = (starts[order + 1].into(), (tokens * order.min(USUAL_MATCH)) as u64);
+        let before = self.work.fetch_add(work, Relaxed);
+        if before < price && before + work >= price {
+            let _ = self.table.set(Unpacker::new(estimator, starts)?.finish()?);
+        }
+        self.table.get()
+    }
+}
+
+/// [`Table::starts`], and the end; `None` if the n-grams are too many.
+fn starts(estimator: &Estimator<'_>) -> Option<[u32; Order::MAX + 2]> {
+    let mut starts = [ROOT; _];
+    starts[1] = ROOT + 1;
+    for (level, length) in estimator.model().levels().iter().zip(1..=estimator.order().get()) {
+        let end = level.len().saturating_add(starts[length].into());
+        starts[length + 1] = (end < 1 << NUMBER_BITS).then_some(end as u32)?;
+    }
+    Some(starts)
+}
+
+/// What the next level needs of an n-gram.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Parent {
+    hash: Hash,
+    /// The number of its first child, and how many it has.
+    first: u32,
+    children: u32,
+}
+
+/// Each step gives `None` for a damaged model or a lack of memory. Scoring then goes on from the
+/// file.
+struct Unpacker<'a> {
+    estimator: &'a Estimator<'a>,
+    table: Table,
+    parents: Buffer<Parent>,
+    /// The hashes of the last n-grams, which wait for their slots to arrive.
+    waiting: Lanes<Hash>,
+}
+
+impl<'a> Unpacker<'a> {
+    fn new(estimator: &'a Estimator<'a>, starts: [u32; Order::MAX + 2]) -> Option<Self> {
+        let order = estimator.order().get();
+        let (contexts, all) = (starts[order] as usize, starts[order + 1] as usize);
+        let table = Table {
+            ngrams: Buffer::resident(all).ok()?,
+            carries: Buffer::resident(contexts).ok()?,
+            index: Index::with_room(all - starts[2] as usize).ok()?,
+            starts,
+            order,
+        };
+        let parents = Buffer::resident(contexts).ok()?;
+        Some(Unpacker { estimator, table, parents, waiting: Lanes::new() })
+    }
+
+    fn finish(mut self) -> Option<Table> {
+        accelerated(
+            #[inline(always)]
+            || {
+                self.unigrams()?;
+                for length in 1..self.table.order {
+                    self.children_of(length)?;
+                }
+                Some(())
+            },
+        )?;
+        Some(self.table)
+    }
+
+    #[inline(always)]
+    fn unigrams(&mut self) -> Option<()> {
+        let (estimator, model) = (self.estimator, self.estimator.model());
+        let (level, root) = (&model.levels()[0], model.root());
+        if level.len() != u64::from(root.children.len) + 1 {
+            return None;
+        }
+        let blend = estimator.blend(0, root, false);
+        let floor = blend.carry * estimator.floor();
+        self.table.ngrams[ROOT as usize].probability = floor;
+        let first = self.table.starts[1];
+        self.parents[ROOT as usize] =
+            Parent { hash: Hash::default(), first, children: root.children.len };
+        let (mut cursor, mut first_child) = (Cursor::new(level, Node(0)), self.table.starts[2]);
+        for (node, number) in (0..level.len()).map(Node).zip(first..) {
+            let (word, children) = (model.unigram_id(node), cursor.next(false).children);
+            let probability = match word == model.vocabulary().start() {
+                true => 1.0,
+                false => {
+                    floor + estimator.mass(0, &blend, level.entry(node).count(estimator.counts(0)))
+                }
+            };
+            let is_context =
+                self.adopt(number, Hash::default().then(word), children, &mut first_child);
+            self.table.ngrams[number as usize] =
+                Ngram::new(probability, ROOT, word, ROOT, is_context);
+        }
+        Some(())
+    }
+
+    /// Unpacks the n-grams that follow the contexts of `length` tokens.
+    #[inline(always)]
+    fn children_of(&mut self, length: usize) -> Option<()> {
+        let (estimator, level) = (self.estimator, &self.estimator.model().levels()[length]);
+        let [contexts, start, end] = [0, 1, 2].map(|longer| self.table.starts[length + longer]);
+        let (mut cursor, mut number, mut first_child) = (Cursor::new(level, Node(0)), start, end);
+        let is_raw = estimator.counts(length) == Counts::Raw;
+        for prefix in contexts..start {
+            let parent = self.parents[prefix as usize];
+            if parent.children == 0 {
+                continue;
+            }
+            let children = Children { first: Node((number - start).into()), len: parent.children };
+            let context = Context { node: Node((prefix - contexts).into()), children };
+            let blend = estimator.blend(length, context, false);
+            self.table.carries[prefix as usize] = blend.carry;
+            // Keys are positions among the children of the context's suffix.
+            let link = self.table.ngrams[prefix as usize].link();
+            let uncle = self.parents[link as usize];
+            if link < self.table.starts[length - 1] || parent.children > end - number {
+                return None;
+            }
+            let mut least_key = 0;
+            for node in children.iter() {
+                let stored = cursor.next(node == children.first);
+                if !(least_key..uncle.children).contains(&stored.key) {
+                    return None;
+                }
+                least_key = stored.key + 1;
+                // What was seen once has a count of 1, of either kind.
+                let count = match is_raw || stored.count == 1 {
+                    true => stored.count,
+                    false => level.entry(node).count(Counts::Adjusted),
+                };
+                let suffix = self.table.ngrams[(uncle.first + stored.key) as usize];
+                let probability =
+                    suffix.probability * blend.carry + estimator.mass(length, &blend, count);
+                let (word, link) = (suffix.word(), suffix.context(uncle.first + stored.key));
+                let hash = parent.hash.then(word);
+                let is_context = self.adopt(number, hash, stored.children, &mut first_child);
+                self.table.ngrams[number as usize] =
+                    Ngram::new(probability, prefix, word, link, is_context);
+                number += 1;
+                self.table.index.prefetch(hash);
+                self.waiting.push(hash);
+                if self.waiting.is_full() {
+                    self.insert_waiting(number);
+                }
+            }
+        }
+        self.insert_waiting(number);
+        (number == end).then_some(())
+    }
+
+    /// Gives an n-gram the `children` from `first` on, unless it is of the top order. Says whether it
+    /// is a context.
+    #[inline(always)]
+    fn adopt(&mut self, number: u32, hash: Hash, children: u32, first: &mut u32) -> bool {
+        let Some(parent) = self.parents.get_mut(number as usize) else { return false };
+        *parent = Parent { hash, first: *first, children };
+        *first = first.saturating_add(children);
+        children > 0
+    }
+
+    /// `end` is the number after the last that waits.
+    fn insert_waiting(&mut self, end: u32) {
+        for (&hash, number) in self.waiting.iter().zip(end - self.waiting.len() as u32..) {
+            self.table.index.insert(hash, number);
+        }
+        self.waiting.clear();
+    }
+}
