@@ -1,8 +1,8 @@
 //! Large arrays, straight from the system.
 
-use std::io;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::{io, slice};
 
 use bytemuck::Pod;
 use memmap2::{MmapMut, MmapOptions};
@@ -11,18 +11,20 @@ use memmap2::{MmapMut, MmapOptions};
 /// written, and go back to the system as soon as it is dropped.
 pub struct Buffer<T> {
     map: MmapMut,
+    len: usize,
     item: PhantomData<T>,
 }
 
 impl<T: Pod> Buffer<T> {
     /// `len` zeros.
     pub fn zeroed(len: usize) -> io::Result<Buffer<T>> {
+        const { assert!(align_of::<T>() <= 4096) };
         let bytes = len.saturating_mul(size_of::<T>());
         let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
         // Huge pages spare most page faults and TLB misses; without them all still works.
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
-        Ok(Buffer { map, item: PhantomData })
+        Ok(Buffer { map, len, item: PhantomData })
     }
 
     /// `len` zeros, all of which will be written: one call brings in the pages faster than faults do.
@@ -39,13 +41,15 @@ impl<T: Pod> Deref for Buffer<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(&self.map)
+        // SAFETY: the map is aligned to a page and holds `len` items, and any bytes are a `Pod`.
+        unsafe { slice::from_raw_parts(self.map.as_ptr().cast(), self.len) }
     }
 }
 
 impl<T: Pod> DerefMut for Buffer<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.map)
+        // SAFETY: as in `deref`.
+        unsafe { slice::from_raw_parts_mut(self.map.as_mut_ptr().cast(), self.len) }
     }
 }

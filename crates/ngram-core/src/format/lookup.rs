@@ -78,11 +78,15 @@ impl<'a, F: FnMut(&str)> WordLookup<'a, F> {
         }
         for at in 0..self.waiting.len() {
             let Waiting { head, index, len, guess, ref span, .. } = self.waiting[at];
-            ids[index] = if vocabulary.spells_short(span.clone(), u128::from_le_bytes(head), len) {
-                guess
-            } else {
-                self.look_up(Token::new(str::from_utf8(&head[..len]).expect("it was a token")))
-            };
+            if vocabulary.spells_short(span.clone(), u128::from_le_bytes(head), len) {
+                ids[index] = guess;
+                continue;
+            }
+            let word = str::from_utf8(&head[..len]).expect("it was a token");
+            match guess {
+                WordId::END => (self.on_unknown)(word),
+                _ => ids[index] = self.look_up(Token::new(word)),
+            }
         }
         self.waiting.clear();
     }

@@ -3,6 +3,7 @@
 //! The hash is a polynomial in the ids, so that of any window of a text comes from two running
 //! hashes. No search waits for the one before it to know where to look.
 
+use std::hint::{cold_path, select_unpredictable};
 use std::io;
 
 use crate::cpu::prefetch;
@@ -11,8 +12,9 @@ use crate::{Buffer, Order, WordId};
 /// The width of an n-gram's number.
 pub(super) const NUMBER_BITS: u32 = 21;
 pub(super) const NUMBER_MASK: u32 = (1 << NUMBER_BITS) - 1;
-/// With two slots in three empty, most searches end at their first.
-const SLOTS_PER_NGRAM: usize = 3;
+/// The slots of a bucket are compared at once. At this load, one bucket in a hundred is full.
+const SLOTS: usize = 8;
+const NGRAMS_PER_BUCKET: usize = 3;
 
 const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
 const POWERS: [u64; Order::MAX + 1] = {
@@ -33,7 +35,7 @@ impl Hash {
     /// The hash with `id` appended.
     #[inline(always)]
     pub(super) fn then(self, id: WordId) -> Hash {
-        Hash(self.0.wrapping_add(u64::from(id.0) + 1).wrapping_mul(BASE))
+        Hash(self.0.wrapping_add((!id.0).into()).wrapping_mul(BASE))
     }
 
     /// The hash of the last `length` ids, given that of all those `before` them.
@@ -42,24 +44,36 @@ impl Hash {
         Hash(self.0.wrapping_sub(before.0.wrapping_mul(POWERS[length])))
     }
 
-    /// Bits that the home slot does not depend on, placed above a number.
+    /// Ids are small numbers, whose hashes would crowd some buckets unless stirred.
     #[inline(always)]
-    fn tag(self) -> u32 {
-        self.0 as u32 & !NUMBER_MASK
+    pub(super) fn key(self) -> Key {
+        Key((self.0 ^ self.0 >> 29).wrapping_mul(BASE))
     }
 }
 
-/// Open addressing. A slot holds a tag and a number, which is never 0.
-pub(super) struct Index(Buffer<u32>);
+/// A [`Hash`] as the index takes it.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+pub(super) struct Key(u64);
+
+impl Key {
+    /// Bits that the bucket does not depend on, placed above a number. An empty slot has none.
+    #[inline(always)]
+    fn tag(self) -> u32 {
+        (self.0 as u32 & !NUMBER_MASK).max(1 << NUMBER_BITS)
+    }
+}
+
+/// A slot holds a tag and a number, or 0. A bucket fills from the front, and then into the next.
+pub(super) struct Index(Buffer<[u32; SLOTS]>);
 
 impl Index {
     pub(super) fn with_room(ngrams: usize) -> io::Result<Index> {
-        Buffer::resident(ngrams * SLOTS_PER_NGRAM + 1).map(Index)
+        Buffer::resident(ngrams / NGRAMS_PER_BUCKET + 1).map(Index)
     }
 
     #[inline(always)]
-    fn home(&self, hash: Hash) -> usize {
-        ((hash.0 >> 32) * self.0.len() as u64 >> 32) as usize
+    fn home(&self, key: Key) -> usize {
+        (((key.0 >> 32) * self.0.len() as u64) >> 32) as usize
     }
 
     #[inline(always)]
@@ -68,39 +82,49 @@ impl Index {
     }
 
     #[inline(always)]
-    pub(super) fn prefetch(&self, hash: Hash) {
-        prefetch(self.0.as_ptr().wrapping_add(self.home(hash)));
+    pub(super) fn prefetch(&self, key: Key) {
+        prefetch(self.0.as_ptr().wrapping_add(self.home(key)));
     }
 
     #[inline(always)]
-    pub(super) fn insert(&mut self, hash: Hash, number: u32) {
-        let mut at = self.home(hash);
-        while self.0[at] != 0 {
+    pub(super) fn insert(&mut self, key: Key, number: u32) {
+        let mut at = self.home(key);
+        while is_full(&self.0[at]) {
             at = self.after(at);
         }
-        self.0[at] = hash.tag() | number;
+        let taken: u32 = self.0[at].iter().map(|&slot| u32::from(slot != 0)).sum();
+        self.0[at][taken as usize % SLOTS] = key.tag() | number;
     }
 
-    /// The first number with the tag of `hash` that `accepts` takes.
+    /// The first number with the tag of `key` that `accepts` takes.
     #[inline(always)]
-    pub(super) fn find(&self, hash: Hash, accepts: impl Fn(u32) -> bool) -> Option<u32> {
-        let mut at = self.home(hash);
-        while let slot @ 1.. = self.0[at] {
-            let number = slot ^ hash.tag();
-            if number <= NUMBER_MASK && accepts(number) {
-                return Some(number);
+    pub(super) fn find(&self, key: Key, accepts: impl Fn(u32) -> bool) -> Option<u32> {
+        let mut at = self.home(key);
+        loop {
+            let mut numbers = self.0[at].into_iter().map(|slot| slot ^ key.tag());
+            let found = numbers.find(|&number| number <= NUMBER_MASK && accepts(number));
+            if found.is_some() || !is_full(&self.0[at]) {
+                return found;
             }
             at = self.after(at);
         }
-        None
     }
 
-    /// What [`Index::find`] most likely gives, without a branch; 0 for nothing.
+    /// Some number with the tag of `key`, or 0 if there is none. It is the wrong one about once in
+    /// 700 times, and seldom takes a branch.
     #[inline(always)]
-    pub(super) fn guess(&self, hash: Hash) -> u32 {
-        let at = self.home(hash);
-        let slots = [at, at + 1, at + 2].map(|at| self.0[at.min(self.0.len() - 1)]);
-        let number = slots.into_iter().fold(u32::MAX, |least, slot| least.min(slot ^ hash.tag()));
-        std::hint::select_unpredictable(number <= NUMBER_MASK, number, 0)
+    pub(super) fn guess(&self, key: Key) -> u32 {
+        let bucket = &self.0[self.home(key)];
+        if is_full(bucket) {
+            cold_path();
+            return self.find(key, |_| true).unwrap_or(0);
+        }
+        let least = bucket.iter().fold(u32::MAX, |least, slot| least.min(slot ^ key.tag()));
+        select_unpredictable(least <= NUMBER_MASK, least, 0)
     }
+}
+
+#[inline(always)]
+fn is_full(bucket: &[u32; SLOTS]) -> bool {
+    bucket[SLOTS - 1] != 0
 }

@@ -4,12 +4,14 @@
 //! a [`table`] once that would have paid. Both ways give the same bits.
 
 mod batch;
+mod guess;
 mod index;
 mod memo;
 mod table;
 mod unpack;
 
 use self::batch::Batch;
+use self::guess::Guesser;
 use self::memo::Memo;
 pub(crate) use self::unpack::LazyTable;
 use crate::{Estimator, LANES, Node, WordId};
@@ -44,6 +46,7 @@ pub struct Trace {
 pub struct Scorer {
     batch: Option<Box<Batch>>,
     memo: Option<Memo>,
+    guesser: Option<Box<Guesser>>,
     scored: usize,
 }
 
@@ -66,7 +69,8 @@ impl Scorer {
         mut each: impl FnMut(WordId, Score, Trace),
     ) {
         if let Some(table) = estimator.table.for_tokens(estimator, ids.len()) {
-            return table.for_each(estimator.model(), ids, each);
+            let guesser = self.guesser.get_or_insert_with(bytemuck::zeroed_box);
+            return table.for_each(estimator.model(), guesser, ids, each);
         }
         self.scored = self.scored.saturating_add(ids.len());
         if self.scored > MEMO_AFTER {

@@ -1,13 +1,17 @@
 //! Scoring from every n-gram's probability, worked out beforehand.
 //!
-//! The state is the longest context. A token is sought after it, and then after each suffix in turn.
+//! The longest match of each token is [guessed](super::guess), and then checked against the context
+//! that the token before it left.
 
 use std::hint::select_unpredictable;
 
-use super::index::{Hash, Index, NUMBER_BITS, NUMBER_MASK};
+use arrayvec::ArrayVec;
+
+use super::guess::{BATCH, Guesser};
+use super::index::{Index, Key, NUMBER_BITS, NUMBER_MASK};
 use super::{Score, Trace};
 use crate::cpu::prefetch;
-use crate::{Buffer, LANES, Lanes, Model, Node, Order, WordId};
+use crate::{Buffer, Model, Node, Order, WordId};
 
 /// The number of the empty context.
 pub(super) const ROOT: u32 = 0;
@@ -18,7 +22,7 @@ const CACHED_NGRAMS: usize = 1 << 15;
 pub(super) struct Table {
     /// The root's probability is that of a word that the model lacks.
     pub(super) ngrams: Buffer<Ngram>,
-    /// [`Blend::carry`](crate::Blend::carry) of each context.
+    /// [`Blend::carry`](crate::Blend::carry) of each context, and 1 for the root.
     pub(super) carries: Buffer<f64>,
     pub(super) index: Index,
     /// By length, the first number.
@@ -75,15 +79,24 @@ impl Ngram {
     }
 }
 
-/// An n-gram's number, and its tokens.
-#[derive(Clone, Copy)]
-struct Place {
-    number: u32,
-    length: usize,
+/// An n-gram's number, and how many tokens it has.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+pub(super) struct Place {
+    pub(super) number: u32,
+    pub(super) length: u32,
 }
 
 impl Place {
     const ROOT: Place = Place { number: ROOT, length: 0 };
+}
+
+/// The longest n-gram that ends with a token.
+#[derive(Clone, Copy)]
+struct Match {
+    place: Place,
+    prefix: Place,
+    /// Of the token after its whole context.
+    probability: f64,
 }
 
 impl Table {
@@ -92,141 +105,115 @@ impl Table {
     pub(super) fn for_each(
         &self,
         model: &Model,
+        guesser: &mut Guesser,
         ids: &[WordId],
         mut each: impl FnMut(WordId, Score, Trace),
     ) {
         let (start, mut context) = (model.vocabulary().start(), Place::ROOT);
-        let mut hashes = RunningHashes::default();
         for batch in ids.chunks(BATCH) {
-            hashes.append(batch, self.order);
-            if self.ngrams.len() > CACHED_NGRAMS {
-                self.prefetch(&hashes);
-            }
-            for (at, &id) in batch.iter().enumerate() {
-                if id == start {
-                    context = Place::ROOT;
-                }
-                let (prefix, matched) =
-                    self.longest(model, context, id, |length| hashes.window(at, length));
-                let ngram = self.ngrams[matched.number as usize];
-                let probability = self.carried(ngram.probability, prefix, context);
+            guesser.guess(self, batch);
+            for (at, (&id, &guess)) in batch.iter().zip(guesser.places()).enumerate() {
+                context = select_unpredictable(id == start, Place::ROOT, context);
+                let Match { place, prefix, probability } = match self.confirm(context, id, guess) {
+                    Some(found) => found,
+                    None => {
+                        self.search(model, context, id, |length| guesser.window(at as u8, length))
+                    }
+                };
                 let score = Score {
                     probability,
-                    matched: matched.length as u8,
+                    matched: place.length as u8,
                     context: context.length as u8,
                 };
-                let [matched_node, prefix, before] =
-                    [matched, prefix, context].map(|place| self.node(place));
-                each(id, score, Trace { matched: matched_node, prefix, context: before });
-
-                context.number = ngram.context(matched.number);
-                context.length = matched.length.min(self.order - 1);
-                while context.number < self.starts[context.length] {
-                    context.length -= 1;
-                }
+                let trace = Trace {
+                    matched: self.node(place),
+                    prefix: self.node(prefix),
+                    context: self.node(context),
+                };
+                each(id, score, trace);
+                context = self.context_after(place);
             }
         }
     }
 
-    /// The longest n-gram that ends with `id` after `context`, and before it, its prefix.
+    /// Whether the table is too large to stay in the cache.
     #[inline(always)]
-    fn longest(
+    pub(super) fn is_large(&self) -> bool {
+        self.ngrams.len() > CACHED_NGRAMS
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, number: u32) {
+        prefetch(self.ngrams.as_ptr().wrapping_add(number as usize));
+        prefetch(self.carries.as_ptr().wrapping_add(self.carries.len().min(number as usize)));
+    }
+
+    /// The match, if `guess` is `id` after `context` or after its suffix. No branch tells which.
+    #[inline(always)]
+    fn confirm(&self, context: Place, id: WordId, guess: Place) -> Option<Match> {
+        let backs_off = guess.length == context.length;
+        // The root stands in, since it is in the cache and carries 1.
+        let passed = select_unpredictable(backs_off, context, Place::ROOT);
+        let prefix = select_unpredictable(backs_off, self.suffix(passed), context);
+        let ngram = self.ngrams[guess.number as usize];
+        let probability = ngram.probability * self.carries[passed.number as usize];
+        let is_right = ngram.is(prefix.number, id) & (guess.length == prefix.length + 1);
+        is_right.then_some(Match { place: guess, prefix, probability })
+    }
+
+    /// The match of `id`, sought after `context` and then after each of its suffixes.
+    #[inline(never)]
+    fn search(
         &self,
         model: &Model,
         mut context: Place,
         id: WordId,
-        window: impl Fn(usize) -> Hash,
-    ) -> (Place, Place) {
-        let Some(unigram) = model.unigram(id) else { return (Place::ROOT, Place::ROOT) };
-        while context.length > 0 {
-            let length = context.length + 1;
-            let is_sought = |number| self.ngrams[number as usize].is(context.number, id);
-            if let Some(number) = self.index.find(window(length), is_sought) {
-                return (context, Place { number, length });
+        window: impl Fn(usize) -> Key,
+    ) -> Match {
+        let mut carries = ArrayVec::<f64, { Order::MAX }>::new();
+        let place = loop {
+            if context.length == 0 {
+                let place =
+                    |node: Node| Place { number: self.starts[1] + node.0 as u32, length: 1 };
+                break model.unigram(id).map_or(Place::ROOT, place);
             }
-            context = self.suffix(context);
-        }
-        (context, Place { number: self.starts[1] + unigram.0 as u32, length: 1 })
-    }
-
-    /// What is left of a `probability` after `prefix`, once each longer suffix of `context` has
-    /// taken its share. The factors go from the shortest up, as the recurrence has them.
-    #[inline(always)]
-    fn carried(&self, probability: f64, prefix: Place, mut context: Place) -> f64 {
-        let mut carries = arrayvec::ArrayVec::<f64, { Order::MAX }>::new();
-        while context.length > prefix.length {
+            let (length, key) = (context.length + 1, window(context.length as usize + 1));
+            let is_sought = |number| self.ngrams[number as usize].is(context.number, id);
+            if self.index.guess(key) != ROOT
+                && let Some(number) = self.index.find(key, is_sought)
+            {
+                break Place { number, length };
+            }
             carries.push(self.carries[context.number as usize]);
             context = self.suffix(context);
+        };
+        // From the shortest context up, so that it rounds as the recurrence does.
+        let own = self.ngrams[place.number as usize].probability;
+        let probability = carries.iter().rev().fold(own, |lower, carry| lower * carry);
+        Match { place, prefix: context, probability }
+    }
+
+    #[inline(always)]
+    fn context_after(&self, matched: Place) -> Place {
+        let number = self.ngrams[matched.number as usize].context(matched.number);
+        let mut length = matched.length.min(self.order as u32 - 1);
+        while number < self.starts[length as usize] {
+            length -= 1;
         }
-        carries.iter().rev().fold(probability, |lower, carry| lower * carry)
+        Place { number, length }
     }
 
     #[inline(always)]
     fn suffix(&self, context: Place) -> Place {
-        Place { number: self.ngrams[context.number as usize].link(), length: context.length - 1 }
+        Place {
+            number: self.ngrams[context.number as usize].link(),
+            length: context.length.saturating_sub(1),
+        }
     }
 
     #[inline(always)]
     fn node(&self, place: Place) -> Node {
-        Node(place.number.wrapping_sub(self.starts[place.length]).into())
-    }
-
-    /// Brings in the n-gram that each token of a batch most likely matches, from the longest down.
-    fn prefetch(&self, hashes: &RunningHashes) {
-        let (mut open, mut len): ([u8; BATCH], _) =
-            (std::array::from_fn(|at| at as u8), hashes.batch_len());
-        for length in (2..=self.order).rev() {
-            let window = |at: u8| hashes.window(at.into(), length);
-            open[..len].iter().for_each(|&at| self.index.prefetch(window(at)));
-            for lane in 0..std::mem::take(&mut len) {
-                let number = self.index.guess(window(open[lane])) as usize;
-                prefetch(self.ngrams.as_ptr().wrapping_add(number));
-                prefetch(self.carries.as_ptr().wrapping_add(select_unpredictable(
-                    length < self.order,
-                    number,
-                    0,
-                )));
-                open[len] = open[lane];
-                len += usize::from(number == 0);
-            }
-        }
-    }
-}
-
-const BATCH: usize = LANES / 2;
-
-/// The hash of the text up to each token of a batch, and up to the few before it.
-#[derive(Default)]
-struct RunningHashes {
-    hashes: Lanes<Hash>,
-    before: usize,
-}
-
-impl RunningHashes {
-    /// Moves on to `batch`, whose windows have up to `order` tokens.
-    #[inline(always)]
-    fn append(&mut self, batch: &[WordId], order: usize) {
-        if self.hashes.is_empty() {
-            (0..order).for_each(|_| self.hashes.push(Hash::default()));
-        } else {
-            self.hashes.drain(..self.batch_len());
-        }
-        self.before = order;
-        let mut hash = self.hashes[order - 1];
-        self.hashes.extend(batch.iter().map(|&id| {
-            hash = hash.then(id);
-            hash
-        }));
-    }
-
-    #[inline(always)]
-    fn batch_len(&self) -> usize {
-        self.hashes.len() - self.before
-    }
-
-    /// The hash of the `length` tokens that end with the batch's token `at`.
-    #[inline(always)]
-    fn window(&self, at: usize, length: usize) -> Hash {
-        self.hashes[self.before + at].last(length, self.hashes[self.before + at - length])
+        let start = self.starts.get(place.length as usize).unwrap_or(&ROOT);
+        Node(place.number.wrapping_sub(*start).into())
     }
 }

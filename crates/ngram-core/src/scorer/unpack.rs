@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::index::{Hash, Index, NUMBER_BITS};
+use super::index::{Hash, Index, Key, NUMBER_BITS};
 use super::table::{Ngram, ROOT, Table};
 use crate::cpu::accelerated;
 use crate::{Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Smoothing};
@@ -70,8 +70,8 @@ struct Unpacker<'a> {
     estimator: &'a Estimator<'a>,
     table: Table,
     parents: Buffer<Parent>,
-    /// The hashes of the last n-grams, which wait for their slots to arrive.
-    waiting: Lanes<Hash>,
+    /// The keys of the last n-grams, which wait for their slots to arrive.
+    waiting: Lanes<Key>,
 }
 
 impl<'a> Unpacker<'a> {
@@ -113,6 +113,7 @@ impl<'a> Unpacker<'a> {
         let blend = estimator.blend(0, root, false);
         let floor = blend.carry * estimator.floor();
         self.table.ngrams[ROOT as usize].probability = floor;
+        self.table.carries[ROOT as usize] = 1.0;
         let first = self.table.starts[1];
         self.parents[ROOT as usize] =
             Parent { hash: Hash::default(), first, children: root.children.len };
@@ -176,8 +177,8 @@ impl<'a> Unpacker<'a> {
                 self.table.ngrams[number as usize] =
                     Ngram::new(probability, prefix, word, link, is_context);
                 number += 1;
-                self.table.index.prefetch(hash);
-                self.waiting.push(hash);
+                self.table.index.prefetch(hash.key());
+                self.waiting.push(hash.key());
                 if self.waiting.is_full() {
                     self.insert_waiting(number);
                 }
@@ -199,8 +200,8 @@ impl<'a> Unpacker<'a> {
 
     /// `end` is the number after the last that waits.
     fn insert_waiting(&mut self, end: u32) {
-        for (&hash, number) in self.waiting.iter().zip(end - self.waiting.len() as u32..) {
-            self.table.index.insert(hash, number);
+        for (&key, number) in self.waiting.iter().zip(end - self.waiting.len() as u32..) {
+            self.table.index.insert(key, number);
         }
         self.waiting.clear();
     }
