@@ -93,8 +93,10 @@ fn figures(estimator: &Estimator<'_>, scorer: &mut Scorer, passage: &Passage) ->
                     all.push(Figures {
                         probability: score.probability,
                         count: count.most(),
-                        context_count: context
-                            .map_or(0, |context| context_count(model, length.into(), context)),
+                        context_count: match context {
+                            Some(context) => context_count(model, length.into(), context),
+                            None => 0,
+                        },
                         order: length + 1,
                         is_exact: matches!(count, Count::Exact(_)),
                     });

@@ -96,10 +96,20 @@ impl Passage {
         vocabulary: &'a Vocabulary,
     ) -> impl Iterator<Item = (WordId, &'a str)> {
         let mut unknown_words = self.unknown_words.split('\n');
-        self.own().iter().map(move |&id| {
-            let is_unknown = id == vocabulary.unknown();
-            (id, if is_unknown { unknown_words.next().unwrap_or("") } else { vocabulary.word(id) })
-        })
+        self.own().iter().map(
+            #[inline(always)]
+            move |&id| {
+                let is_unknown = id == vocabulary.unknown();
+                (
+                    id,
+                    if is_unknown {
+                        unknown_words.next().unwrap_or("")
+                    } else {
+                        vocabulary.word(id)
+                    },
+                )
+            },
+        )
     }
 
     /// Puts `tail`, the end of the unit that the text so far leaves open, before the ids.

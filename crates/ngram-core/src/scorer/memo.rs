@@ -3,7 +3,7 @@
 
 use crate::cpu::prefetch;
 use crate::smoothing::ContextCounts;
-use crate::{Children, Estimator, Node, Order, Smoothing};
+use crate::{Buffer, Children, Estimator, Node, Order, Smoothing};
 
 /// N-grams up to this length are always kept, and longer ones while a third of them are met again.
 const ALWAYS_KEPT: usize = 2;
@@ -45,8 +45,8 @@ impl Name {
 }
 
 /// One cache line. [`Facts`] are packed, because their padding would make it two.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-#[repr(align(64))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 struct Slot {
     name: [u64; 2],
     wide: [u64; 4],
@@ -55,7 +55,7 @@ struct Slot {
 
 /// A table in which a new n-gram takes the place of an old one.
 pub(super) struct Memo {
-    slots: Box<[Slot; 1 << SLOT_BITS]>,
+    slots: Buffer<Slot>,
     trials: [Trial; Order::MAX],
 }
 
@@ -69,8 +69,9 @@ struct Trial {
 }
 
 impl Memo {
-    pub(super) fn new() -> Memo {
-        Memo { slots: bytemuck::zeroed_box(), trials: Default::default() }
+    /// `None` if there is no memory for one.
+    pub(super) fn new() -> Option<Memo> {
+        Some(Memo { slots: Buffer::resident(1 << SLOT_BITS).ok()?, trials: Default::default() })
     }
 
     /// The memo, if it is worth asking for this batch's n-grams of `length` tokens.

@@ -73,8 +73,8 @@ impl Scorer {
             return table.for_each(estimator.model(), guesser, ids, each);
         }
         self.scored = self.scored.saturating_add(ids.len());
-        if self.scored > MEMO_AFTER {
-            self.memo.get_or_insert_with(Memo::new);
+        if self.scored > MEMO_AFTER && self.memo.is_none() {
+            self.memo = Memo::new();
         }
         let batch = self.batch.get_or_insert_default();
         let mut from = 0;

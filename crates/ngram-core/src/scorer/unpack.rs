@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::index::{Hash, Index, Key, NUMBER_BITS};
 use super::table::{Ngram, ROOT, Table};
 use crate::cpu::accelerated;
-use crate::{Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Smoothing};
+use crate::{
+    Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Smoothing, Stored,
+};
 
 /// Unpacking an n-gram costs what scoring one token at one order does, and few tokens match at more
 /// orders than this.
@@ -119,7 +121,7 @@ impl<'a> Unpacker<'a> {
             Parent { hash: Hash::default(), first, children: root.children.len };
         let (mut cursor, mut first_child) = (Cursor::new(level, Node(0)), self.table.starts[2]);
         for (node, number) in (0..level.len()).map(Node).zip(first..) {
-            let (word, children) = (model.unigram_id(node), cursor.next(false).children);
+            let (word, stored) = (model.unigram_id(node), cursor.next(false));
             let probability = match word == model.vocabulary().start() {
                 true => 1.0,
                 false => {
@@ -127,7 +129,7 @@ impl<'a> Unpacker<'a> {
                 }
             };
             let is_context =
-                self.adopt(number, Hash::default().then(word), children, &mut first_child);
+                self.adopt(number, Hash::default().then(word), stored, &mut first_child);
             self.table.ngrams[number as usize] =
                 Ngram::new(probability, ROOT, word, ROOT, is_context);
         }
@@ -140,6 +142,7 @@ impl<'a> Unpacker<'a> {
         let (estimator, level) = (self.estimator, &self.estimator.model().levels()[length]);
         let [contexts, start, end] = [0, 1, 2].map(|longer| self.table.starts[length + longer]);
         let (mut cursor, mut number, mut first_child) = (Cursor::new(level, Node(0)), start, end);
+        let mut blender = estimator.blender(length);
         let is_raw = estimator.counts(length) == Counts::Raw;
         for prefix in contexts..start {
             let parent = self.parents[prefix as usize];
@@ -148,8 +151,9 @@ impl<'a> Unpacker<'a> {
             }
             let children = Children { first: Node((number - start).into()), len: parent.children };
             let context = Context { node: Node((prefix - contexts).into()), children };
-            let blend = estimator.blend(length, context, false);
-            self.table.carries[prefix as usize] = blend.carry;
+            let carry = &mut self.table.carries[prefix as usize];
+            let blend = blender.blend(context, *carry == 1.0);
+            *carry = blend.carry;
             // Keys are positions among the children of the context's suffix.
             let link = self.table.ngrams[prefix as usize].link();
             let uncle = self.parents[link as usize];
@@ -173,7 +177,7 @@ impl<'a> Unpacker<'a> {
                     suffix.probability * blend.carry + estimator.mass(length, &blend, count);
                 let (word, link) = (suffix.word(), suffix.context(uncle.first + stored.key));
                 let hash = parent.hash.then(word);
-                let is_context = self.adopt(number, hash, stored.children, &mut first_child);
+                let is_context = self.adopt(number, hash, stored, &mut first_child);
                 self.table.ngrams[number as usize] =
                     Ngram::new(probability, prefix, word, link, is_context);
                 number += 1;
@@ -188,14 +192,16 @@ impl<'a> Unpacker<'a> {
         (number == end).then_some(())
     }
 
-    /// Gives an n-gram the `children` from `first` on, unless it is of the top order. Says whether it
+    /// Gives an n-gram its children, from `first` on, unless it is of the top order. Says whether it
     /// is a context.
     #[inline(always)]
-    fn adopt(&mut self, number: u32, hash: Hash, children: u32, first: &mut u32) -> bool {
+    fn adopt(&mut self, number: u32, hash: Hash, stored: Stored, first: &mut u32) -> bool {
         let Some(parent) = self.parents.get_mut(number as usize) else { return false };
-        *parent = Parent { hash, first: *first, children };
-        *first = first.saturating_add(children);
-        children > 0
+        *parent = Parent { hash, first: *first, children: stored.children };
+        // Until its children are unpacked, a context's carry holds its count.
+        self.table.carries[number as usize] = stored.count as i64 as f64;
+        *first = first.saturating_add(stored.children);
+        stored.children > 0
     }
 
     /// `end` is the number after the last that waits.

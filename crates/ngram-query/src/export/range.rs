@@ -223,17 +223,11 @@ pub(super) fn push_blends(
     members: &[Member],
     out: &mut Vec<Blend>,
 ) {
-    // Most contexts were seen once, and all those have the same blend.
-    let mut seen_once = None;
+    let mut blender = estimator.blender(length);
     for &Member { context, count, .. } in members {
-        out.push(match seen_once {
-            _ if context.children.is_empty() => Blend { carry: 1.0, ..Blend::default() },
-            Some(blend) if count == 1 => blend,
-            _ => {
-                let blend = estimator.blend(length, context, false);
-                seen_once = seen_once.or((count == 1).then_some(blend));
-                blend
-            }
+        out.push(match context.children.is_empty() {
+            true => Blend { carry: 1.0, ..Blend::default() },
+            false => blender.blend(context, count == 1),
         });
     }
 }

@@ -17,7 +17,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     ngram_cli::run(|| {
         let out = &mut Output::new(cli.json);
-        match &cli.command {
+        let done = match &cli.command {
             Command::Info(model) => model_commands::info(model, out),
             Command::Count(args) => model_commands::count(args, out),
             Command::Next(args) => model_commands::next(args, out),
@@ -27,9 +27,11 @@ fn main() -> ExitCode {
             Command::Score(args) => text_commands::score(args, out),
             Command::Tune(args) => text_commands::tune(args, out),
             Command::Copied(args) => text_commands::copied(args, out),
-        }
-        .map_err(with_status)?;
-        Ok(out.writer.flush()?)
+        };
+        // The results before an error are written too.
+        let flushed = out.flush();
+        done.map_err(with_status)?;
+        Ok(flushed?)
     })
 }
 

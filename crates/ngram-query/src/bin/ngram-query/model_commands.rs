@@ -88,13 +88,13 @@ pub fn count(args: &CountArgs, out: &mut Output) -> Result<()> {
                     } else {
                         writeln!(out)?;
                     }
-                    out.writer.flush()?;
+                    out.flush()?;
                     ngram_cli::report(format_args!("standard input, line {number}: {error}"));
                     refused += 1;
                 }
             }
             if !is_file {
-                out.writer.flush()?;
+                out.flush()?;
             }
         }
         ensure!(refused == 0, "{refused} of the phrases could not be counted");
@@ -169,7 +169,7 @@ pub fn export(args: &ExportArgs, out: &mut Output) -> Result<()> {
     }
     let outcome = match path {
         Some(path) => ngram_query::export_to_file(&model, what, path, run),
-        None => ngram_query::export(&model, what, &mut out.writer, run),
+        None => ngram_query::export(&model, what, &mut std::io::stdout(), run),
     };
     drop(progress);
     interrupt::resume();

@@ -1,7 +1,7 @@
 //! Standard output, notes and progress.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
 use indicatif::ProgressBar;
@@ -13,45 +13,38 @@ use serde::Serialize;
 
 use crate::args::ThreadsArg;
 
+const BUFFER_BYTES: usize = 32 << 10;
 const BAR_CELLS: usize = 24;
 
 /// Buffered standard output, and how results are to look on it.
 pub struct Output {
-    pub writer: BufWriter<Stdout>,
+    /// What is not yet written. Rows are made in place, which a `BufWriter` does not allow.
+    pending: Vec<u8>,
     pub json: bool,
     pub is_terminal: bool,
     pub colour: bool,
-    row: Vec<u8>,
 }
 
 impl Output {
     pub fn new(json: bool) -> Output {
         Output {
-            writer: BufWriter::with_capacity(1 << 16, io::stdout()),
+            pending: Vec::with_capacity(2 * BUFFER_BYTES),
             json,
             is_terminal: io::stdout().is_terminal(),
             colour: ngram_cli::colour(),
-            row: Vec::new(),
         }
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> io::Result<()> {
-        write_json(&mut self.writer, value)?;
-        self.writer.write_all(b"\n")
+        write_json(&mut *self, value)?;
+        self.write_all(b"\n")
     }
 
-    /// Writes the line that `push` makes. For many rows, it is faster than `writeln!`.
-    #[inline]
+    /// Writes the line that `push` appends. For many rows, it is faster than `writeln!`.
+    #[inline(always)]
     pub fn row(&mut self, push: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
-        self.row.clear();
-        push(&mut self.row);
-        self.row.push(b'\n');
-        self.writer.write_all(&self.row)
-    }
-
-    /// Lets `write!` and `writeln!` take this.
-    pub fn write_fmt(&mut self, arguments: std::fmt::Arguments<'_>) -> io::Result<()> {
-        self.writer.write_fmt(arguments)
+        push(&mut self.pending);
+        self.write_all(b"\n")
     }
 
     /// A bar of a fixed width, filled to `share` of it.
@@ -64,15 +57,35 @@ impl Output {
 
     /// Says something on standard error, after the results so far.
     pub fn note(&mut self, note: impl Display) -> io::Result<()> {
-        self.writer.flush()?;
+        self.flush()?;
         // The results matter even where nobody reads the notes.
         let _ = writeln!(io::stderr(), "{note}");
         Ok(())
     }
 }
 
+impl Write for Output {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline(always)]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.pending.extend_from_slice(bytes);
+        if self.pending.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let mut stdout = io::stdout().lock();
+        let written = stdout.write_all(&self.pending);
+        self.pending.clear();
+        written.and_then(|()| stdout.flush())
+    }
+}
+
 /// Appends a probability with about five digits that matter, however small it is.
-#[inline]
+#[inline(always)]
 pub fn push_probability(value: f64, out: &mut Vec<u8>) {
     if value == 0.0 || value >= 1e-3 {
         push_fixed::<7>(value, out)

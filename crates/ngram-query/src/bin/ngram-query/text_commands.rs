@@ -67,6 +67,7 @@ fn unit_row(unit: UnitScore<'_>, is_first: bool, out: &mut Output) -> io::Result
     writeln!(out, "{perplexity:12.2}  {log10_probability:11.4}  {tokens:6}  {unknown:7}  {text}")
 }
 
+#[inline]
 fn step_row(step: Step<'_>, is_first: bool, out: &mut Output) -> io::Result<()> {
     if out.json {
         return out.json_line(&step);
@@ -86,8 +87,13 @@ fn step_row(step: Step<'_>, is_first: bool, out: &mut Output) -> io::Result<()> 
             push_count(context_count, row);
             row.push(b'\t');
             let (text, remark) = step.token.shown();
-            row.extend(visible(text).as_bytes());
-            row.extend(remark.as_bytes());
+            for part in [&*visible(text), remark] {
+                match part.as_bytes() {
+                    [] => {}
+                    &[byte] => row.push(byte),
+                    bytes => row.extend(bytes),
+                }
+            }
         });
     }
     let (chance, token) = (probability(step.probability), step.token.to_string());
@@ -131,7 +137,7 @@ pub fn copied(args: &CopiedArgs, out: &mut Output) -> Result<()> {
         let open = if is_copied && !is_open { on } else { "" };
         is_open = is_copied;
         let mut parts = [close, gap, open, &text].into_iter().filter(|part| !part.is_empty());
-        parts.try_for_each(|part| out.writer.write_all(part.as_bytes()))
+        parts.try_for_each(|part| out.write_all(part.as_bytes()))
     });
     if is_open {
         write!(out, "{off}")?;
