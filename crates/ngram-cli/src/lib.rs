@@ -14,6 +14,11 @@ mod exit;
 pub mod interrupt;
 mod terminal;
 
+// Rust otherwise takes the unwinder from a shared library, whose loading is a twentieth of a short run.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle,+whole-archive")]
+unsafe extern "C" {}
+
 pub use args::{ReadArgs, names_stdin, weight};
 pub use exit::{report, run, usage};
 pub use ngram_text::shown::{grouped, visible};

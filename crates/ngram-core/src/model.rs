@@ -233,6 +233,12 @@ impl Model {
         Context { node, children: self.levels[length - 1].entry(node).children() }
     }
 
+    /// How often the n-gram of `length` tokens at `node` was seen.
+    #[inline(always)]
+    pub fn raw_count(&self, length: usize, node: Node) -> u64 {
+        self.levels[length - 1].entry(node).count(Counts::Raw)
+    }
+
     /// The counts of the children of `context`, which has `length` tokens.
     #[inline(always)]
     pub fn summary(&self, length: usize, context: Context, counts: Counts) -> Summary {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use crate::cpu::accelerated;
 use crate::scorer::LazyTable;
 use crate::{
-    Children, Context, Counts, Discounts, Entry, Error, Model, Order, State, Summary, WordId,
+    Children, Context, Counts, Discounts, Entry, Error, Model, Node, Order, State, Summary, WordId,
 };
 
 /// How counts become probabilities. `docs/probabilities.md` has the formulas.
@@ -160,6 +160,15 @@ impl<'m> Estimator<'m> {
     #[inline]
     pub fn floor(&self) -> f64 {
         1.0 / f64::from(self.model.vocabulary().words() + 2)
+    }
+
+    /// How often the n-gram of `length` tokens at `node` was seen. `length` is 1 to the order.
+    #[inline(always)]
+    pub fn raw_count(&self, length: usize, node: Node) -> u64 {
+        match self.table.get().and_then(|table| table.count(length, node)) {
+            Some(count) => count,
+            None => self.model.raw_count(length, node),
+        }
     }
 
     /// The kind of count used after a context of `length` tokens.

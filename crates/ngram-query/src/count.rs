@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ngram_core::{Counts, Model, Node, State, WordId};
+use ngram_core::{Counts, Estimator, Model, Node, State, WordId};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::phrase::ids_of;
@@ -24,13 +24,9 @@ impl Count {
         if most == 0 { Count::Exact(0) } else { Count::AtMost(most) }
     }
 
-    /// The count of an n-gram of `length` tokens, whose node is `found`.
-    #[inline(always)]
-    pub(crate) fn of(model: &Model, length: usize, found: Option<Node>) -> Count {
-        match found {
-            Some(node) => Count::Exact(raw_count(model, length, node)),
-            None => Count::up_to(model.settings().threshold(length)),
-        }
+    /// The count of an n-gram of `length` tokens that the model lacks.
+    fn absent(model: &Model, length: usize) -> Count {
+        Count::up_to(model.settings().threshold(length))
     }
 
     /// The most that it can be.
@@ -95,9 +91,10 @@ pub fn count(model: &Model, phrase: &str, markers: Markers) -> Result<Count, Err
         if length <= before && model.settings().threshold(length + 1) == 0 {
             return Ok(Count::Exact(0));
         }
-        whole = found.filter(|_| length == ids.len()).map(|(_, node)| node);
+        whole =
+            found.filter(|_| length == ids.len()).map(|(_, node)| model.raw_count(length, node));
     }
-    let count = Count::of(model, ids.len(), whole);
+    let count = whole.map_or(Count::absent(model, ids.len()), Count::Exact);
     if ids.contains(&model.vocabulary().unknown()) {
         return Ok(Count::up_to(count.most().min(dropped_word_bound(model))));
     }
@@ -108,21 +105,17 @@ pub fn count(model: &Model, phrase: &str, markers: Markers) -> Result<Count, Err
 /// word kept, if `--max-vocab` dropped any.
 pub(crate) fn dropped_word_bound(model: &Model) -> u64 {
     let vocabulary = model.vocabulary();
-    let count = |id| model.unigram(id).map_or(0, |node| raw_count(model, 1, node));
+    let count = |id| model.unigram(id).map_or(0, |node| model.raw_count(1, node));
     count(vocabulary.unknown()).min(count(WordId(vocabulary.words())))
-}
-
-#[inline(always)]
-pub(crate) fn raw_count(model: &Model, length: usize, node: Node) -> u64 {
-    model.levels()[length - 1].entry(node).count(Counts::Raw)
 }
 
 /// The sum of the counts of the kept continuations of `context`, which has `length` tokens.
 #[inline(always)]
-pub(crate) fn context_count(model: &Model, length: usize, context: Node) -> u64 {
+pub(crate) fn context_count(estimator: &Estimator<'_>, length: usize, context: Node) -> u64 {
+    let model = estimator.model();
     match length {
         0 => model.summary(0, model.root(), Counts::Raw).total,
-        _ if model.settings().threshold(length + 1) == 0 => raw_count(model, length, context),
+        _ if model.settings().threshold(length + 1) == 0 => estimator.raw_count(length, context),
         _ => model.levels()[length].sum(model.context(length, context).children, Counts::Raw),
     }
 }
@@ -130,13 +123,14 @@ pub(crate) fn context_count(model: &Model, length: usize, context: Node) -> u64 
 /// How often `word` followed a context of `length` tokens. `found` is their n-gram.
 #[inline(always)]
 pub(crate) fn count_after(
-    model: &Model,
+    estimator: &Estimator<'_>,
     length: usize,
     word: WordId,
     found: Option<Node>,
 ) -> Count {
-    match model.unigram(word) {
-        Some(_) => Count::of(model, length + 1, found),
-        None => Count::Exact(0),
+    match found {
+        Some(node) => Count::Exact(estimator.raw_count(length + 1, node)),
+        None if estimator.model().unigram(word).is_none() => Count::Exact(0),
+        None => Count::absent(estimator.model(), length + 1),
     }
 }

@@ -89,12 +89,12 @@ fn figures(estimator: &Estimator<'_>, scorer: &mut Scorer, passage: &Passage) ->
                         }
                     };
                     let found = (score.matched > length).then_some(trace.matched);
-                    let count = count_after(model, length.into(), id, found);
+                    let count = count_after(estimator, length.into(), id, found);
                     all.push(Figures {
                         probability: score.probability,
                         count: count.most(),
                         context_count: match context {
-                            Some(context) => context_count(model, length.into(), context),
+                            Some(context) => context_count(estimator, length.into(), context),
                             None => 0,
                         },
                         order: length + 1,

@@ -70,12 +70,12 @@ pub fn next<'m>(
     let context = state.contexts().get(length);
     let continuation = |(id, probability)| Continuation {
         token: Label::new(vocabulary, id, vocabulary.word(id)),
-        count: count_after(model, length, id, state.ngrams(model, id).nth(length)),
+        count: count_after(estimator, length, id, state.ngrams(model, id).nth(length)),
         probability,
     };
     Next {
         order: length + 1,
-        context_count: context.map_or(0, |context| context_count(model, length, context.node)),
+        context_count: context.map_or(0, |context| context_count(estimator, length, context.node)),
         next: ranked.into_iter().map(continuation).collect(),
         dropped_up_to: Some(model.settings().threshold(state.history() + 1)).filter(|&t| t > 0),
     }

@@ -49,7 +49,7 @@ pub fn push_count(count: u64, out: &mut Vec<u8>) {
     push_last(digits, 8 - (digits.trailing_zeros() as usize / 8).min(7), out);
 }
 
-/// Appends `value` as `{:.PLACES}` writes it. `PLACES` is 1 to 8.
+/// Appends `value` as `{:.PLACES}` writes it. `PLACES` is 1 to 7.
 #[inline(always)]
 pub fn push_fixed<const PLACES: usize>(value: f64, out: &mut Vec<u8>) {
     let Some(units) = rounded(value.abs() * POWERS[PLACES]) else {
@@ -59,7 +59,7 @@ pub fn push_fixed<const PLACES: usize>(value: f64, out: &mut Vec<u8>) {
     push_decimal::<PLACES>(units, out);
 }
 
-/// Appends `value` as `{:.PLACES$e}` writes it. `PLACES` is 1 to 8.
+/// Appends `value` as `{:.PLACES$e}` writes it. `PLACES` is 1 to 7.
 #[inline]
 pub fn push_scientific<const PLACES: usize>(value: f64, out: &mut Vec<u8>) {
     let mut shifts = POWERS.iter().zip(0..).skip(PLACES + 1);
@@ -84,10 +84,12 @@ fn rounded(product: f64) -> Option<u64> {
 #[inline(always)]
 fn push_decimal<const PLACES: usize>(units: u64, out: &mut Vec<u8>) {
     let one = POWERS[PLACES] as u64;
-    match units / one {
-        digit @ ..10 => out.push(b'0' + digit as u8),
-        whole => push_count(whole, out),
+    if units < 10 * one {
+        let text = u128::from((eight_digits(units) | ZEROS) >> (8 * (7 - PLACES)));
+        let with_point = text >> 8 << 16 | u128::from(b'.') << 8 | text & 0xFF;
+        return push_prefix(&with_point.to_le_bytes(), PLACES + 2, out);
     }
+    push_count(units / one, out);
     out.push(b'.');
     push_last(eight_digits(units % one), PLACES, out);
 }

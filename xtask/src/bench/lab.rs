@@ -3,7 +3,8 @@
 //! A command line is a program and its arguments, with at most a `< FILE` at the end; no shell is
 //! timed. `py MODULE ARG...` stands for the script `peers/with_MODULE.py`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::symlink;
@@ -56,6 +57,7 @@ pub struct Lab {
     word_counts: HashMap<String, u64>,
     files: HashMap<String, Result<()>>,
     python_modules: HashMap<String, bool>,
+    reloaded: HashSet<OsString>,
 }
 
 impl Lab {
@@ -67,8 +69,8 @@ impl Lab {
         for name in files::CORPORA {
             symlink(corpora.join(name), scratch.path().join(name))?;
         }
-        let (runs, word_counts, files, python_modules) = Default::default();
-        Ok(Self { commands, scratch, runs, word_counts, files, python_modules })
+        let (runs, word_counts, files, python_modules, reloaded) = Default::default();
+        Ok(Self { commands, scratch, runs, word_counts, files, python_modules, reloaded })
     }
 
     /// The best of a few runs, with the output sent to /dev/null.
@@ -198,6 +200,7 @@ impl Lab {
             }
             peer => (Command::new(on_path(peer)?), &words[1..]),
         };
+        self.reload(command.get_program())?;
         self.make_inputs(args, output_of(&words))?;
         command.stdin(Stdio::null());
         if let [rest @ .., sign, input] = args
@@ -208,6 +211,17 @@ impl Lab {
         }
         command.args(args).current_dir(&self.scratch);
         Ok(command)
+    }
+
+    /// Reads a program afresh, once. Pages that a linker has just written are slower to map.
+    fn reload(&mut self, program: &OsStr) -> Result<()> {
+        if self.reloaded.insert(program.to_owned()) {
+            let file = shlex::try_quote(program.to_str().unwrap_or_default())?;
+            self.shell(&format!(
+                "sync {file} && dd if={file} iflag=nocache count=0 status=none && cat {file}"
+            ))?;
+        }
+        Ok(())
     }
 
     fn python(&mut self, module: &str) -> Result<Command> {

@@ -19,11 +19,13 @@ pub(super) const ROOT: u32 = 0;
 const CACHED_NGRAMS: usize = 1 << 15;
 
 /// N-grams are numbered by length, and then as in their level.
-pub(super) struct Table {
+pub(crate) struct Table {
     /// The root's probability is that of a word that the model lacks.
     pub(super) ngrams: Buffer<Ngram>,
     /// [`Blend::carry`](crate::Blend::carry) of each context, and 1 for the root.
     pub(super) carries: Buffer<f64>,
+    /// The raw count of each n-gram, or `u32::MAX` for that many or more.
+    pub(super) counts: Buffer<u32>,
     pub(super) index: Index,
     /// By length, the first number.
     pub(super) starts: [u32; Order::MAX + 2],
@@ -134,6 +136,13 @@ impl Table {
                 context = self.context_after(place);
             }
         }
+    }
+
+    /// The raw count of the n-gram of `length` tokens at `node`, unless it is too high to be here.
+    #[inline(always)]
+    pub(crate) fn count(&self, length: usize, node: Node) -> Option<u64> {
+        let count = self.counts.get(self.starts[length] as usize + node.0 as usize)?;
+        (*count < u32::MAX).then_some((*count).into())
     }
 
     /// Whether the table is too large to stay in the cache.

@@ -22,6 +22,11 @@ pub(crate) struct LazyTable {
 }
 
 impl LazyTable {
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Option<&Table> {
+        self.table.get()
+    }
+
     /// The table, if there is one by now, for scoring `tokens` more.
     #[inline(always)]
     pub(super) fn for_tokens(&self, estimator: &Estimator<'_>, tokens: usize) -> Option<&Table> {
@@ -83,6 +88,7 @@ impl<'a> Unpacker<'a> {
         let table = Table {
             ngrams: Buffer::resident(all).ok()?,
             carries: Buffer::resident(contexts).ok()?,
+            counts: Buffer::resident(all).ok()?,
             index: Index::with_room(all - starts[2] as usize).ok()?,
             starts,
             order,
@@ -151,9 +157,8 @@ impl<'a> Unpacker<'a> {
             }
             let children = Children { first: Node((number - start).into()), len: parent.children };
             let context = Context { node: Node((prefix - contexts).into()), children };
-            let carry = &mut self.table.carries[prefix as usize];
-            let blend = blender.blend(context, *carry == 1.0);
-            *carry = blend.carry;
+            let blend = blender.blend(context, self.table.counts[prefix as usize] == 1);
+            self.table.carries[prefix as usize] = blend.carry;
             // Keys are positions among the children of the context's suffix.
             let link = self.table.ngrams[prefix as usize].link();
             let uncle = self.parents[link as usize];
@@ -192,14 +197,14 @@ impl<'a> Unpacker<'a> {
         (number == end).then_some(())
     }
 
-    /// Gives an n-gram its children, from `first` on, unless it is of the top order. Says whether it
-    /// is a context.
+    /// Gives an n-gram its count and, below the top order, its children from `first` on. Says whether
+    /// it is a context.
     #[inline(always)]
     fn adopt(&mut self, number: u32, hash: Hash, stored: Stored, first: &mut u32) -> bool {
+        self.table.counts[number as usize] = stored.count.try_into().unwrap_or(u32::MAX);
         let Some(parent) = self.parents.get_mut(number as usize) else { return false };
         *parent = Parent { hash, first: *first, children: stored.children };
-        // Until its children are unpacked, a context's carry holds its count.
-        self.table.carries[number as usize] = stored.count as i64 as f64;
+
         *first = first.saturating_add(stored.children);
         stored.children > 0
     }

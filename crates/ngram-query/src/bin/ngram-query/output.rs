@@ -103,13 +103,14 @@ pub fn probability(value: f64) -> String {
 
 /// A progress bar that appears with the first bytes read or written.
 pub struct Progress {
-    /// `None` where a bar would mix with results on the screen.
+    /// `None` where nobody would see a bar, or it would mix with results on the screen.
     label: Option<&'static str>,
     bar: OnceLock<ProgressBar>,
 }
 
 impl Progress {
     pub fn new(label: &'static str, is_shown: bool) -> Progress {
+        let is_shown = is_shown && io::stderr().is_terminal();
         Progress { label: is_shown.then_some(label), bar: OnceLock::new() }
     }
 

@@ -77,7 +77,10 @@ fn step_row(step: Step<'_>, is_first: bool, out: &mut Output) -> io::Result<()> 
         return out.row(|row| {
             push_probability(step.probability, row);
             row.push(b'\t');
-            push_count(order as u64, row);
+            match order {
+                ..10 => row.push(b'0' + order as u8),
+                _ => push_count(order as u64, row),
+            }
             row.push(b'\t');
             if let Count::AtMost(_) = count {
                 row.extend(b"<=");
