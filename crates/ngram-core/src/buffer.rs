@@ -23,7 +23,9 @@ impl<T: Pod> Buffer<T> {
         let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
         // Huge pages spare most page faults and TLB misses; without them all still works.
         #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
+        if bytes >= 2 << 20 {
+            let _ = map.advise(memmap2::Advice::HugePage);
+        }
         Ok(Buffer { map, len, item: PhantomData })
     }
 

@@ -18,6 +18,7 @@
 mod buffer;
 pub mod cpu;
 mod discounts;
+mod earned;
 mod error;
 pub mod format;
 pub mod hash;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ngram_text::{Tokenizer, Tokens};
+use ngram_text::Tokenizer;
 
 use crate::format::Shape;
 use crate::format::directory::Directory;
@@ -276,11 +276,8 @@ fn part_name(section: usize) -> String {
 fn read_sections(mapping: &Mapping, header: &Header) -> Option<(Vocabulary, Vec<Level>)> {
     let mut ranges = header.section_ranges();
     let mut next = || mapping.region(ranges.next()?);
-    let mut vocabulary =
-        Vocabulary::new([next()?, next()?, next()?], header.words, header.text_bytes)?;
-    if header.settings.text.tokens == Tokens::Chars {
-        vocabulary.index_characters();
-    }
+    let vocabulary = Vocabulary::new([next()?, next()?, next()?], header.words, header.text_bytes)?;
+
     let levels =
         header.levels.iter().zip(&header.columns).zip(1..).map(|((level, &columns), length)| {
             let directory = Directory::new(next()?, columns, level.nodes)?;

@@ -9,7 +9,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::cpu::accelerated;
-use crate::scorer::LazyTable;
+use crate::earned::Earned;
+use crate::scorer::Table;
 use crate::{
     Children, Context, Counts, Discounts, Entry, Error, Model, Node, Order, State, Summary, WordId,
 };
@@ -87,7 +88,7 @@ pub struct Estimator<'m> {
     /// By context length, the share that goes to it and the share left to the shorter ones: for a
     /// context shorter than the history, and for the full one.
     shares: [[[f64; 2]; 2]; Order::MAX],
-    pub(crate) table: Arc<LazyTable>,
+    pub(crate) table: Arc<Earned<Table>>,
 }
 
 impl<'m> Estimator<'m> {

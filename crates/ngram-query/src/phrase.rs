@@ -51,7 +51,7 @@ struct PhraseSink<'a, F> {
 }
 
 impl<F: FnMut(&str)> TokenSink for PhraseSink<'_, F> {
-    #[inline]
+    #[inline(always)]
     fn token(&mut self, token: Token<'_>) {
         self.lookup.push(token, self.ids);
     }

@@ -139,7 +139,7 @@ struct PassageSink<'a, F> {
 }
 
 impl<F: FnMut(&str)> TokenSink for PassageSink<'_, F> {
-    #[inline]
+    #[inline(always)]
     fn token(&mut self, token: Token<'_>) {
         if self.is_between_units {
             self.is_between_units = false;

@@ -1,7 +1,5 @@
 //! Tests 64 bytes at once, giving a bit for each.
 
-use crate::token::padded;
-
 pub(crate) const BLOCK: usize = 64;
 
 pub(crate) struct Block([u8; BLOCK]);
@@ -25,6 +23,14 @@ impl Block {
     pub fn equals(&self, other: &Block) -> u64 {
         gather(|i| self.0[i] == other.0[i])
     }
+}
+
+/// `bytes`, which are at most `N`, followed by zeros.
+#[cold]
+pub(crate) fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    let mut all = [0; N];
+    all[..bytes.len()].copy_from_slice(bytes);
+    all
 }
 
 #[inline(always)]

@@ -43,7 +43,7 @@ impl<const N: usize> Excerpt<N> {
 
     pub fn start_of(text: &str) -> Self {
         let text = prefix(text, N);
-        Excerpt { bytes: crate::token::padded(text.as_bytes()), length: text.len() as u8 }
+        Excerpt { bytes: crate::block::padded(text.as_bytes()), length: text.len() as u8 }
     }
 
     /// Each run of white space is shortened to one that every rule takes for the same.

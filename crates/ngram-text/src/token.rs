@@ -42,17 +42,26 @@ impl<'a> Token<'a> {
     /// The first 16 bytes, little-endian and padded with zeros: a cheap key for hash tables.
     #[inline]
     pub fn head(&self) -> u128 {
-        let bytes = self.onward.first_chunk().copied().unwrap_or_else(|| padded(self.onward));
-        u128::from_le_bytes(bytes) & HEAD_MASKS[self.text.len().min(16)]
+        let bytes = match self.onward.first_chunk() {
+            Some(&bytes) => u128::from_le_bytes(bytes),
+            None => short_number(self.onward),
+        };
+        bytes & HEAD_MASKS[self.text.len().min(16)]
     }
 }
 
-/// `bytes`, which are at most `N`, followed by zeros.
-#[cold]
-pub(crate) fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
-    let mut all = [0; N];
-    all[..bytes.len()].copy_from_slice(bytes);
-    all
+/// Fewer than 16 `bytes`, little-endian. Two reads that overlap are faster than a copy.
+#[inline]
+fn short_number(bytes: &[u8]) -> u128 {
+    let last_at = |width: usize| 8 * (bytes.len() - width);
+    if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u128::from(u64::from_le_bytes(first)) | u128::from(u64::from_le_bytes(last)) << last_at(8)
+    } else if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        (u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(last)) << last_at(4))
+            .into()
+    } else {
+        bytes.iter().rev().fold(0, |number, &byte| number << 8 | u32::from(byte)).into()
+    }
 }
 
 impl fmt::Debug for Token<'_> {

@@ -2,6 +2,7 @@
 
 use ngram_text::Token;
 
+use super::frequent::FrequentWords;
 use super::vocabulary::{Vocabulary, hash_word};
 use crate::WordId;
 
@@ -12,6 +13,7 @@ const WAITING: usize = 128;
 /// model. The list is right only after [`WordLookup::flush`]; until then it may be appended to.
 pub struct WordLookup<'a, F> {
     vocabulary: &'a Vocabulary,
+    frequent: Option<&'a FrequentWords>,
     waiting: arrayvec::ArrayVec<Waiting, WAITING>,
     on_unknown: F,
 }
@@ -32,19 +34,25 @@ impl<'a, F: FnMut(&str)> WordLookup<'a, F> {
     /// `on_unknown` gets each token that the model lacks, in order.
     #[inline]
     pub fn new(vocabulary: &'a Vocabulary, on_unknown: F) -> Self {
-        WordLookup { vocabulary, waiting: Default::default(), on_unknown }
+        WordLookup {
+            vocabulary,
+            frequent: vocabulary.frequent.get(),
+            waiting: Default::default(),
+            on_unknown,
+        }
     }
 
     /// Appends a place for the id of `token` to `ids`.
     #[inline(always)]
     pub fn push(&mut self, token: Token<'_>, ids: &mut Vec<WordId>) {
-        if let Some(ascii) = &self.vocabulary.ascii
-            && let &[byte] = token.as_str().as_bytes()
-            && let id = ascii[usize::from(byte) % ascii.len()]
-            && id != self.vocabulary.unknown()
-        {
-            return ids.push(id);
+        match self.frequent.and_then(|frequent| frequent.id(token)) {
+            Some(id) => ids.push(id),
+            None => self.push_waiting(token, ids),
         }
+    }
+
+    #[inline(never)]
+    fn push_waiting(&mut self, token: Token<'_>, ids: &mut Vec<WordId>) {
         let len = token.as_str().len();
         if len > 16 || self.waiting.is_full() {
             self.flush(ids);
@@ -66,8 +74,20 @@ impl<'a, F: FnMut(&str)> WordLookup<'a, F> {
     }
 
     /// Fills in the ids of all tokens pushed.
+    #[inline]
     pub fn flush(&mut self, ids: &mut [WordId]) {
+        if !self.waiting.is_empty() {
+            self.resolve(ids);
+        }
+    }
+
+    fn resolve(&mut self, ids: &mut [WordId]) {
         let vocabulary = self.vocabulary;
+        if self.frequent.is_none() {
+            let (work, price) = (self.waiting.len() as u64, FrequentWords::price(vocabulary));
+            self.frequent =
+                vocabulary.frequent.earn(work, price, || Some(FrequentWords::of(vocabulary)));
+        }
         for token in &mut self.waiting {
             token.guess = vocabulary.probe(token.hash, |_| true).unwrap_or(WordId::END);
             vocabulary.prefetch_span(token.guess);

@@ -10,6 +10,7 @@ pub(crate) mod cursor;
 pub(crate) mod directory;
 mod encoder;
 pub(crate) mod entry;
+mod frequent;
 pub(crate) mod header;
 mod keys;
 pub(crate) mod level;

@@ -6,8 +6,10 @@ use std::ops::Range;
 use ngram_text::Token;
 
 use super::bits::{BitWriter, low_bits, set_bits, width_of};
+use super::frequent::FrequentWords;
 use super::mapping::{PADDING, Region, word_at};
 use crate::WordId;
+use crate::earned::Earned;
 
 /// The bits of a word's hash that its slot holds beside the id, to spare most comparisons.
 const TAG_BITS: u32 = 5;
@@ -68,8 +70,7 @@ pub struct Vocabulary {
     table: Region,
     layout: Layout,
     words: u32,
-    /// By byte, the ids of the ASCII characters, if the words are characters.
-    pub(super) ascii: Option<Box<[WordId; 128]>>,
+    pub(super) frequent: Earned<FrequentWords>,
 }
 
 impl Vocabulary {
@@ -82,13 +83,7 @@ impl Vocabulary {
         let layout = Layout::of(words, text_bytes);
         let fits = text_bytes <= (text.bytes().len() - PADDING) as u64
             && layout.slots * u64::from(layout.slot_bits) <= table.bytes().len() as u64 * 8;
-        fits.then_some(Vocabulary { text, ends, table, layout, words, ascii: None })
-    }
-
-    /// Makes ASCII characters quick to look up.
-    pub(crate) fn index_characters(&mut self) {
-        let id = |byte| self.id(char::from(byte as u8).encode_utf8(&mut [0]));
-        self.ascii = Some(Box::new(std::array::from_fn(id)));
+        fits.then_some(Vocabulary { text, ends, table, layout, words, frequent: Earned::default() })
     }
 
     /// The number of words, without markers. Their ids are 1 to this.

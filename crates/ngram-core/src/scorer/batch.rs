@@ -55,13 +55,13 @@ impl Tokens {
     }
 }
 
-impl Default for Batch {
-    fn default() -> Batch {
-        Batch { slots: [Slot::default(); _], sought: Tokens::NONE, matched: Tokens::NONE }
-    }
-}
-
 impl Batch {
+    /// Not inlined, since its large stack frame would slow each call of its caller.
+    #[inline(never)]
+    pub(super) fn boxed() -> Box<Batch> {
+        Box::new(Batch { slots: [Slot::default(); _], sought: Tokens::NONE, matched: Tokens::NONE })
+    }
+
     /// Scores up to [`LANES`] `ids`, of which the first has no history.
     pub(super) fn score(
         &mut self,

@@ -86,7 +86,9 @@ impl Guesser {
         let (lanes, index) = (0..open.min(BATCH), &table.index);
         for lane in lanes.clone() {
             self.windows[lane] = self.window(self.open[lane], length);
-            index.prefetch(self.windows[lane]);
+        }
+        if table.is_large() {
+            self.windows[lanes.clone()].iter().for_each(|&key| index.prefetch(key));
         }
         for lane in lanes.clone() {
             self.numbers[lane] = index.guess(self.windows[lane]);

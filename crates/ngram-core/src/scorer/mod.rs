@@ -13,7 +13,7 @@ mod unpack;
 use self::batch::Batch;
 use self::guess::Guesser;
 use self::memo::Memo;
-pub(crate) use self::unpack::LazyTable;
+pub(crate) use self::table::Table;
 use crate::{Estimator, LANES, Node, WordId};
 
 /// A scorer gets its [`Memo`] after this many tokens, so that a short text does not pay for it.
@@ -72,18 +72,22 @@ impl Scorer {
             let guesser = self.guesser.get_or_insert_with(bytemuck::zeroed_box);
             return table.for_each(estimator.model(), guesser, ids, each);
         }
-        self.scored = self.scored.saturating_add(ids.len());
-        if self.scored > MEMO_AFTER && self.memo.is_none() {
-            self.memo = Memo::new();
-        }
-        let batch = self.batch.get_or_insert_default();
+        let (batch, mut memo) = self.prepare(ids.len());
         let mut from = 0;
         while from < ids.len() {
             let overlap = from.min(estimator.order().get() - 1);
             let ids = &ids[from - overlap..ids.len().min(from - overlap + LANES)];
-            let scored = ids.iter().zip(batch.score(estimator, ids, self.memo.as_mut()));
+            let scored = ids.iter().zip(batch.score(estimator, ids, memo.as_deref_mut()));
             scored.skip(overlap).for_each(|(&id, (score, trace))| each(id, score, trace));
             from += ids.len() - overlap;
         }
+    }
+
+    fn prepare(&mut self, tokens: usize) -> (&mut Batch, Option<&mut Memo>) {
+        self.scored = self.scored.saturating_add(tokens);
+        if self.scored > MEMO_AFTER && self.memo.is_none() {
+            self.memo = Memo::new();
+        }
+        (self.batch.get_or_insert_with(Batch::boxed), self.memo.as_mut())
     }
 }

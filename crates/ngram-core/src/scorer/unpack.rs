@@ -1,11 +1,9 @@
 //! When and how a model is unpacked into a [`Table`].
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
 use super::index::{Hash, Index, Key, NUMBER_BITS};
 use super::table::{Ngram, ROOT, Table};
 use crate::cpu::accelerated;
+use crate::earned::Earned;
 use crate::{
     Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Smoothing, Stored,
 };
@@ -14,39 +12,21 @@ use crate::{
 /// orders than this.
 const USUAL_MATCH: usize = 4;
 
-/// An estimator's table, once it has scored enough tokens to have paid for one.
-#[derive(Default)]
-pub(crate) struct LazyTable {
-    work: AtomicU64,
-    table: OnceLock<Table>,
-}
-
-impl LazyTable {
-    #[inline(always)]
-    pub(crate) fn get(&self) -> Option<&Table> {
-        self.table.get()
-    }
-
-    /// The table, if there is one by now, for scoring `tokens` more.
+impl Earned<Table> {
+    /// The table of `estimator`, if it has one by the time that it scores `tokens` more.
     #[inline(always)]
     pub(super) fn for_tokens(&self, estimator: &Estimator<'_>, tokens: usize) -> Option<&Table> {
-        self.table.get().or_else(|| self.earn(estimator, tokens))
+        self.get().or_else(|| self.earn_by_scoring(estimator, tokens))
     }
 
-    /// The one call that reaches the price unpacks. No other waits for it, so a fork cannot hang.
-    fn earn(&self, estimator: &Estimator<'_>, tokens: usize) -> Option<&Table> {
+    fn earn_by_scoring(&self, estimator: &Estimator<'_>, tokens: usize) -> Option<&Table> {
         // The other methods weigh an n-gram by how much history there is, which a table cannot.
         if !matches!(estimator.smoothing(), Smoothing::KneserNey | Smoothing::Fallback) {
             return None;
         }
-        let starts = starts(estimator)?;
-        let order = estimator.order().get();
-        let (price, work) = (starts[order + 1].into(), (tokens * order.min(USUAL_MATCH)) as u64);
-        let before = self.work.fetch_add(work, Relaxed);
-        if before < price && before + work >= price {
-            let _ = self.table.set(Unpacker::new(estimator, starts)?.finish()?);
-        }
-        self.table.get()
+        let (starts, order) = (starts(estimator)?, estimator.order().get());
+        let work = (tokens * order.min(USUAL_MATCH)) as u64;
+        self.earn(work, starts[order + 1].into(), || Unpacker::new(estimator, starts)?.finish())
     }
 }
 
