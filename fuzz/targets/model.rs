@@ -113,6 +113,8 @@ fn look_up(model: &Model, choices: &mut Choices<'_>) {
 fn score(model: &Model, choices: &mut Choices<'_>) {
     let (smoothing, order) = (choices.one_of(&METHODS), choices.order(model));
     let estimator = Estimator::new(model, smoothing, order, None).expect("the order fits");
+    // A long text has the model unpacked, and its frequent words indexed.
+    let _ = ngram_query::evaluate(&estimator, Input::text(choices.one_of(&["a", SAMPLE])), run());
     let _ = ngram_query::evaluate(&estimator, Input::text(text()), run());
     let _ = ngram_query::score_units(&estimator, Input::text(text()), run(), |_| Ok(()));
     let _ = ngram_query::explain(&estimator, Input::text(text()), run(), |_| Ok(()));

@@ -1,21 +1,24 @@
-//! The ids of the most frequent words, each found by one comparison.
+//! The ids of the most frequent words, each found in one cache line.
+
+use std::hint::select_unpredictable;
 
 use ngram_text::Token;
 
 use super::vocabulary::Vocabulary;
 use crate::WordId;
 
-/// These make up about four fifths of a text, and their slots stay in the cache.
+/// These make up about four fifths of a text, and their table stays in the cache.
 const MOST_WORDS: u32 = 1 << 11;
-const SLOTS_PER_WORD: usize = 4;
+const BUCKETS_PER_WORD: usize = 2;
 /// Looking up this many tokens for each word of the table would have paid for it.
 const LOOKUPS_PER_WORD: u64 = 8;
 const LONGEST_WORD: usize = 13;
+const ID_SHIFT: usize = 8 * (LONGEST_WORD + 1);
 
-/// A slot holds a word's bytes, its length and its id, from the low end. A word whose slot a more
-/// frequent one has taken is left out.
+/// A slot holds a word's bytes, its length and its id, from the low end. A word whose bucket more
+/// frequent ones have filled is left out.
 pub(super) struct FrequentWords {
-    slots: Box<[u128]>,
+    buckets: Box<[[u128; 2]]>,
     shift: u32,
 }
 
@@ -27,12 +30,12 @@ impl FrequentWords {
 
     pub(super) fn of(vocabulary: &Vocabulary) -> FrequentWords {
         let words = vocabulary.words().min(MOST_WORDS);
-        let slots = (words as usize * SLOTS_PER_WORD).next_power_of_two().max(1 << 10);
-        let mut table = FrequentWords { slots: vec![0; slots].into(), shift: 64 - slots.ilog2() };
+        let buckets = (words as usize * BUCKETS_PER_WORD).next_power_of_two().max(1 << 8);
+        let mut table =
+            FrequentWords { buckets: vec![[0; 2]; buckets].into(), shift: 64 - buckets.ilog2() };
         for id in (1..=words).rev() {
-            let word = vocabulary.word(WordId(id));
-            if let Some((slot, name)) = table.place(Token::new(word)) {
-                table.slots[slot] = u128::from(id) << 112 | name;
+            if let Some((at, name)) = table.place(Token::new(vocabulary.word(WordId(id)))) {
+                table.buckets[at] = [u128::from(id) << ID_SHIFT | name, table.buckets[at][0]];
             }
         }
         table
@@ -40,12 +43,14 @@ impl FrequentWords {
 
     #[inline(always)]
     pub(super) fn id(&self, token: Token<'_>) -> Option<WordId> {
-        let (slot, name) = self.place(token)?;
-        let stored = *self.slots.get(slot)?;
-        ((stored ^ name) << 16 == 0).then_some(WordId((stored >> 112) as u32))
+        let (at, name) = self.place(token)?;
+        let holds = |slot: u128| (slot ^ name) << (128 - ID_SHIFT) == 0;
+        let [first, second] = self.buckets.get(at)?;
+        let slot = *select_unpredictable(holds(*first), first, second);
+        holds(slot).then_some(WordId((slot >> ID_SHIFT) as u32))
     }
 
-    /// The slot of `token`, and what that would hold below the id.
+    /// The bucket of `token`, and what its slot would hold below the id.
     #[inline(always)]
     fn place(&self, token: Token<'_>) -> Option<(usize, u128)> {
         let len = Some(token.as_str().len()).filter(|&len| len <= LONGEST_WORD)?;

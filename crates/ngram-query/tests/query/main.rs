@@ -10,3 +10,4 @@ mod golden;
 mod probabilities;
 mod support;
 mod tuning;
+mod unpacking;

@@ -28,6 +28,9 @@ fn states_estimators_and_scorers_agree_with_the_reference() {
         let (order, weights) = case.choose(smoothing);
         let (model, reference) = (&case.built.model, &case.reference);
         let estimator = estimator(model, smoothing, order, weights.as_deref());
+        if seed % 3 == 0 {
+            wear_in(&estimator);
+        }
         let units = reference.units(&case.held_out);
         let ids: Vec<_> = units.iter().flatten().map(|symbol| symbol.id(model)).collect();
         let mut scores = Vec::new();

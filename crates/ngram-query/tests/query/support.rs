@@ -4,7 +4,7 @@ use std::path::Path;
 
 use assert_cmd::Command;
 use ngram_build::BuildOptions;
-use ngram_core::{Estimator, Model, Order, Smoothing};
+use ngram_core::{Estimator, Model, Order, Scorer, Smoothing, WordId};
 use ngram_query::{Evaluation, Export, Input, Label, Run, evaluate, export};
 use ngram_testkit::{Built, Reference, Symbol, build_text, random_corpus, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -71,6 +71,12 @@ pub fn estimator<'m>(
 
 pub fn kneser_ney(model: &Model) -> Estimator<'_> {
     estimator(model, Smoothing::KneserNey, model.order().get(), None)
+}
+
+/// Scores a token for each n-gram, after which a small model is unpacked.
+pub fn wear_in(estimator: &Estimator<'_>) {
+    let ngrams = estimator.model().ngrams().iter().sum::<u64>() as usize;
+    Scorer::default().for_each(estimator, &vec![WordId::END; ngrams + 2], |_, _, _| ());
 }
 
 pub fn evaluate_file(estimator: &Estimator<'_>, path: &Path) -> Evaluation {

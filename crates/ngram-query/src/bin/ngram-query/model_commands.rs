@@ -169,7 +169,7 @@ pub fn export(args: &ExportArgs, out: &mut Output) -> Result<()> {
     }
     let outcome = match path {
         Some(path) => ngram_query::export_to_file(&model, what, path, run),
-        None => ngram_query::export(&model, what, &mut std::io::stdout(), run),
+        None => ngram_query::export(&model, what, std::io::stdout(), run),
     };
     drop(progress);
     interrupt::resume();
