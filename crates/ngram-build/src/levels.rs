@@ -47,7 +47,7 @@ pub(crate) fn count_levels<'a>(
     let mut unwritten = None;
     // The pass after the last has nothing to count, and encodes the top level.
     for length in 1..=order + 1 {
-        let mut workers: Vec<_> = scratches.iter_mut().zip(counting.outboxes()).collect();
+        let mut workers: Vec<_> = scratches.iter_mut().zip(counting.outboxes(length + 1)).collect();
         let mut encoded =
             EncodedLevel { length: length - 1, counts: below.counts, pieces: Vec::new() };
         let mut contexts =
@@ -68,7 +68,7 @@ pub(crate) fn count_levels<'a>(
             if length <= order {
                 let mut sink = NodeSink::new(counting.store, settings.threshold(length), parents);
                 let job = Job { counting, length, number, mail: &mail };
-                let width = counting.layout.width(order + 1 - length);
+                let width = counting.layout.width(counting.fields(length));
                 for_width!(width, scan_job(job, scratch, outbox, &mut sink))?;
                 let (waiting, statistics, fed) = sink.finish()?;
                 (counted, parents) = (Some((waiting, statistics)), fed);

@@ -27,6 +27,7 @@ mod nodes;
 mod observer;
 mod options;
 mod output;
+mod packing;
 mod pipeline;
 mod plan;
 mod ranking;

@@ -144,10 +144,10 @@ impl<'a> NodeSink<'a> {
             let word = node.key << KEY_SHIFT | flags | (u32::from(node.count > 1) * REPEATED);
             if node.count <= u16::MAX.into() {
                 let counts = (node.adjusted << 16 | node.count) as u32;
-                *self.stream.append(1 + usize::from(node.count > 1))? = [word, counts];
+                self.stream.append(1 + usize::from(node.count > 1), [word, counts])?;
             } else {
                 let [a, b, c, d] = bytemuck::cast([node.count, node.adjusted]);
-                *self.stream.append(6)? = [word, 0, a, b, c, d];
+                self.stream.append(6, [word, 0, a, b, c, d])?;
             }
         }
         (self.open, self.parent) = (open, parent);

@@ -57,9 +57,15 @@ pub(crate) struct Counting<'a> {
 }
 
 impl<'a> Counting<'a> {
-    /// An outbox for each thread.
-    pub(crate) fn outboxes(&self) -> Vec<Outbox<'a>> {
-        (0..self.threads).map(|_| Outbox::new(self.store, self.plan.ranges.len())).collect()
+    /// The fields of the rows of the n-grams of `length` tokens. A unigram has no key.
+    pub(crate) fn fields(&self, length: usize) -> usize {
+        (self.settings.order.get() + usize::from(length > 1)).saturating_sub(length)
+    }
+
+    /// An outbox for each thread, for the rows of the n-grams of `length` tokens.
+    pub(crate) fn outboxes(&self, length: usize) -> Vec<Outbox<'a>> {
+        let row_bytes = self.layout.bytes(self.fields(length));
+        (0..self.threads).map(|_| Outbox::new(self.store, &self.plan, row_bytes)).collect()
     }
 }
 
@@ -116,7 +122,7 @@ fn count<'a>(
     let rows = tokens + 2 * units;
     let counting = Counting { settings, store, observer, layout, plan, threads, range_rows, rows };
 
-    let mut outboxes = counting.outboxes();
+    let mut outboxes = counting.outboxes(1);
     send_windows(&counting, ids, &finals, &mut outboxes)?;
     for model in models {
         model.send_windows(&counting, &finals, &mut outboxes, tables_bytes / threads as u64)?;

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::nodes::{Counted, NodeSink};
 use crate::observer::check;
 use crate::pipeline::Counting;
-use crate::rows::{ENDS_UNIT, Layout, NEW_NODE, NEW_PARENT};
+use crate::rows::{ENDS_UNIT, Layout, NEW_NODE, NEW_PARENT, head};
 use crate::shuffle::{BATCH, Mail, Outbox};
 
 /// What one thread keeps from job to job, and from pass to pass.
@@ -29,7 +29,7 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub(crate) fn new(counting: &Counting<'_>) -> Result<Scratch> {
-        let width = counting.layout.width(counting.settings.order.get());
+        let width = counting.layout.width(counting.fields(1));
         Ok(Scratch {
             targets: Buffer::collect(counting.plan.range_of.iter().map(|&range| range.into()))?,
             sorted: Buffer::zeroed(counting.plan.most_rows * width + 1)?,
@@ -62,7 +62,7 @@ pub(crate) fn scan_job<'a, const W: usize>(
         layout,
         is_first_level: length == 1,
         threshold: counting.settings.threshold(length),
-        next_width: goes_on.then(|| layout.width(order - length)),
+        goes_on,
         targets,
         open: Open { serial: *serial, ..Open::default() },
         nodes: vec![Counted::default(); 2 * BATCH + 2],
@@ -74,8 +74,9 @@ pub(crate) fn scan_job<'a, const W: usize>(
         let words = plan.ranges[range].clone();
         if words.len() == 1 {
             scanner.begin_word(words.start);
-            mail.receive::<W>(range, |rows| {
-                check(counting.observer).and_then(|()| scanner.scan(rows))
+            mail.receive(range, |packed| {
+                check(counting.observer)?;
+                scanner.scan(packed.rows::<W>().map(|(_, row)| row))
             })?;
             continue;
         }
@@ -86,10 +87,10 @@ pub(crate) fn scan_job<'a, const W: usize>(
         cursors.clear();
         cursors.extend(starts.clone());
         let sorted = sorted.as_chunks_mut::<W>().0;
-        mail.receive::<W>(range, |rows| {
-            for row in rows {
-                let cursor = &mut cursors[(layout.first(row) - words.start) as usize];
-                sorted[*cursor as usize] = *row;
+        mail.receive(range, |packed| {
+            for (word, row) in packed.rows::<W>() {
+                let cursor = &mut cursors[(word - words.start) as usize];
+                sorted[*cursor as usize] = row;
                 *cursor += 1;
             }
             Ok(())
@@ -98,7 +99,7 @@ pub(crate) fn scan_job<'a, const W: usize>(
             scanner.begin_word(word);
             sorted[start as usize..end as usize]
                 .chunks(BATCH)
-                .try_for_each(|rows| scanner.scan(rows))?;
+                .try_for_each(|rows| scanner.scan(rows.iter().copied()))?;
         }
     }
     *serial = scanner.open.serial;
@@ -125,8 +126,8 @@ struct Scanner<'s, 'a> {
     layout: Layout,
     is_first_level: bool,
     threshold: u64,
-    /// The width of the rows to send on, if any are.
-    next_width: Option<usize>,
+    /// Whether rows are sent on to another pass.
+    goes_on: bool,
     targets: &'s mut [u64],
     open: Open,
     /// The n-grams not yet handed on are at `1..=last`; the last may still grow.
@@ -146,12 +147,12 @@ impl Scanner<'_, '_> {
         }
     }
 
-    fn scan<const W: usize>(&mut self, rows: &[[u64; W]]) -> Result<()> {
+    fn scan<const W: usize>(&mut self, rows: impl Iterator<Item = [u64; W]>) -> Result<()> {
         accelerated(
             #[inline(always)]
-            || match self.next_width {
-                Some(width) => self.scan_rows::<W, true>(rows, width),
-                None => self.scan_rows::<W, false>(rows, 0),
+            || match self.goes_on {
+                true => self.scan_rows::<W, true>(rows),
+                false => self.scan_rows::<W, false>(rows),
             },
         )?;
         if self.last > BATCH {
@@ -166,16 +167,18 @@ impl Scanner<'_, '_> {
     #[inline(always)]
     fn scan_rows<const W: usize, const SENDS: bool>(
         &mut self,
-        rows: &[[u64; W]],
-        width: usize,
+        rows: impl Iterator<Item = [u64; W]>,
     ) -> Result<()> {
         let (layout, threshold, mut open, mut last) =
             (self.layout, self.threshold, self.open, self.last);
         let (targets, nodes, outbox) = (&mut *self.targets, &mut self.nodes[..], &mut *self.outbox);
+        let is_first_level = self.is_first_level;
         for row in rows {
-            let tail = row[W - 1] | std::mem::take(&mut open.forced);
-            let (new_node, new_parent) = (tail & NEW_NODE != 0, tail & NEW_PARENT != 0);
-            let weight = layout.weight(tail);
+            let flags = row[0] | std::mem::take(&mut open.forced);
+            let (new_node, new_parent) = (flags & NEW_NODE != 0, flags & NEW_PARENT != 0);
+            let (weight, ends_unit) = (layout.weight(&row), flags & ENDS_UNIT);
+            let (key, before) =
+                if is_first_level { (0, row) } else { (layout.first(&row), layout.rest(row)) };
             last += usize::from(new_node);
             open.serial += u64::from(new_node);
             open.parent = select_unpredictable(new_parent, open.serial, open.parent);
@@ -183,26 +186,25 @@ impl Scanner<'_, '_> {
             open.position = select_unpredictable(new_parent, 0, next_position);
             open.count = select_unpredictable(new_node, 0, open.count) + weight;
             if SENDS {
-                let rest = layout.rest(*row);
-                let target = &mut targets[layout.first(&rest) as usize];
+                let word = layout.first(&before);
+                let target = &mut targets[word as usize];
                 let (range, preceded) = (*target as u16, *target >> 16);
                 *target = open.serial << 16 | u64::from(range);
                 let is_new = u64::from(preceded != open.serial);
                 open.adjusted = select_unpredictable(new_node, 0, open.adjusted) + is_new;
                 let flags = (is_new * NEW_NODE) | (u64::from(preceded < open.parent) * NEW_PARENT);
+                let fields = layout.with_first(open.position, before);
                 outbox.send(
-                    range,
-                    rest,
-                    width,
-                    layout.tail(flags | tail & ENDS_UNIT, open.position, weight),
+                    (range, word),
+                    layout.with_head(head(flags | ends_unit, weight), fields),
                 )?;
             }
             nodes[last] = Counted {
                 count: open.count,
                 adjusted: if SENDS { open.adjusted } else { open.count },
                 parent: open.parent,
-                key: layout.key(tail),
-                ends_unit: tail & ENDS_UNIT != 0,
+                key,
+                ends_unit: ends_unit != 0,
             };
         }
         (self.open, self.last) = (open, last);

@@ -8,7 +8,9 @@ use std::sync::Mutex;
 use ngram_core::parallel::lock;
 
 use crate::error::Result;
-use crate::rows::Layout;
+use crate::packing::{Packed, Packing};
+use crate::plan::Plan;
+use crate::rows::{Layout, head};
 use crate::store::{Reader, Store, Writer};
 
 /// The most rows handed over at once.
@@ -16,46 +18,46 @@ pub(crate) const BATCH: usize = 1024;
 
 /// One thread's rows on their way out.
 pub(crate) struct Outbox<'a> {
-    writers: Vec<Writer<'a, u64>>,
+    writers: Vec<(Writer<'a, u8>, Packing)>,
     /// For each range, the jobs that wrote to it and where each stopped.
     marks: Vec<Vec<(usize, u64)>>,
 }
 
 impl<'a> Outbox<'a> {
-    pub(crate) fn new(store: &'a Store<'a>, ranges: usize) -> Outbox<'a> {
+    pub(crate) fn new(store: &'a Store<'a>, plan: &Plan, row_bytes: usize) -> Outbox<'a> {
+        let writer = |words| (Writer::new(store), Packing::new(row_bytes, words));
         Outbox {
-            writers: (0..ranges).map(|_| Writer::new(store)).collect(),
-            marks: vec![Vec::new(); ranges],
+            writers: plan.ranges.iter().map(writer).collect(),
+            marks: vec![Vec::new(); plan.ranges.len()],
         }
     }
 
-    /// Sends the first `width` words of `ids`, with `tail` in the last of them.
+    /// Sends `row` to `word`, which is in `range`.
     #[inline(always)]
     pub(crate) fn send<const W: usize>(
         &mut self,
-        range: u16,
-        ids: [u64; W],
-        width: usize,
-        tail: u64,
+        (range, word): (u16, u32),
+        row: [u64; W],
     ) -> Result<()> {
-        let room = self.writers[usize::from(range)].append::<W>(width)?;
-        *room = std::array::from_fn(|at| ids[at] | if at + 1 == width { tail } else { 0 });
-        ngram_core::cpu::prefetch(room.as_ptr().wrapping_add(W + 8));
+        let (writer, packing) = &mut self.writers[usize::from(range)];
+        let room = writer.reserve(packing.stride(), Packing::room(W))?;
+        packing.pack(word, row, room);
+        ngram_core::cpu::prefetch(room.as_ptr().wrapping_add(8 * W + 64));
         Ok(())
     }
 
-    /// Sends `ids` with any `weight`, in as many rows as that takes.
+    /// Sends `fields` with any `weight`, in as many rows as that takes.
     #[inline(always)]
     pub(crate) fn send_weighted<const W: usize>(
         &mut self,
         layout: Layout,
-        range: u16,
-        ids: [u64; W],
-        (flags, key, mut weight): (u64, u32, u64),
+        to: (u16, u32),
+        fields: [u64; W],
+        (flags, mut weight): (u64, u64),
     ) -> Result<()> {
         loop {
             let part = weight.min(layout.max_weight());
-            self.send(range, ids, W, layout.tail(flags, key, part))?;
+            self.send(to, layout.with_head(head(flags, part), fields))?;
             weight -= part;
             if weight == 0 {
                 return Ok(());
@@ -65,7 +67,7 @@ impl<'a> Outbox<'a> {
 
     /// Files all that was sent since the last call under `job`.
     pub(crate) fn end_job(&mut self, job: usize) {
-        for (writer, marks) in self.writers.iter().zip(&mut self.marks) {
+        for ((writer, _), marks) in self.writers.iter().zip(&mut self.marks) {
             if writer.len() > marks.last().map_or(0, |mark| mark.1) {
                 marks.push((job, writer.len()));
             }
@@ -78,8 +80,9 @@ pub(crate) struct Mail<'a>(Vec<Mutex<Inbox<'a>>>);
 
 #[derive(Default)]
 struct Inbox<'a> {
-    readers: Vec<Reader<'a, u64>>,
-    /// A job, the reader that has its words, and how many.
+    packing: Packing,
+    readers: Vec<Reader<'a, u8>>,
+    /// A job, the reader that has its bytes, and how many.
     segments: Vec<(usize, usize, usize)>,
 }
 
@@ -89,7 +92,7 @@ impl<'a> Mail<'a> {
         for mut outbox in outboxes {
             outbox.end_job(usize::MAX);
             inboxes.resize_with(outbox.writers.len(), Inbox::default);
-            for ((writer, marks), inbox) in
+            for (((writer, packing), marks), inbox) in
                 outbox.writers.into_iter().zip(outbox.marks).zip(&mut inboxes)
             {
                 let mut start = 0;
@@ -97,6 +100,7 @@ impl<'a> Mail<'a> {
                     inbox.segments.push((job, inbox.readers.len(), (end - start) as usize));
                     start = end;
                 }
+                inbox.packing = packing;
                 inbox.readers.push(writer.finish()?);
             }
         }
@@ -105,18 +109,20 @@ impl<'a> Mail<'a> {
 
     /// Passes the rows of `range` to `take`, in order, and frees them.
     #[inline(always)]
-    pub(crate) fn receive<const W: usize>(
+    pub(crate) fn receive(
         &self,
         range: usize,
-        mut take: impl FnMut(&[[u64; W]]) -> Result<()>,
+        mut take: impl FnMut(Packed<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Inbox { mut readers, mut segments } = std::mem::take(&mut *lock(&self.0[range]));
+        let Inbox { packing, mut readers, mut segments } =
+            std::mem::take(&mut *lock(&self.0[range]));
         segments.sort_unstable();
         for (_, reader, mut left) in segments {
             while left > 0 {
-                let words = readers[reader].read(left.min(BATCH * W))?;
-                left -= words.len();
-                take(words.as_chunks().0)?;
+                let most = left.min(BATCH * packing.stride());
+                let (len, bytes) = readers[reader].read_with_scratch(most)?;
+                left -= len;
+                take(Packed { packing, len, bytes })?;
             }
         }
         readers.into_iter().try_for_each(|reader| reader.for_each(|_| Ok(())))

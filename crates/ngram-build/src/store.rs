@@ -161,20 +161,26 @@ impl<'a, T: Pod> Writer<'a, T> {
         self.sealed + self.len as u64
     }
 
-    /// Adds `used` items, all in one page, for the caller to fill. The rest of `N` is scratch.
+    /// Adds `used` items, all in one page, for the caller to fill. The rest of `room` is scratch.
     #[inline(always)]
-    pub(crate) fn append<const N: usize>(&mut self, used: usize) -> Result<&mut [T; N]> {
-        if self.len + N > self.open.len() {
+    pub(crate) fn reserve(&mut self, used: usize, room: usize) -> Result<&mut [T]> {
+        if self.len + room > self.open.len() {
             self.turn_page()?;
         }
-        let room = self.open[self.len..].first_chunk_mut().expect("a page holds many rows");
+        let room = &mut self.open[self.len..][..room];
         self.len += used;
         Ok(room)
     }
 
+    /// Adds the first `used` of `items`, all in one page.
+    #[inline(always)]
+    pub(crate) fn append<const N: usize>(&mut self, used: usize, items: [T; N]) -> Result<()> {
+        self.reserve(used, N).map(|room| room.copy_from_slice(&items))
+    }
+
     #[inline(always)]
     pub(crate) fn push(&mut self, item: T) -> Result<()> {
-        self.append::<1>(1).map(|room| *room = [item])
+        self.append(1, [item])
     }
 
     pub(crate) fn extend(&mut self, mut items: &[T]) -> Result<()> {
@@ -233,12 +239,20 @@ impl<T: Pod> Reader<'_, T> {
     /// Up to `most` items from one page; none only at the end.
     #[inline(always)]
     pub(crate) fn read(&mut self, most: usize) -> Result<&[T]> {
+        self.read_with_scratch(most).map(|(len, page)| &page[..len])
+    }
+
+    /// Like [`read`](Self::read), but gives the number of items, and their page from them on.
+    #[inline(always)]
+    pub(crate) fn read_with_scratch(&mut self, most: usize) -> Result<(usize, &[T])> {
         if self.at == self.len {
             self.turn_page()?;
         }
         let from = self.at;
         self.at += most.saturating_mul(size_of::<T>()).min(self.len - from);
-        Ok(if from == self.at { &[] } else { cast_slice(&self.open[from..self.at]) })
+        let len = (self.at - from) / size_of::<T>();
+        let end = self.open.len() - self.open.len() % size_of::<T>();
+        Ok((len, if len == 0 { &[] } else { cast_slice(&self.open[from..end]) }))
     }
 
     /// Passes all that is left to `take`, a page at a time.

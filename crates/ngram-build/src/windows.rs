@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::ingest::END;
 use crate::observer::check;
 use crate::pipeline::Counting;
-use crate::rows::{ENDS_UNIT, Layout, for_width};
+use crate::rows::{ENDS_UNIT, Layout, for_width, head, masked};
 use crate::shuffle::Outbox;
 use crate::store::Reader;
 
@@ -84,7 +84,7 @@ fn send_piece<const W: usize>(
     }
     combiner.rows.resize(COMBINER_WORDS.min(counting.rows as usize * W), 0);
     let slots = combiner.rows.as_chunks_mut::<W>().0;
-    let (one, full) = (layout.tail(0, 0, 1), layout.tail(0, 0, layout.max_weight()));
+    let (one, full) = (head(0, 1), head(0, layout.max_weight()));
     let mut combined = 0;
     for_each_row::<W>(
         counting,
@@ -96,10 +96,10 @@ fn send_piece<const W: usize>(
                 (hash ^ word ^ word >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15)
             });
             let slot = &mut slots[(((hash >> 32) * slots.len() as u64) >> 32) as usize];
-            let (mut held, weight) = (*slot, slot[W - 1] & full);
-            held[W - 1] ^= weight ^ one;
+            let (mut held, weight) = (*slot, slot[0] & full);
+            held[0] ^= weight ^ one;
             if held == row && weight != full {
-                slot[W - 1] += one;
+                slot[0] += one;
                 combined += 1;
                 return Ok(());
             }
@@ -120,7 +120,7 @@ fn drain<const W: usize>(
     outbox: &mut Outbox<'_>,
 ) -> Result<()> {
     let rows = combiner.rows.as_chunks::<W>().0.iter();
-    rows.filter(|row| counting.layout.weight(row[W - 1]) > 0)
+    rows.filter(|row| counting.layout.weight(row) > 0)
         .try_for_each(|&row| send(counting.layout, &counting.plan.range_of, row, outbox))
 }
 
@@ -131,7 +131,9 @@ fn send<const W: usize>(
     row: [u64; W],
     outbox: &mut Outbox<'_>,
 ) -> Result<()> {
-    outbox.send(range_of[layout.first(&row) as usize], row, W, 0)
+    let word = layout.first(&row);
+    let before = layout.with_head(layout.head(&row), layout.rest(row));
+    outbox.send((range_of[word as usize], word), before)
 }
 
 /// Passes `take` a row of weight 1 for each id of `piece` after its history, and for the start
@@ -145,11 +147,8 @@ fn for_each_row<const W: usize>(
 ) -> Result<()> {
     let (layout, order) = (counting.layout, counting.settings.order.get());
     let (mask, start) = (layout.mask::<W>(order), layout.prepend(counting.plan.start(), [0; W]));
-    let row = |window: [u64; W], flags: u64| {
-        let mut row: [u64; W] = std::array::from_fn(|at| window[at] & mask[at]);
-        row[W - 1] |= layout.tail(flags, 0, 1);
-        row
-    };
+    let row =
+        |window: [u64; W], flags: u64| layout.with_head(head(flags, 1), masked(window, &mask));
     accelerated(
         #[inline(always)]
         || {

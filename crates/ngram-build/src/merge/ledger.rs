@@ -10,7 +10,7 @@ use std::hint::select_unpredictable;
 use ngram_core::WordId;
 
 use crate::pipeline::Counting;
-use crate::rows::{Layout, MAX_WIDTH};
+use crate::rows::{Layout, MAX_WIDTH, masked};
 
 /// One thread's sums over the rows of one model.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl Ledger {
     #[inline(always)]
     pub(super) fn enter<const W: usize>(&mut self, layout: Layout, row: [u64; W], weight: u64) {
         let last = layout.first(&row);
-        let given = self.hash::<W>(std::array::from_fn(|at| row[at] & self.handed_on[at]));
+        let given = self.hash(masked(row, &self.handed_on));
         let taken = self.hash(layout.rest(row));
         let net = select_unpredictable(last == WordId::END.0, 0, given)
             .wrapping_sub(select_unpredictable(last == self.start, 0, taken));

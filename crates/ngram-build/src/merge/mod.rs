@@ -166,7 +166,7 @@ impl<'a> MergedModel<'a> {
                 done,
                 ledger,
                 unstarted: model.tokens() + 2 * model.units(),
-                onward: Outbox::new(counting.store, plan.ranges.len()),
+                onward: Outbox::new(counting.store, &plan, counting.layout.bytes(order)),
             });
             let mut workers: Vec<_> = unpackers.zip(&mut tables).collect();
             let work = |(unpacker, table): &mut (Unpacker<'_, 'a>, &mut Table),

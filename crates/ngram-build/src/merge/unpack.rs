@@ -1,8 +1,8 @@
 //! The passes that turn a model's keys into words.
 //!
-//! A row holds a word of the model, the keys after it, then the final ids of the words before it.
-//! Its key field counts those keys. Following them down from the word gives the next word and one
-//! key fewer, so the row goes on to that word's range, until it holds only ids.
+//! A row is sent to a word of the model. It holds the number of keys after that word, those keys,
+//! then the final ids of the words before it. Following the keys down from the word gives the next
+//! word and one key fewer, so the row goes on to that word, until it holds only ids.
 
 use ngram_core::cpu::accelerated;
 use ngram_core::{Order, Stored, WordId};
@@ -14,7 +14,7 @@ use super::walk::{Visitor, walk};
 use crate::error::Result;
 use crate::pipeline::Counting;
 use crate::plan::Plan;
-use crate::rows::{ENDS_UNIT, Layout};
+use crate::rows::{ENDS_UNIT, Layout, masked};
 use crate::shuffle::{Mail, Outbox};
 
 /// The rows that go down the levels together.
@@ -57,15 +57,18 @@ pub(super) fn advance_rows<'a, const W: usize>(
     let levels = unpacker.mapped.model.levels();
     let is_decoded = table.fill(&unpacker.mapped, keys + 1, unpacker.plan.ranges[range].clone())?;
     let mut found = vec![[0; LANES]; Order::MAX];
-    mail.receive::<W>(range, |rows| {
-        let layout = unpacker.counting.layout;
-        let runs = rows.chunk_by(|a, b| layout.key(a[W - 1]) == layout.key(b[W - 1]));
+    let (layout, order) = (unpacker.counting.layout, unpacker.counting.settings.order.get());
+    let (mask, mut batch) = (layout.mask::<W>(order), Vec::new());
+    mail.receive(range, |packed| {
+        batch.clear();
+        batch.extend(packed.rows::<W>());
+        let runs = batch.chunk_by(|a, b| layout.first(&a.1) == layout.first(&b.1));
         for rows in runs.flat_map(|run| run.chunks(LANES)) {
             accelerated(
                 #[inline(always)]
                 || match is_decoded {
-                    true => unpacker.advance(&*table, rows, &mut found),
-                    false => unpacker.advance(levels, rows, &mut found),
+                    true => unpacker.advance(&*table, rows, &mask, &mut found),
+                    false => unpacker.advance(levels, rows, &mask, &mut found),
                 },
             )?;
             unpacker.mapped.pause(if is_decoded { 0 } else { 16 * rows.len() })?;
@@ -113,19 +116,20 @@ impl<const W: usize> Visitor for Starter<'_, '_, '_, W> {
 }
 
 impl Unpacker<'_, '_> {
-    /// `rows` have the same number of keys.
+    /// `rows` have the same number of keys, and their fields in `mask`.
     #[inline(always)]
     fn advance<const W: usize, S: Subtree>(
         &mut self,
         subtree: S,
-        rows: &[[u64; W]],
+        rows: &[(u32, [u64; W])],
+        mask: &[u64; W],
         found: &mut [[u32; LANES]],
     ) -> Result<()> {
         let layout = self.counting.layout;
-        let found = &mut found[..layout.key(rows[0][W - 1]) as usize];
+        let found = &mut found[..layout.first(&rows[0].1) as usize];
         let (mut places, mut rests) = ([S::Place::default(); LANES], [[0; W]; LANES]);
-        for ((row, place), rest) in rows.iter().zip(&mut places).zip(&mut rests) {
-            (*place, *rest) = (subtree.root(layout.first(row)), layout.rest(*row));
+        for ((&(word, row), place), rest) in rows.iter().zip(&mut places).zip(&mut rests) {
+            (*place, *rest) = (subtree.root(word), layout.rest(masked(row, mask)));
         }
         for (depth, keys) in (1..).zip(found.iter_mut()) {
             for (key, rest) in keys.iter_mut().zip(&mut rests[..rows.len()]) {
@@ -133,16 +137,16 @@ impl Unpacker<'_, '_> {
             }
             subtree.descend(depth, &mut places[..rows.len()], keys);
         }
-        for (rest, row) in rests.iter_mut().zip(rows) {
-            *rest = layout.prepend(self.final_id(layout.first(row)), *rest);
+        for (rest, &(word, _)) in rests.iter_mut().zip(rows) {
+            *rest = layout.prepend(self.final_id(word), *rest);
         }
         for keys in found.iter().rev() {
             for (rest, &key) in rests[..rows.len()].iter_mut().zip(keys) {
                 *rest = layout.prepend(key, *rest);
             }
         }
-        for (next, row) in rests.iter().zip(rows) {
-            self.send(layout, *next, found.len(), layout.weight(row[W - 1]))?;
+        for (next, (_, row)) in rests.iter().zip(rows) {
+            self.send(layout, *next, found.len(), layout.weight(row))?;
         }
         Ok(())
     }
@@ -157,27 +161,20 @@ impl Unpacker<'_, '_> {
         weight: u64,
     ) -> Result<()> {
         if unresolved > 1 {
-            let range = self.plan.range_of.get(layout.first(&row) as usize);
+            let word = layout.first(&row);
+            let range = self.plan.range_of.get(word as usize);
             let range = *range.ok_or_else(|| self.mapped.damaged())?;
-            return self.onward.send_weighted(
-                layout,
-                range,
-                row,
-                (0, unresolved as u32 - 1, weight),
-            );
+            let fields = layout.with_first(unresolved as u32 - 1, row);
+            return self.onward.send_weighted(layout, (range, word), fields, (0, weight));
         }
         if unresolved == 1 {
-            row = layout.prepend(self.final_id(layout.first(&row)), layout.rest(row));
+            row = layout.with_first(self.final_id(layout.first(&row)), row);
         }
         self.ledger.enter(layout, row, weight);
         let last = layout.first(&row);
         let flags = u64::from(last == WordId::END.0) * ENDS_UNIT;
-        self.done.send_weighted(
-            layout,
-            self.counting.plan.range_of[last as usize],
-            row,
-            (flags, 0, weight),
-        )
+        let range = self.counting.plan.range_of[last as usize];
+        self.done.send_weighted(layout, (range, last), layout.rest(row), (flags, weight))
     }
 
     #[inline(always)]
