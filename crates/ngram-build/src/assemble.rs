@@ -3,6 +3,7 @@
 //! Blocks start at fixed positions in the level, so that the file does not depend on the jobs.
 //! A job encodes the blocks that lie wholly within it; those between jobs are joined on writing.
 
+use std::hint::select_unpredictable;
 use std::io::{Seek, Write};
 
 use ngram_core::Settings;
@@ -63,13 +64,11 @@ impl<'a> Assembler<'a> {
 
     /// Gives the next nodes that do not end a unit their `continuations`.
     pub(crate) fn take(&mut self, continuations: &[Continuations]) -> Result<()> {
-        let mut used = 0;
+        let (none, mut used) = (Continuations::default(), 0);
         while let Some(next) = continuations.get(used) {
-            let Some((mut node, ends_unit)) = self.waiting.next()? else { break };
-            node.continuations =
-                *std::hint::select_unpredictable(ends_unit, &node.continuations, next);
+            let Some((node, ends_unit)) = self.waiting.next()? else { break };
             used += usize::from(!ends_unit);
-            self.push(node)?;
+            self.push(node, select_unpredictable(ends_unit, &none, next))?;
         }
         Ok(())
     }
@@ -77,7 +76,7 @@ impl<'a> Assembler<'a> {
     /// Encodes the nodes that are left, which have no continuations.
     pub(crate) fn finish(mut self) -> Result<Piece<'a>> {
         while let Some((node, _)) = self.waiting.next()? {
-            self.push(node)?;
+            self.push(node, &Continuations::default())?;
         }
         Ok(Piece {
             leading: self.leading,
@@ -89,8 +88,8 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline(always)]
-    fn push(&mut self, node: NodeData) -> Result<()> {
-        self.block[self.len] = node;
+    fn push(&mut self, node: NodeData, continuations: &Continuations) -> Result<()> {
+        self.block[self.len] = NodeData { continuations: *continuations, ..node };
         self.len += usize::from(node.count > self.threshold);
         if self.len == BLOCK_NODES { self.end_block() } else { Ok(()) }
     }

@@ -13,7 +13,7 @@ use crate::interner::Interner;
 use crate::observer::{Observer, check};
 use crate::store::Writer;
 
-/// The provisional id of the end marker.
+/// The id of the end marker, provisional and final.
 pub(crate) const END: u32 = 0;
 
 const CACHE_BITS: u32 = 16;

@@ -1,8 +1,8 @@
 //! Rows as bytes, which is how they wait in memory and on disk.
 //!
-//! A row keeps the bytes that its fields fill. Its word follows, cut to the low bytes that tell it
-//! from the others of its range: none, for a frequent word that has a range to itself. Both are
-//! copied whole, so what is read has junk above its last field.
+//! A row keeps the bytes that its fields fill. Its word's place in the range follows, in as few
+//! bytes as the range allows: none, for a frequent word that has a range to itself. Both are copied
+//! whole, so a row that is read has junk above its last field.
 
 use std::ops::Range;
 
@@ -36,11 +36,17 @@ impl Packing {
         8 * width + WORD_BYTES
     }
 
+    /// Where a row's word goes. No row is longer than `width`, and saying so spares a check.
+    #[inline(always)]
+    fn place_at(self, width: usize) -> usize {
+        usize::from(self.row_bytes).min(8 * width)
+    }
+
     #[inline(always)]
     pub(crate) fn pack<const W: usize>(self, word: u32, row: [u64; W], room: &mut [u8]) {
         room[..8 * W].copy_from_slice(cast_slice(&row.map(u64::to_le)));
         let place = (word - self.first_word).to_le_bytes();
-        room[self.row_bytes.into()..][..WORD_BYTES].copy_from_slice(&place);
+        room[self.place_at(W)..][..WORD_BYTES].copy_from_slice(&place);
     }
 }
 
@@ -56,15 +62,39 @@ pub(crate) struct Packed<'p> {
 impl Packed<'_> {
     /// Each row with its word.
     #[inline(always)]
-    pub(crate) fn rows<const W: usize>(self) -> impl Iterator<Item = (u32, [u64; W])> {
+    pub(crate) fn rows<const W: usize>(self) -> impl Iterator<Item = (u32, [u64; W])> + Clone {
         let Packing { row_bytes, stride, first_word } = self.packing;
         let place_mask = ((1u64 << (8 * (stride - row_bytes))) - 1) as u32;
-        let place_at = usize::from(row_bytes).min(8 * W);
+        let place_at = self.packing.place_at(W);
         (0..self.len / usize::from(stride)).map(move |index| {
             let room = &self.bytes[index * usize::from(stride)..][..Packing::room(W)];
             let row: [u64; W] = pod_read_unaligned(&room[..8 * W]);
             let place = u32::from_le(pod_read_unaligned(&room[place_at..][..WORD_BYTES]));
             (first_word + (place & place_mask), row.map(u64::from_le))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The widest places take a larger corpus than a test can build.
+    #[test]
+    fn a_word_takes_the_bytes_that_its_range_needs() {
+        let lengths = [1, 2, 256, 257, 1 << 16, (1 << 16) + 1, 1 << 24, (1 << 24) + 1];
+        for (length, word_bytes) in lengths.into_iter().zip([0, 1, 1, 2, 2, 3, 3, 4]) {
+            let words = 1000..1000 + length;
+            let packing = Packing::new(11, &words);
+            assert_eq!(packing.stride(), 11 + word_bytes);
+            let sent = [(words.end - 1, [7, 0xAB_CDEF]), (words.start, [!0, 1])];
+            let mut bytes = [0xFF; 40];
+            for (index, (word, row)) in sent.into_iter().enumerate() {
+                packing.pack(word, row, &mut bytes[index * packing.stride()..]);
+            }
+            let rows = Packed { packing, len: 2 * packing.stride(), bytes: &bytes }.rows();
+            let read = rows.map(|(word, [low, high])| (word, [low, high & 0xFF_FFFF]));
+            assert_eq!(read.collect::<Vec<_>>(), sent);
+        }
     }
 }

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::levels::count_levels;
 use crate::memory::{Budget, Shares};
 use crate::output::Destination;
+use crate::packing::Packing;
 use crate::plan::Plan;
 use crate::ranking::{Ids, Ranking};
 use crate::rows::Layout;
@@ -64,8 +65,13 @@ impl<'a> Counting<'a> {
 
     /// An outbox for each thread, for the rows of the n-grams of `length` tokens.
     pub(crate) fn outboxes(&self, length: usize) -> Vec<Outbox<'a>> {
-        let row_bytes = self.layout.bytes(self.fields(length));
-        (0..self.threads).map(|_| Outbox::new(self.store, &self.plan, row_bytes)).collect()
+        let packings = self.plan.ranges.iter().map(|words| {
+            // No words come before a start marker, so its rows have a key at most.
+            let is_start = words.start == self.plan.start();
+            let most = if is_start { usize::from(length > 1) } else { usize::MAX };
+            Packing::new(self.layout.bytes(self.fields(length).min(most)), words)
+        });
+        (0..self.threads).map(|_| Outbox::new(self.store, packings.clone())).collect()
     }
 }
 
@@ -131,6 +137,8 @@ fn count<'a>(
     store.hold(held_bytes);
     release_freed_memory();
     let root = count_levels(&counting, Mail::collect(outboxes)?, &mut output)?;
+    // Large files take a while to free, and the model's last level is on its way to disk meanwhile.
+    store.close_files();
     let model = output.commit(Totals { tokens, units, root }, observer)?;
     Ok(Report {
         tokens,

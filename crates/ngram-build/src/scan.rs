@@ -7,7 +7,7 @@
 
 use std::hint::select_unpredictable;
 
-use ngram_core::cpu::accelerated;
+use ngram_core::cpu::{accelerated, prefetch};
 
 use crate::buffer::Buffer;
 use crate::error::Result;
@@ -16,6 +16,9 @@ use crate::observer::check;
 use crate::pipeline::Counting;
 use crate::rows::{ENDS_UNIT, Layout, NEW_NODE, NEW_PARENT, head};
 use crate::shuffle::{BATCH, Mail, Outbox};
+
+/// The targets of this many words stay in a core's cache.
+const CACHED_WORDS: usize = 1 << 16;
 
 /// What one thread keeps from job to job, and from pass to pass.
 pub(crate) struct Scratch {
@@ -147,7 +150,7 @@ impl Scanner<'_, '_> {
         }
     }
 
-    fn scan<const W: usize>(&mut self, rows: impl Iterator<Item = [u64; W]>) -> Result<()> {
+    fn scan<const W: usize>(&mut self, rows: impl Iterator<Item = [u64; W]> + Clone) -> Result<()> {
         accelerated(
             #[inline(always)]
             || match self.goes_on {
@@ -167,18 +170,28 @@ impl Scanner<'_, '_> {
     #[inline(always)]
     fn scan_rows<const W: usize, const SENDS: bool>(
         &mut self,
-        rows: impl Iterator<Item = [u64; W]>,
+        rows: impl Iterator<Item = [u64; W]> + Clone,
     ) -> Result<()> {
         let (layout, threshold, mut open, mut last) =
             (self.layout, self.threshold, self.open, self.last);
         let (targets, nodes, outbox) = (&mut *self.targets, &mut self.nodes[..], &mut *self.outbox);
         let is_first_level = self.is_first_level;
+        // A row's key, and its fields from the word before its n-gram.
+        let split = |row| match is_first_level {
+            true => (0, row),
+            false => (layout.first(&row), layout.rest(row)),
+        };
+        if SENDS && targets.len() > CACHED_WORDS {
+            // The targets of rare words are out of the cache, and here their waits overlap.
+            for row in rows.clone() {
+                prefetch(targets.as_ptr().wrapping_add(layout.first(&split(row).1) as usize));
+            }
+        }
         for row in rows {
             let flags = row[0] | std::mem::take(&mut open.forced);
             let (new_node, new_parent) = (flags & NEW_NODE != 0, flags & NEW_PARENT != 0);
             let (weight, ends_unit) = (layout.weight(&row), flags & ENDS_UNIT);
-            let (key, before) =
-                if is_first_level { (0, row) } else { (layout.first(&row), layout.rest(row)) };
+            let (key, before) = split(row);
             last += usize::from(new_node);
             open.serial += u64::from(new_node);
             open.parent = select_unpredictable(new_parent, open.serial, open.parent);

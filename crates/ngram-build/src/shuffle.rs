@@ -9,7 +9,6 @@ use ngram_core::parallel::lock;
 
 use crate::error::Result;
 use crate::packing::{Packed, Packing};
-use crate::plan::Plan;
 use crate::rows::{Layout, head};
 use crate::store::{Reader, Store, Writer};
 
@@ -24,12 +23,10 @@ pub(crate) struct Outbox<'a> {
 }
 
 impl<'a> Outbox<'a> {
-    pub(crate) fn new(store: &'a Store<'a>, plan: &Plan, row_bytes: usize) -> Outbox<'a> {
-        let writer = |words| (Writer::new(store), Packing::new(row_bytes, words));
-        Outbox {
-            writers: plan.ranges.iter().map(writer).collect(),
-            marks: vec![Vec::new(); plan.ranges.len()],
-        }
+    /// There is one of `packings` for each range.
+    pub(crate) fn new(store: &'a Store<'a>, packings: impl Iterator<Item = Packing>) -> Outbox<'a> {
+        let writers: Vec<_> = packings.map(|packing| (Writer::new(store), packing)).collect();
+        Outbox { marks: vec![Vec::new(); writers.len()], writers }
     }
 
     /// Sends `row` to `word`, which is in `range`.

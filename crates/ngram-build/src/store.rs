@@ -82,6 +82,11 @@ impl<'a> Store<'a> {
         lock(&self.pool).slots * self.page_bytes as u64
     }
 
+    /// Frees the room of the files, whose pages must all have been read.
+    pub(crate) fn close_files(&self) {
+        self.files.iter().for_each(|file| *lock(file) = None);
+    }
+
     fn take(&self) -> Result<&'a mut [u8]> {
         let mut pool = lock(&self.pool);
         let page = pool.free.pop().or_else(|| pool.untouched.next());
@@ -164,10 +169,10 @@ impl<'a, T: Pod> Writer<'a, T> {
     /// Adds `used` items, all in one page, for the caller to fill. The rest of `room` is scratch.
     #[inline(always)]
     pub(crate) fn reserve(&mut self, used: usize, room: usize) -> Result<&mut [T]> {
-        if self.len + room > self.open.len() {
+        if self.open.get(self.len..self.len + room).is_none() {
             self.turn_page()?;
         }
-        let room = &mut self.open[self.len..][..room];
+        let room = &mut self.open[self.len..self.len + room];
         self.len += used;
         Ok(room)
     }

@@ -1,7 +1,7 @@
 //! Stage 3. In: provisional ids in the order of the text. Out: a row for each token and marker,
 //! holding it and the tokens before it, sent to its own range in no particular order.
 
-use ngram_core::cpu::accelerated;
+use ngram_core::cpu::{accelerated, prefetch};
 use ngram_core::parallel::ordered;
 
 use crate::error::Result;
@@ -44,7 +44,13 @@ pub(crate) fn send_windows<'a>(
         usize::MAX,
         |(outbox, combiner), piece| {
             check(counting.observer)?;
-            for_width!(width, send_piece(counting, &piece?, finals, combiner, outbox))
+            let mut piece = piece?;
+            // In a loop of their own, the waits for rare words overlap.
+            for id in &mut piece {
+                *id = finals[*id as usize];
+                prefetch(counting.plan.range_of.as_ptr().wrapping_add(*id as usize));
+            }
+            for_width!(width, send_piece(counting, &piece, combiner, outbox))
         },
         |()| Ok(()),
     )?;
@@ -67,7 +73,6 @@ struct Combiner {
 fn send_piece<const W: usize>(
     counting: &Counting<'_>,
     piece: &[u32],
-    finals: &[u32],
     combiner: &mut Combiner,
     outbox: &mut Outbox<'_>,
 ) -> Result<()> {
@@ -77,7 +82,6 @@ fn send_piece<const W: usize>(
         return for_each_row::<W>(
             counting,
             piece,
-            finals,
             #[inline(always)]
             |row| send(layout, range_of, row, outbox),
         );
@@ -89,7 +93,6 @@ fn send_piece<const W: usize>(
     for_each_row::<W>(
         counting,
         piece,
-        finals,
         #[inline(always)]
         |row| {
             let hash = row.iter().fold(0, |hash: u64, word| {
@@ -136,13 +139,12 @@ fn send<const W: usize>(
     outbox.send((range_of[word as usize], word), before)
 }
 
-/// Passes `take` a row of weight 1 for each id of `piece` after its history, and for the start
+/// Passes `take` a row of weight 1 for each final id of `piece` after its history, and for the start
 /// marker of each unit that ends there.
 #[inline(always)]
 fn for_each_row<const W: usize>(
     counting: &Counting<'_>,
     piece: &[u32],
-    finals: &[u32],
     mut take: impl FnMut([u64; W]) -> Result<()>,
 ) -> Result<()> {
     let (layout, order) = (counting.layout, counting.settings.order.get());
@@ -154,11 +156,10 @@ fn for_each_row<const W: usize>(
         || {
             let mut window = start;
             for &id in &piece[..order] {
-                window =
-                    if id == END { start } else { layout.prepend(finals[id as usize], window) };
+                window = if id == END { start } else { layout.prepend(id, window) };
             }
             for &id in &piece[order..] {
-                window = layout.prepend(finals[id as usize], window);
+                window = layout.prepend(id, window);
                 if id == END {
                     take(row(window, ENDS_UNIT))?;
                     window = start;

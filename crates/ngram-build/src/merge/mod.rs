@@ -29,6 +29,7 @@ use crate::ingest::END;
 use crate::interner::Interner;
 use crate::memory::Budget;
 use crate::observer::{Observer, check};
+use crate::packing::Packing;
 use crate::pipeline::Counting;
 use crate::plan::Plan;
 use crate::rows::for_width;
@@ -156,6 +157,8 @@ impl<'a> MergedModel<'a> {
         let mut tables = tables.collect::<Result<Vec<_>>>()?;
         let (width, mut mail) = (counting.layout.width(order), None);
         let mut ledgers = vec![Ledger::new(counting); outboxes.len()];
+        let packings =
+            plan.ranges.iter().map(|words| Packing::new(counting.layout.bytes(order), words));
         // The first pass starts the rows, and each later one takes a key off them.
         for keys in (1..order.max(2)).rev() {
             let unpackers = outboxes.iter_mut().zip(&mut ledgers).map(|(done, ledger)| Unpacker {
@@ -166,7 +169,7 @@ impl<'a> MergedModel<'a> {
                 done,
                 ledger,
                 unstarted: model.tokens() + 2 * model.units(),
-                onward: Outbox::new(counting.store, &plan, counting.layout.bytes(order)),
+                onward: Outbox::new(counting.store, packings.clone()),
             });
             let mut workers: Vec<_> = unpackers.zip(&mut tables).collect();
             let work = |(unpacker, table): &mut (Unpacker<'_, 'a>, &mut Table),
