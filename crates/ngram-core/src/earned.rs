@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub(crate) struct Earned<T> {
+/// The table, once there is one, and the work done so far. Threads can share it.
+pub struct Earned<T> {
     work: AtomicU64,
     value: OnceLock<T>,
 }
@@ -15,19 +16,15 @@ impl<T> Default for Earned<T> {
 }
 
 impl<T> Earned<T> {
+    /// The table, if it is made.
     #[inline(always)]
-    pub(crate) fn get(&self) -> Option<&T> {
+    pub fn get(&self) -> Option<&T> {
         self.value.get()
     }
 
     /// Counts `work` towards `price`. The one call that reaches it runs `make`. No other call waits
     /// for that, so a forked child cannot hang.
-    pub(crate) fn earn(
-        &self,
-        work: u64,
-        price: u64,
-        make: impl FnOnce() -> Option<T>,
-    ) -> Option<&T> {
+    pub fn earn(&self, work: u64, price: u64, make: impl FnOnce() -> Option<T>) -> Option<&T> {
         let before = self.work.fetch_add(work, Relaxed);
         if before < price && before + work >= price {
             let _ = self.value.set(make()?);

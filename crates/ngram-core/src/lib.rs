@@ -34,6 +34,7 @@ mod state;
 
 pub use buffer::Buffer;
 pub use discounts::{CountOfCounts, Discounts};
+pub use earned::Earned;
 pub use error::Error;
 pub use format::cursor::{Cursor, Stored};
 pub use format::entry::{Entry, PendingChildren, PendingEntry, PendingKey};

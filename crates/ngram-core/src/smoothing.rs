@@ -77,7 +77,7 @@ pub(crate) struct ContextCounts {
 
 /// A smoothing method on a model, at one order.
 ///
-/// Keep one to score many texts: with a small model, it comes to hold all its probabilities.
+/// Keep one to score many texts: for Kneser-Ney and fallback, it comes to unpack a small model.
 #[derive(Clone)]
 pub struct Estimator<'m> {
     model: &'m Model,
@@ -88,7 +88,8 @@ pub struct Estimator<'m> {
     /// By context length, the share that goes to it and the share left to the shorter ones: for a
     /// context shorter than the history, and for the full one.
     shares: [[[f64; 2]; 2]; Order::MAX],
-    pub(crate) table: Arc<Earned<Table>>,
+    /// `None` if it never unpacks.
+    pub(crate) table: Option<Arc<Earned<Table>>>,
 }
 
 impl<'m> Estimator<'m> {
@@ -112,7 +113,9 @@ impl<'m> Estimator<'m> {
             order,
             discounts: Default::default(),
             shares: [[[1.0, 0.0]; 2]; Order::MAX],
-            table: Arc::default(),
+            // The other methods weigh an n-gram by how much history there is, which a table cannot.
+            table: matches!(smoothing, Smoothing::KneserNey | Smoothing::Fallback)
+                .then(Arc::default),
         };
         match smoothing {
             Smoothing::Fallback => {}
@@ -139,6 +142,21 @@ impl<'m> Estimator<'m> {
         Ok(estimator)
     }
 
+    /// The same estimator, but one that takes no memory to unpack its model.
+    pub fn never_unpacked(self) -> Self {
+        Estimator { table: None, ..self }
+    }
+
+    /// Whether it has unpacked its model.
+    pub fn is_unpacked(&self) -> bool {
+        self.unpacked().is_some()
+    }
+
+    #[inline(always)]
+    pub(crate) fn unpacked(&self) -> Option<&Table> {
+        self.table.as_ref()?.get()
+    }
+
     /// The model.
     #[inline]
     pub fn model(&self) -> &'m Model {
@@ -163,10 +181,10 @@ impl<'m> Estimator<'m> {
         1.0 / f64::from(self.model.vocabulary().words() + 2)
     }
 
-    /// How often the n-gram of `length` tokens at `node` was seen. `length` is 1 to the order.
+    /// How often the n-gram of `length` tokens at `node` was seen.
     #[inline(always)]
     pub fn raw_count(&self, length: usize, node: Node) -> u64 {
-        match self.table.get().and_then(|table| table.count(length, node)) {
+        match self.unpacked().and_then(|table| table.count(length, node)) {
             Some(count) => count,
             None => self.model.raw_count(length, node),
         }

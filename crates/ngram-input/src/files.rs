@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -17,9 +17,10 @@ use crate::{Error, Result, Source};
 /// The first bytes of a regular file of at most `longest` bytes. Never reads from a pipe.
 fn head(path: &Path, longest: u64) -> Option<Vec<u8>> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= longest)?;
-    let mut head = Vec::with_capacity(HEAD_BYTES);
-    File::open(path).ok()?.take(HEAD_BYTES as u64).read_to_end(&mut head).ok()?;
-    Some(head)
+    let (mut file, mut head) = (File::open(path).ok()?, Vec::with_capacity(HEAD_BYTES));
+    let read = (&file).take(HEAD_BYTES as u64).read_to_end(&mut head);
+    // On some systems, all who open /dev/stdin share one position.
+    file.seek_relative(-(head.len() as i64)).and(read).ok().map(|_| head)
 }
 
 /// Whether `path` is a regular file that starts as a model does.

@@ -2,7 +2,7 @@
 //!
 //! Archives nest and their readers borrow from one another, so files are read by plain recursion
 //! on a thread of their own, a few chunks ahead. That also keeps decompression out of whatever
-//! lock guards the reader. Only a short plain file is read at once, which a thread takes longer to start.
+//! lock guards the reader. A short plain file is read at once instead: a thread takes longer to start.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

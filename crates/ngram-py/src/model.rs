@@ -41,7 +41,7 @@ self_cell::self_cell!(
 );
 
 impl Opened {
-    /// The kept estimator where it will do, since it grows faster with use.
+    /// The kept estimator where it will do, since it may have unpacked the model.
     fn estimator(&self, method: &Method) -> PyResult<Cow<'_, Estimator<'_>>> {
         match method {
             Method { smoothing: Smoothing::KneserNey, weights: None, order: None } => {

@@ -1,11 +1,11 @@
 //! Scoring strings, each as one unit, with the meanings of the `kenlm` Python module.
 
-use ngram_core::text::{TextSettings, Tokenizer};
-use ngram_core::{Estimator, Model, Score, Scorer, WordId};
+use ngram_core::text::{TextSettings, Token, TokenSink, Tokenizer};
+use ngram_core::{Estimator, Model, Score, Scorer, Vocabulary, WordId};
 use serde::Serialize;
 
 use crate::likelihood::{Adder, Sums, log10};
-use crate::phrase::{ids_of, push_ids};
+use crate::phrase::push_ids;
 
 use crate::{Error, Markers, Run};
 
@@ -150,5 +150,24 @@ pub fn score_sentences(
 
 /// Whether the model's tokenizer makes one word of `word`, and the model has it.
 pub fn has_word(model: &Model, word: &str) -> bool {
-    matches!(ids_of(model, word, Markers::NONE)[..], [id] if model.vocabulary().is_word(id))
+    let mut sink = OneWord { vocabulary: model.vocabulary(), is_word: None };
+    model.tokenizer().phrase(word, &mut sink);
+    sink.is_word == Some(true)
+}
+
+struct OneWord<'m> {
+    vocabulary: &'m Vocabulary,
+    /// `None` before the first token.
+    is_word: Option<bool>,
+}
+
+impl TokenSink for OneWord<'_> {
+    #[inline]
+    fn token(&mut self, token: Token<'_>) {
+        let is_first = self.is_word.is_none();
+        self.is_word =
+            Some(is_first && self.vocabulary.id(token.as_str()) != self.vocabulary.unknown());
+    }
+
+    fn end_unit(&mut self) {}
 }

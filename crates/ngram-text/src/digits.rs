@@ -1,4 +1,4 @@
-//! Numbers as text, several times faster than `std::fmt` makes them.
+//! Numbers and other short pieces as text, several times faster than `std::fmt` makes them.
 
 use std::io::Write;
 
@@ -25,9 +25,10 @@ fn eight_digits(value: u64) -> u64 {
     tens | ((twos - tens * 10) << 8)
 }
 
-/// Appends the first `length` of `bytes`, by a copy of fixed size.
+/// Appends the first `length` of `bytes`, at most `N`, by a copy of fixed size.
 #[inline(always)]
 pub fn push_prefix<const N: usize>(bytes: &[u8; N], length: usize, out: &mut Vec<u8>) {
+    debug_assert!(length <= N);
     let end = out.len() + length;
     out.extend_from_slice(bytes);
     out.truncate(end);

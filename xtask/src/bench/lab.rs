@@ -218,7 +218,7 @@ impl Lab {
         if self.reloaded.insert(program.to_owned()) {
             let file = shlex::try_quote(program.to_str().unwrap_or_default())?;
             self.shell(&format!(
-                "sync {file} && dd if={file} iflag=nocache count=0 status=none && cat {file}"
+                "sync {file}; dd if={file} iflag=nocache count=0 status=none; cat {file}"
             ))?;
         }
         Ok(())

@@ -45,6 +45,9 @@ pub struct Options {
     /// Run only the cases whose name holds this text; may be given again
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
+    /// Leave out the cases that have no target
+    #[arg(long)]
+    targeted: bool,
 }
 
 fn corpora_help() -> String {
@@ -70,8 +73,10 @@ pub fn run(options: &Options) -> Result<()> {
     let groups = (targets::GROUPS.iter())
         .filter(|(name, ..)| options.groups.is_empty() || named(name))
         .chain(wide::GROUPS.iter().filter(|(name, ..)| named("wide") || named(name)));
-    let is_asked =
-        |case: &str| options.only.is_empty() || options.only.iter().any(|text| case.contains(text));
+    let is_asked = |row: &Row| {
+        let is_named = options.only.iter().any(|text| row.case().contains(text));
+        (is_named || options.only.is_empty()) && (row.has_target() || !options.targeted)
+    };
 
     let mut lab = Lab::new(workspace::build_commands("release")?, &corpora.canonicalize()?)?;
     let mut out = io::stdout();
@@ -80,7 +85,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut verdicts = Vec::new();
     for (_, heading, rows) in groups {
         writeln!(out, "\n## {heading}\n\n{}", row::TABLE_HEAD)?;
-        for row in rows().into_iter().filter(|row| is_asked(row.case())) {
+        for row in rows().into_iter().filter(is_asked) {
             let (line, verdict) = row.evaluate(&mut lab);
             writeln!(out, "{line}")?;
             verdicts.push(verdict);

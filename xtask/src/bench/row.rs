@@ -67,6 +67,10 @@ impl Row {
         &self.case
     }
 
+    pub fn has_target(&self) -> bool {
+        self.target.is_some()
+    }
+
     pub fn beside(self, name: &str, other: Measure) -> Self {
         Self { other: Some((name.to_owned(), other)), ..self }
     }

@@ -68,7 +68,7 @@ impl Scorer {
         ids: &[WordId],
         mut each: impl FnMut(WordId, Score, Trace),
     ) {
-        if let Some(table) = estimator.table.for_tokens(estimator, ids.len()) {
+        if let Some(table) = estimator.unpacked().or_else(|| unpack::earn(estimator, ids.len())) {
             let guesser = self.guesser.get_or_insert_with(bytemuck::zeroed_box);
             return table.for_each(estimator.model(), guesser, ids, each);
         }

@@ -138,10 +138,11 @@ impl Table {
         }
     }
 
-    /// The raw count of the n-gram of `length` tokens at `node`, unless it is too high to be here.
+    /// The raw count of the n-gram of `length` tokens at `node`, unless either is too high to be here.
     #[inline(always)]
     pub(crate) fn count(&self, length: usize, node: Node) -> Option<u64> {
-        let count = self.counts.get(self.starts[length] as usize + node.0 as usize)?;
+        let count =
+            self.counts.get(*self.starts[..=self.order].get(length)? as usize + node.0 as usize)?;
         (*count < u32::MAX).then_some((*count).into())
     }
 

@@ -3,31 +3,19 @@
 use super::index::{Hash, Index, Key, NUMBER_BITS};
 use super::table::{Ngram, ROOT, Table};
 use crate::cpu::accelerated;
-use crate::earned::Earned;
-use crate::{
-    Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Smoothing, Stored,
-};
+
+use crate::{Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Stored};
 
 /// Unpacking an n-gram costs what scoring one token at one order does, and few tokens match at more
 /// orders than this.
 const USUAL_MATCH: usize = 4;
 
-impl Earned<Table> {
-    /// The table of `estimator`, if it has one by the time that it scores `tokens` more.
-    #[inline(always)]
-    pub(super) fn for_tokens(&self, estimator: &Estimator<'_>, tokens: usize) -> Option<&Table> {
-        self.get().or_else(|| self.earn_by_scoring(estimator, tokens))
-    }
-
-    fn earn_by_scoring(&self, estimator: &Estimator<'_>, tokens: usize) -> Option<&Table> {
-        // The other methods weigh an n-gram by how much history there is, which a table cannot.
-        if !matches!(estimator.smoothing(), Smoothing::KneserNey | Smoothing::Fallback) {
-            return None;
-        }
-        let (starts, order) = (starts(estimator)?, estimator.order().get());
-        let work = (tokens * order.min(USUAL_MATCH)) as u64;
-        self.earn(work, starts[order + 1].into(), || Unpacker::new(estimator, starts)?.finish())
-    }
+/// The table of `estimator`, if `tokens` more pay for one.
+pub(super) fn earn<'a>(estimator: &'a Estimator<'_>, tokens: usize) -> Option<&'a Table> {
+    let (table, starts) = (estimator.table.as_ref()?, starts(estimator)?);
+    let order = estimator.order().get();
+    let work = (tokens * order.min(USUAL_MATCH)) as u64;
+    table.earn(work, starts[order + 1].into(), || Unpacker::new(estimator, starts)?.finish())
 }
 
 /// [`Table::starts`], and the end; `None` if the n-grams are too many.
@@ -51,8 +39,8 @@ struct Parent {
     children: u32,
 }
 
-/// Each step gives `None` for a damaged model or a lack of memory. Scoring then goes on from the
-/// file.
+/// Each step gives `None` for a damaged model, or if the system refuses the memory. Scoring then goes
+/// on from the file.
 struct Unpacker<'a> {
     estimator: &'a Estimator<'a>,
     table: Table,

@@ -18,7 +18,8 @@ use crate::sample::Draft;
 use crate::{Error, include};
 
 /// Enough for the waits for memory to overlap, and few enough to stay in the first-level cache.
-const LANES: usize = 96;
+const MOST_LANES: usize = 96;
+const _: () = assert!(MOST_LANES <= ngram_core::LANES);
 /// Free lanes wait until they are this many. A unit's first draws are from short contexts, and their
 /// long searches overlap only if several lanes make them in the same round.
 const COHORT: usize = 32;
@@ -106,7 +107,7 @@ impl Engine {
         exact: &mut Exact,
         sink: &mut dyn Sink,
     ) -> Result<(), Error> {
-        let lanes = jobs.len().min(LANES);
+        let lanes = jobs.len().min(MOST_LANES);
         if self.lanes.len() < lanes {
             self.lanes.resize_with(lanes, Lane::new);
         }
@@ -247,7 +248,11 @@ impl Engine {
         if rewrite && !run.plan.phrase.is_empty() {
             let scout = self.scout.get_or_insert_default();
             let failures = (lane.wasted / SCRIPT_COST) as u32;
-            let script = include::script(run, opening, failures, &mut lane.random, scout, exact)?;
+            // Lent, so that the two engines hold no level twice.
+            std::mem::swap(&mut self.unpacked, &mut scout.unpacked);
+            let script = include::script(run, opening, failures, &mut lane.random, scout, exact);
+            std::mem::swap(&mut self.unpacked, &mut scout.unpacked);
+            let script = script?;
             (lane.script, lane.script_is_cut) = (script.words, script.is_cut);
             lane.wasted += SCRIPT_COST;
         }

@@ -8,7 +8,7 @@
 
 use ngram_core::{Children, Context, Counts, Find, Lanes, Level, Node, Pick, Smoothing};
 
-use super::LANES;
+use super::MOST_LANES;
 use super::reader::Reader;
 use super::unpacked::Unpacked;
 use crate::exact::Exact;
@@ -288,7 +288,7 @@ impl Round {
         is_context: bool,
         lanes: &mut [Lane],
     ) {
-        let (mut keyed, mut len) = ([0u8; LANES], 0);
+        let (mut keyed, mut len) = ([0u8; MOST_LANES], 0);
         let mut steps = Lanes::new();
         for (number, (index, node)) in self.falling.iter_mut().enumerate() {
             let lane = &mut lanes[*index];
@@ -296,7 +296,7 @@ impl Round {
                 [length - 1, length].map(|length| lane.contexts()[length].children);
             lane.ngrams()[length + 1] = Context { node: *node, children: Children::default() };
             steps.push((*node, siblings, suffixes.first));
-            keyed[len % LANES] = number as u8;
+            keyed[len % MOST_LANES] = number as u8;
             // A context with as many children as its suffix has the same ones, in the same order.
             len += usize::from(siblings.len != suffixes.len);
             *node = suffixes.at(siblings.position(*node));

@@ -4,11 +4,11 @@
 //! both give the same answers, so the text does not depend on when a level was unpacked.
 
 use std::hint::select_unpredictable;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use ngram_core::cpu::{accelerated, prefetch};
 use ngram_core::format::BLOCK_NODES;
-use ngram_core::{Children, Counts, Decoded, Find, LANES, Level, Node, Pick, in_rounds};
+use ngram_core::{Children, Counts, Decoded, Earned, Find, LANES, Level, Node, Pick, in_rounds};
 
 use crate::plan::Plan;
 
@@ -18,7 +18,7 @@ const MAX_NODES: u64 = 7 << 20;
 const NODES_A_TOKEN: u64 = 16;
 
 /// By level, what the threads of one generator have unpacked.
-pub(crate) type Shared = OnceLock<Vec<Mutex<Option<Arc<PlainLevel>>>>>;
+pub(crate) type Shared = OnceLock<Vec<Earned<Arc<PlainLevel>>>>;
 
 /// The levels that one engine has at hand, from the first.
 #[derive(Default)]
@@ -68,16 +68,18 @@ impl Unpacked {
             levels[..=length].iter().fold(0u64, |nodes, level| nodes.saturating_add(level.len()));
         let fits = nodes <= MAX_NODES && model.tokens() + 2 * model.units() < u32::MAX.into();
         if fits && self.tokens >= nodes / NODES_A_TOKEN {
-            let shared = shared.get_or_init(|| levels.iter().map(|_| Mutex::default()).collect());
+            let shared = shared.get_or_init(|| levels.iter().map(|_| Earned::default()).collect());
             let parents = self.levels.last().map(|level| &**level);
             let unpack = || {
-                Arc::new(PlainLevel::new(&levels[length], parents, plan.estimator.counts(length)))
+                Some(Arc::new(PlainLevel::new(
+                    &levels[length],
+                    parents,
+                    plan.estimator.counts(length),
+                )))
             };
-            // While one thread unpacks a level, the others go on with the packed one.
-            if let Ok(mut level) = shared[length].try_lock() {
-                let level = level.get_or_insert_with(unpack).clone();
-                self.levels.push(level);
-            }
+            // The first thread to get here unpacks it. The others go on with the packed one meanwhile.
+            let level = shared[length].earn(1, 1, unpack).cloned();
+            self.levels.extend(level);
         }
     }
 

@@ -98,6 +98,42 @@ fn next_lists_the_whole_distribution_in_order() {
 }
 
 #[test]
+fn explanations_give_the_counts_of_the_right_n_gram() {
+    for (seed, smoothing) in (150..200).flat_map(|seed| METHODS.map(|method| (seed, method))) {
+        let mut case = Case::new(seed);
+        let (order, _) = case.choose(smoothing);
+        let (reference, worn) =
+            (&case.reference, estimator(&case.built.model, smoothing, order, None));
+        wear_in(&worn);
+        let units = reference.units(&case.held_out);
+        for estimator in [worn.clone().never_unpacked(), worn] {
+            let mut due = units.iter().flat_map(|unit| (2..=unit.len()).map(|end| &unit[..end]));
+            explain(&estimator, Input::text(&case.held_out), Run::default(), |step| {
+                let text = due.next().unwrap();
+                let history = &text[..text.len() - 1];
+                let length = match smoothing {
+                    Smoothing::Fallback => longest_context(reference, history, order),
+                    Smoothing::None => history.len().min(order - 1),
+                    _ => longest(text, order, |ngram| reference.count(ngram) > 0).max(1) - 1,
+                };
+                let counts = reference.continuations(&history[history.len() - length..]);
+                let total: u64 = counts.iter().map(|pair| pair.1).sum();
+                assert_eq!((step.order, step.context_count), (length + 1, total));
+                match counts.iter().find(|pair| pair.0 == text[history.len()]) {
+                    Some(pair) => assert_eq!(step.count, ngram_query::Count::Exact(pair.1)),
+                    None => assert!(
+                        step.count.most() <= case.built.model.settings().threshold(length + 1)
+                    ),
+                }
+                Ok(())
+            })
+            .unwrap();
+            assert!(due.next().is_none());
+        }
+    }
+}
+
+#[test]
 fn texts_units_tokens_and_strings_get_the_same_scores() {
     let mut scorer = SentenceScorer::default();
     for (seed, smoothing) in (120..150).flat_map(|seed| METHODS.map(|method| (seed, method))) {

@@ -77,6 +77,8 @@ pub fn kneser_ney(model: &Model) -> Estimator<'_> {
 pub fn wear_in(estimator: &Estimator<'_>) {
     let ngrams = estimator.model().ngrams().iter().sum::<u64>() as usize;
     Scorer::default().for_each(estimator, &vec![WordId::END; ngrams + 2], |_, _, _| ());
+    let unpacks = matches!(estimator.smoothing(), Smoothing::KneserNey | Smoothing::Fallback);
+    assert_eq!(estimator.is_unpacked(), unpacks);
 }
 
 pub fn evaluate_file(estimator: &Estimator<'_>, path: &Path) -> Evaluation {

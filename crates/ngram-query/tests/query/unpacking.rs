@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use ngram_build::{BuildOptions, Source};
 use ngram_core::{Estimator, Model, Node, Score, Scorer, Smoothing, State, Trace, WordId};
 use ngram_testkit::{build_text, random_corpus, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -26,15 +27,14 @@ fn ids_of(model: &Model, text: &str) -> Vec<WordId> {
     ids
 }
 
-/// Each token must get the same bits as from a new estimator, and the nodes that a [`State`] finds.
+/// Each token must get the same bits as from the file, and the nodes that a [`State`] finds.
 fn compare(scorer: &mut Scorer, model: &Model, smoothing: Smoothing, order: usize, text: &str) {
     let (used, ids) = (estimator(model, smoothing, order, None), ids_of(model, text));
     wear_in(&used);
     let mut state = State::empty(model, used.order());
+    let from_file = traced(scorer, &used.clone().never_unpacked(), &ids);
     for (at, (score, trace)) in traced(scorer, &used, &ids).into_iter().enumerate() {
-        let window = &ids[(at + 1).saturating_sub(order)..=at];
-        let fresh = traced(scorer, &estimator(model, smoothing, order, None), window);
-        assert_eq!(Some(&(score, trace)), fresh.last(), "token {at}");
+        assert_eq!((score, trace), from_file[at], "token {at}");
         if ids[at] == model.vocabulary().start() {
             state = State::empty(model, used.order());
         }
@@ -81,6 +81,20 @@ fn the_highest_order_finds_its_whole_window() {
     let corpus = (0..40).map(random_corpus).collect::<String>().replace('\n', " ");
     let built = build_text(&corpus[..8000], &spaced(32));
     compare(&mut Scorer::default(), &built.model, Smoothing::KneserNey, 32, &corpus[6000..9000]);
+}
+
+#[test]
+fn counts_too_high_for_the_table_come_from_the_file() {
+    let text = "a b a b a\nb c\n";
+    let built = build_text(text, &spaced(3));
+    for _ in 0..8 {
+        let copies = (0..16).map(|_| Source::Path(built.path.clone())).collect();
+        let options = BuildOptions { memory: Some(2 << 30), ..spaced(3) };
+        ngram_build::build(copies, &built.path, &options, &()).unwrap();
+    }
+    let model = Model::open(&built.path).unwrap();
+    assert_eq!(model.tokens(), 7 << 32);
+    compare(&mut Scorer::default(), &model, Smoothing::KneserNey, 3, text);
 }
 
 #[test]

@@ -40,10 +40,16 @@ impl Output {
         self.write_all(b"\n")
     }
 
-    /// Writes the line that `push` appends. For many rows, it is faster than `writeln!`.
+    /// Begins a line with the few bytes that `push` appends. For many rows, it is faster than `write!`.
     #[inline(always)]
-    pub fn row(&mut self, push: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
+    pub fn push(&mut self, push: impl FnOnce(&mut Vec<u8>)) {
         push(&mut self.pending);
+    }
+
+    /// Ends a line with `text`.
+    #[inline(always)]
+    pub fn line(&mut self, text: &str) -> io::Result<()> {
+        self.write_all(text.as_bytes())?;
         self.write_all(b"\n")
     }
 
@@ -72,6 +78,9 @@ impl Write for Output {
 
     #[inline(always)]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if bytes.len() > BUFFER_BYTES {
+            return self.flush().and_then(|()| io::stdout().write_all(bytes));
+        }
         self.pending.extend_from_slice(bytes);
         if self.pending.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
     }

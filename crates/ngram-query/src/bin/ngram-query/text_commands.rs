@@ -49,7 +49,7 @@ fn unit_row(unit: UnitScore<'_>, is_first: bool, out: &mut Output) -> io::Result
     let Evaluation { perplexity, log10_probability, tokens, unknown, .. } = unit.evaluation;
     let text = visible(unit.text);
     if !out.is_terminal {
-        return out.row(|row| {
+        out.push(|row| {
             push_fixed::<4>(perplexity, row);
             row.push(b'\t');
             push_fixed::<6>(log10_probability, row);
@@ -58,8 +58,8 @@ fn unit_row(unit: UnitScore<'_>, is_first: bool, out: &mut Output) -> io::Result
                 push_count(count, row);
             }
             row.push(b'\t');
-            row.extend(text.as_bytes());
         });
+        return out.line(&text);
     }
     if is_first {
         writeln!(out, "  perplexity  log10 prob.  tokens  unknown  text")?;
@@ -74,7 +74,7 @@ fn step_row(step: Step<'_>, is_first: bool, out: &mut Output) -> io::Result<()> 
     }
     let Step { order, count, context_count, .. } = step;
     if !out.is_terminal {
-        return out.row(|row| {
+        out.push(|row| {
             push_probability(step.probability, row);
             row.push(b'\t');
             match order {
@@ -98,6 +98,7 @@ fn step_row(step: Step<'_>, is_first: bool, out: &mut Output) -> io::Result<()> 
                 }
             }
         });
+        return out.line("");
     }
     let (chance, token) = (probability(step.probability), step.token.to_string());
     if is_first {
