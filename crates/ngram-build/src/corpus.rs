@@ -4,10 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use ngram_core::format::{MAX_TOKENS, MAX_WORDS};
 use ngram_core::parallel::lock;
-use ngram_core::{Model, Settings};
+use ngram_core::{Buffer, Model, Settings};
 use ngram_input::{Limits, Tally};
 
-use crate::buffer::Buffer;
 use crate::error::{Error, Result};
 use crate::ingest::{END, Findings, read_text};
 use crate::interner::{Interner, Words};

@@ -71,3 +71,9 @@ impl Error {
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl From<ngram_core::NoMemory> for Error {
+    fn from(error: ngram_core::NoMemory) -> Error {
+        Error::Reserve(error.0)
+    }
+}

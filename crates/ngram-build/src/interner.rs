@@ -2,11 +2,11 @@
 //!
 //! Ids depend on which thread comes first; [`ranking`](crate::ranking) replaces them.
 
+use ngram_core::Buffer;
 use ngram_core::cpu::prefetch;
 use ngram_core::format::{MAX_WORDS, hash_word};
 use ngram_core::text::Token;
 
-use crate::buffer::Buffer;
 use crate::error::Result;
 use crate::memory::{Budget, Needs};
 

@@ -15,7 +15,6 @@
 //! `docs/architecture.md` follows the data through the stages.
 
 mod assemble;
-mod buffer;
 mod corpus;
 mod error;
 mod ingest;

@@ -4,10 +4,9 @@ use std::path::Path;
 
 use ngram_core::format::Totals;
 use ngram_core::parallel::thread_count;
-use ngram_core::{Model, Settings};
+use ngram_core::{Buffer, Model, Settings};
 use ngram_input::{Reader, Source, Tally};
 
-use crate::buffer::Buffer;
 use crate::corpus::Corpus;
 use crate::error::{Error, Result};
 use crate::levels::count_levels;

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use crate::buffer::Buffer;
+use ngram_core::Buffer;
+
 use crate::error::Result;
 
 /// Enough for the threads to end a pass at about the same time.

@@ -7,9 +7,9 @@
 
 use std::hint::select_unpredictable;
 
+use ngram_core::Buffer;
 use ngram_core::cpu::{accelerated, prefetch};
 
-use crate::buffer::Buffer;
 use crate::error::Result;
 use crate::nodes::{Counted, NodeSink};
 use crate::observer::check;

@@ -7,6 +7,11 @@ use std::{io, slice};
 use bytemuck::Pod;
 use memmap2::{MmapMut, MmapOptions};
 
+/// The system refused to reserve a [`Buffer`].
+#[derive(Debug, thiserror::Error)]
+#[error("cannot reserve memory: {0}")]
+pub struct NoMemory(pub io::Error);
+
 /// A fixed-size array that starts as zeros. Unlike the allocator's, its pages are resident only once
 /// written, and go back to the system as soon as it is dropped.
 pub struct Buffer<T> {
@@ -17,10 +22,10 @@ pub struct Buffer<T> {
 
 impl<T: Pod> Buffer<T> {
     /// `len` zeros.
-    pub fn zeroed(len: usize) -> io::Result<Buffer<T>> {
+    pub fn zeroed(len: usize) -> Result<Buffer<T>, NoMemory> {
         const { assert!(align_of::<T>() <= 4096) };
         let bytes = len.saturating_mul(size_of::<T>());
-        let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
+        let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(NoMemory)?;
         // Huge pages spare most page faults and TLB misses; without them all still works.
         #[cfg(target_os = "linux")]
         if bytes >= 2 << 20 {
@@ -29,8 +34,15 @@ impl<T: Pod> Buffer<T> {
         Ok(Buffer { map, len, item: PhantomData })
     }
 
+    /// The `items`.
+    pub fn collect(items: impl ExactSizeIterator<Item = T>) -> Result<Buffer<T>, NoMemory> {
+        let mut buffer = Buffer::zeroed(items.len())?;
+        buffer.iter_mut().zip(items).for_each(|(slot, item)| *slot = item);
+        Ok(buffer)
+    }
+
     /// `len` zeros, all of which will be written: one call brings in the pages faster than faults do.
-    pub(crate) fn resident(len: usize) -> io::Result<Buffer<T>> {
+    pub(crate) fn resident(len: usize) -> Result<Buffer<T>, NoMemory> {
         let buffer = Buffer::zeroed(len)?;
         #[cfg(target_os = "linux")]
         let _ = buffer.map.advise(memmap2::Advice::PopulateWrite);

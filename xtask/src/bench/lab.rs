@@ -10,6 +10,7 @@ use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 use std::{env, fmt};
 
 use tempfile::TempDir;
@@ -24,6 +25,7 @@ const MOST_RUNS: usize = 20;
 /// A case of less than this gets [`FEWEST_RUNS`], since one may be slow only for want of warm pages.
 const SHORT_SECONDS: f64 = 6.0;
 const FEWEST_RUNS: usize = 3;
+const REST: Duration = Duration::from_secs(5);
 
 /// Why a case has no figure.
 #[derive(Clone)]
@@ -76,6 +78,16 @@ impl Lab {
     /// The best of a few runs, with the output sent to /dev/null.
     pub fn time(&mut self, line: &str) -> Result<Usage> {
         Ok(self.remembered(line, false)?.0)
+    }
+
+    /// The best of [`FEWEST_RUNS`], each after a pause. A virtual machine may hand idle memory back to
+    /// its host. A short run that is repeated at once escapes fetching it again, and a long one cannot.
+    pub fn rested(&mut self, line: &str) -> Result<Usage> {
+        let mut runs = Vec::new();
+        for _ in 0..FEWEST_RUNS {
+            runs.push(self.run_once(line, false, REST)?.0);
+        }
+        Ok(runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).expect("it ran"))
     }
 
     /// One run, and what it printed.
@@ -153,14 +165,14 @@ impl Lab {
         self.command(line)?;
         // Earlier cases' files are flushed now, not during this one.
         self.shell("sync -f .")?;
-        let (mut best, output) = self.run_once(line, keep_output)?;
+        let (mut best, output) = self.run_once(line, keep_output, Duration::ZERO)?;
         let (mut runs, mut total) = (1, best.seconds);
         let is_short = best.seconds < SHORT_SECONDS;
         while !keep_output
             && runs < MOST_RUNS
             && (total < REPEAT_FOR_SECONDS || (is_short && runs < FEWEST_RUNS))
         {
-            let (usage, _) = self.run_once(line, false)?;
+            let (usage, _) = self.run_once(line, false, Duration::ZERO)?;
             best.seconds = best.seconds.min(usage.seconds);
             best.peak_memory = best.peak_memory.max(usage.peak_memory);
             best.peak_temporary = best.peak_temporary.max(usage.peak_temporary);
@@ -169,7 +181,12 @@ impl Lab {
         Ok((best, output))
     }
 
-    fn run_once(&mut self, line: &str, keep_output: bool) -> Result<(Usage, String)> {
+    fn run_once(
+        &mut self,
+        line: &str,
+        keep_output: bool,
+        pause: Duration,
+    ) -> Result<(Usage, String)> {
         let mut command = self.command(line)?;
         let [stdout, stderr, spill] =
             ["stdout", "stderr", files::SPILL].map(|name| self.scratch.path().join(name));
@@ -182,6 +199,7 @@ impl Lab {
         command.stdout(if keep_output { File::create(&stdout)?.into() } else { Stdio::null() });
         command.stderr(File::create(&stderr)?);
         let spills = line.contains(files::SPILL).then_some(spill.as_path());
+        std::thread::sleep(pause);
         let (status, usage) = process::measure(&mut command, spills)?;
         if !status.success() {
             eprintln!("{line}\n{}", String::from_utf8_lossy(&fs::read(stderr)?));

@@ -15,6 +15,8 @@ pub const MIB: f64 = (1 << 20) as f64;
 pub enum Measure {
     /// The time of a command line, from process start to exit.
     Time(String),
+    /// The time of a command line on a machine that has been idle.
+    Rested(String),
     /// The time of one command line after another.
     Times(String, String),
     /// The time of a command line for each word that it prints.
@@ -162,8 +164,9 @@ impl Unit {
 impl Measure {
     fn take(&self, lab: &mut Lab) -> Result<Figure> {
         let (cost, unit, peak_memory) = match self {
-            Self::Time(line) => {
-                let usage = lab.time(line)?;
+            Self::Time(line) | Self::Rested(line) => {
+                let usage =
+                    if let Self::Time(_) = self { lab.time(line)? } else { lab.rested(line)? };
                 (usage.seconds, Unit::Seconds, Some(usage.peak_memory))
             }
             Self::Times(first, second) => {

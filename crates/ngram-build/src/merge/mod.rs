@@ -18,12 +18,11 @@ use std::sync::Mutex;
 use ngram_core::format::hash_word;
 use ngram_core::parallel::{lock, ordered};
 use ngram_core::text::{MAX_TOKEN_BYTES, Token};
-use ngram_core::{Cursor, Model, Node, WordId};
+use ngram_core::{Buffer, Cursor, Model, Node, WordId};
 
 use self::ledger::Ledger;
 use self::subtree::Table;
 use self::unpack::{Unpacker, advance_rows, start_rows};
-use crate::buffer::Buffer;
 use crate::error::{Error, Result};
 use crate::ingest::END;
 use crate::interner::Interner;

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use ngram_core::{Children, Level, Node, Stored};
+use ngram_core::{Buffer, Children, Level, Node, Stored};
 
 use super::Mapped;
 use super::walk::{Visitor, spans, walk};
-use crate::buffer::Buffer;
 use crate::error::Result;
 
 /// The n-grams under a range of words, as a pass of a merge needs them.

@@ -4,7 +4,6 @@
 //! hashes. No search waits for the one before it to know where to look.
 
 use std::hint::{cold_path, select_unpredictable};
-use std::io;
 
 use crate::cpu::prefetch;
 use crate::{Buffer, Order, WordId};
@@ -67,8 +66,8 @@ impl Key {
 pub(super) struct Index(Buffer<[u32; SLOTS]>);
 
 impl Index {
-    pub(super) fn with_room(ngrams: usize) -> io::Result<Index> {
-        Buffer::resident(ngrams / NGRAMS_PER_BUCKET + 1).map(Index)
+    pub(super) fn with_room(ngrams: usize) -> Option<Index> {
+        Buffer::resident(ngrams / NGRAMS_PER_BUCKET + 1).ok().map(Index)
     }
 
     #[inline(always)]

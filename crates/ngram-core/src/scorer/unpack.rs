@@ -57,7 +57,7 @@ impl<'a> Unpacker<'a> {
             ngrams: Buffer::resident(all).ok()?,
             carries: Buffer::resident(contexts).ok()?,
             counts: Buffer::resident(all).ok()?,
-            index: Index::with_room(all - starts[2] as usize).ok()?,
+            index: Index::with_room(all - starts[2] as usize)?,
             starts,
             order,
         };
@@ -172,7 +172,6 @@ impl<'a> Unpacker<'a> {
         self.table.counts[number as usize] = stored.count.try_into().unwrap_or(u32::MAX);
         let Some(parent) = self.parents.get_mut(number as usize) else { return false };
         *parent = Parent { hash, first: *first, children: stored.children };
-
         *first = first.saturating_add(stored.children);
         stored.children > 0
     }
