@@ -1,5 +1,6 @@
 //! Adding up the probabilities of a text.
 
+use std::hint::cold_path;
 use std::ops::AddAssign;
 
 use ngram_core::{Vocabulary, WordId};
@@ -48,6 +49,7 @@ impl Product {
         if product > 1e-280 {
             self.pending = product;
         } else {
+            cold_path();
             *self = Product { log10: self.log10() + log10(probability), pending: 1.0 };
         }
     }
@@ -82,6 +84,7 @@ impl<'m> Adder<'m> {
     #[inline(always)]
     pub(crate) fn add(&mut self, id: WordId, probability: f64) {
         if id == self.vocabulary.unknown() {
+            cold_path();
             self.sums.unknown += 1;
             self.sums.log10_unknown += log10(probability);
         } else {

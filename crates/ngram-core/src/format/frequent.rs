@@ -1,7 +1,5 @@
 //! The ids of the most frequent words, each found in one cache line.
 
-use std::hint::select_unpredictable;
-
 use ngram_text::Token;
 
 use super::vocabulary::Vocabulary;
@@ -44,10 +42,9 @@ impl FrequentWords {
     #[inline(always)]
     pub(super) fn id(&self, token: Token<'_>) -> Option<WordId> {
         let (at, name) = self.place(token)?;
-        let holds = |slot: u128| (slot ^ name) << (128 - ID_SHIFT) == 0;
-        let [first, second] = self.buckets.get(at)?;
-        let slot = *select_unpredictable(holds(*first), first, second);
-        holds(slot).then_some(WordId((slot >> ID_SHIFT) as u32))
+        let mut differences = self.buckets.get(at)?.iter().map(|slot| slot ^ name);
+        let id = differences.find(|difference| difference << (128 - ID_SHIFT) == 0)? >> ID_SHIFT;
+        Some(WordId(id as u32))
     }
 
     /// The bucket of `token`, and what its slot would hold below the id.

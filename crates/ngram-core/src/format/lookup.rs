@@ -51,6 +51,7 @@ impl<'a, F: FnMut(&str)> WordLookup<'a, F> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn push_waiting(&mut self, token: Token<'_>, ids: &mut Vec<WordId>) {
         let len = token.as_str().len();

@@ -42,24 +42,14 @@ impl Hash {
     pub(super) fn last(self, length: usize, before: Hash) -> Hash {
         Hash(self.0.wrapping_sub(before.0.wrapping_mul(POWERS[length])))
     }
-
-    /// Ids are small numbers, whose hashes would crowd some buckets unless stirred.
-    #[inline(always)]
-    pub(super) fn key(self) -> Key {
-        Key((self.0 ^ self.0 >> 29).wrapping_mul(BASE))
-    }
 }
 
-/// A [`Hash`] as the index takes it.
+/// Where an n-gram is sought, and what marks its slot.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
-pub(super) struct Key(u64);
-
-impl Key {
-    /// Bits that the bucket does not depend on, placed above a number. An empty slot has none.
-    #[inline(always)]
-    fn tag(self) -> u32 {
-        (self.0 as u32 & !NUMBER_MASK).max(1 << NUMBER_BITS)
-    }
+pub(super) struct Key {
+    home: u32,
+    /// Placed above a number. An empty slot has none.
+    tag: u32,
 }
 
 /// A slot holds a tag and a number, or 0. A bucket fills from the front, and then into the next.
@@ -71,8 +61,11 @@ impl Index {
     }
 
     #[inline(always)]
-    fn home(&self, key: Key) -> usize {
-        (((key.0 >> 32) * self.0.len() as u64) >> 32) as usize
+    pub(super) fn key(&self, Hash(hash): Hash) -> Key {
+        // Ids are small numbers, whose hashes would crowd some buckets unless stirred.
+        let stirred = (hash ^ hash >> 29).wrapping_mul(BASE);
+        let home = (((stirred >> 32) * self.0.len() as u64) >> 32) as u32;
+        Key { home, tag: stirred as u32 & !NUMBER_MASK | 1 << NUMBER_BITS }
     }
 
     #[inline(always)]
@@ -82,25 +75,25 @@ impl Index {
 
     #[inline(always)]
     pub(super) fn prefetch(&self, key: Key) {
-        prefetch(self.0.as_ptr().wrapping_add(self.home(key)));
+        prefetch(self.0.as_ptr().wrapping_add(key.home as usize));
     }
 
     #[inline(always)]
     pub(super) fn insert(&mut self, key: Key, number: u32) {
-        let mut at = self.home(key);
+        let mut at = key.home as usize;
         while is_full(&self.0[at]) {
             at = self.after(at);
         }
         let taken: u32 = self.0[at].iter().map(|&slot| u32::from(slot != 0)).sum();
-        self.0[at][taken as usize % SLOTS] = key.tag() | number;
+        self.0[at][taken as usize % SLOTS] = key.tag | number;
     }
 
     /// The first number with the tag of `key` that `accepts` takes.
     #[inline(always)]
     pub(super) fn find(&self, key: Key, accepts: impl Fn(u32) -> bool) -> Option<u32> {
-        let mut at = self.home(key);
+        let mut at = key.home as usize;
         loop {
-            let mut numbers = self.0[at].into_iter().map(|slot| slot ^ key.tag());
+            let mut numbers = self.0[at].into_iter().map(|slot| slot ^ key.tag);
             let found = numbers.find(|&number| number <= NUMBER_MASK && accepts(number));
             if found.is_some() || !is_full(&self.0[at]) {
                 return found;
@@ -110,15 +103,15 @@ impl Index {
     }
 
     /// Some number with the tag of `key`, or 0 if there is none. It is the wrong one about once in
-    /// 700 times, and seldom takes a branch.
+    /// 350 times, and seldom takes a branch.
     #[inline(always)]
     pub(super) fn guess(&self, key: Key) -> u32 {
-        let bucket = &self.0[self.home(key)];
+        let bucket = &self.0[key.home as usize];
         if is_full(bucket) {
             cold_path();
             return self.find(key, |_| true).unwrap_or(0);
         }
-        let least = bucket.iter().fold(u32::MAX, |least, slot| least.min(slot ^ key.tag()));
+        let least = bucket.iter().fold(u32::MAX, |least, slot| least.min(slot ^ key.tag));
         select_unpredictable(least <= NUMBER_MASK, least, 0)
     }
 }

@@ -8,7 +8,7 @@ use std::hint::select_unpredictable;
 use arrayvec::ArrayVec;
 
 use super::guess::{BATCH, Guesser};
-use super::index::{Index, Key, NUMBER_BITS, NUMBER_MASK};
+use super::index::{Hash, Index, NUMBER_BITS, NUMBER_MASK};
 use super::{Score, Trace};
 use crate::cpu::prefetch;
 use crate::{Buffer, Model, Node, Order, WordId};
@@ -158,9 +158,12 @@ impl Table {
         prefetch(self.carries.as_ptr().wrapping_add(self.carries.len().min(number as usize)));
     }
 
-    /// The match, if `guess` is `id` after `context` or after its suffix. No branch tells which.
+    /// The match, if `guess`, or for the root the unigram, is `id` after `context` or after its suffix. No branch tells which.
     #[inline(always)]
     fn confirm(&self, context: Place, id: WordId, guess: Place) -> Option<Match> {
+        let unigram =
+            Place { number: self.starts[1].wrapping_add(id.0).min(self.starts[2] - 1), length: 1 };
+        let guess = select_unpredictable(guess.number == ROOT, unigram, guess);
         let backs_off = guess.length == context.length;
         // The root stands in, since it is in the cache and carries 1.
         let passed = select_unpredictable(backs_off, context, Place::ROOT);
@@ -172,13 +175,14 @@ impl Table {
     }
 
     /// The match of `id`, sought after `context` and then after each of its suffixes.
+    #[cold]
     #[inline(never)]
     fn search(
         &self,
         model: &Model,
         mut context: Place,
         id: WordId,
-        window: impl Fn(usize) -> Key,
+        window: impl Fn(usize) -> Hash,
     ) -> Match {
         let mut carries = ArrayVec::<f64, { Order::MAX }>::new();
         let place = loop {
@@ -187,7 +191,8 @@ impl Table {
                     |node: Node| Place { number: self.starts[1] + node.0 as u32, length: 1 };
                 break model.unigram(id).map_or(Place::ROOT, place);
             }
-            let (length, key) = (context.length + 1, window(context.length as usize + 1));
+            let (length, key) =
+                (context.length + 1, self.index.key(window(context.length as usize + 1)));
             let is_sought = |number| self.ngrams[number as usize].is(context.number, id);
             if self.index.guess(key) != ROOT
                 && let Some(number) = self.index.find(key, is_sought)

@@ -154,8 +154,9 @@ impl<'a> Unpacker<'a> {
                 self.table.ngrams[number as usize] =
                     Ngram::new(probability, prefix, word, link, is_context);
                 number += 1;
-                self.table.index.prefetch(hash.key());
-                self.waiting.push(hash.key());
+                let key = self.table.index.key(hash);
+                self.table.index.prefetch(key);
+                self.waiting.push(key);
                 if self.waiting.is_full() {
                     self.insert_waiting(number);
                 }
