@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar
 T = TypeVar("T")
 
 REPEAT_FOR_SECONDS = 1.5
-MOST_RUNS = 20
+MOST_RUNS = 200
 
 
 def read_lines(path: str) -> list[str]:

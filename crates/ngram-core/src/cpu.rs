@@ -50,9 +50,10 @@ impl Selector {
             static FAST: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
                 use std::arch::x86_64::__cpuid;
                 // Before Zen 3, which is family 25, AMD ran it in microcode.
-                let family = || (__cpuid(1).eax >> 8 & 15) + (__cpuid(1).eax >> 20 & 255);
+                let signature = __cpuid(1).eax;
+                let family = (signature >> 8 & 15) + (signature >> 20 & 255);
                 let is_intel = || __cpuid(0).ebx.to_le_bytes() == *b"Genu";
-                std::is_x86_feature_detected!("bmi2") && (family() >= 25 || is_intel())
+                std::is_x86_feature_detected!("bmi2") && (family >= 25 || is_intel())
             });
             Selector { has_fast_pdep: *FAST }
         }

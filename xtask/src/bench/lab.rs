@@ -21,7 +21,7 @@ use super::process::{self, Usage};
 
 /// A case is repeated until it has taken this long, or run [`MOST_RUNS`] times; the best counts.
 const REPEAT_FOR_SECONDS: f64 = 1.5;
-const MOST_RUNS: usize = 20;
+const MOST_RUNS: usize = 200;
 /// A case of less than this gets [`FEWEST_RUNS`], since one may be slow only for want of warm pages.
 const SHORT_SECONDS: f64 = 6.0;
 const FEWEST_RUNS: usize = 3;

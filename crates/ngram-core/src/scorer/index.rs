@@ -78,14 +78,17 @@ impl Index {
         prefetch(self.0.as_ptr().wrapping_add(key.home as usize));
     }
 
+    /// Gives `keys` the numbers up to `end`.
     #[inline(always)]
-    pub(super) fn insert(&mut self, key: Key, number: u32) {
-        let mut at = key.home as usize;
-        while is_full(&self.0[at]) {
-            at = self.after(at);
+    pub(super) fn insert_all(&mut self, keys: &[Key], end: u32) {
+        for (key, number) in keys.iter().zip(end - keys.len() as u32..) {
+            let mut at = key.home as usize;
+            while is_full(&self.0[at]) {
+                at = self.after(at);
+            }
+            let taken: u32 = self.0[at].iter().map(|&slot| u32::from(slot != 0)).sum();
+            self.0[at][taken as usize % SLOTS] = key.tag | number;
         }
-        let taken: u32 = self.0[at].iter().map(|&slot| u32::from(slot != 0)).sum();
-        self.0[at][taken as usize % SLOTS] = key.tag | number;
     }
 
     /// The first number with the tag of `key` that `accepts` takes.

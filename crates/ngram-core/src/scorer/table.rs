@@ -158,7 +158,8 @@ impl Table {
         prefetch(self.carries.as_ptr().wrapping_add(self.carries.len().min(number as usize)));
     }
 
-    /// The match, if `guess`, or for the root the unigram, is `id` after `context` or after its suffix. No branch tells which.
+    /// The match, if `guess` is `id` after `context` or after its suffix. No branch tells which. A
+    /// guess of the root stands for the unigram.
     #[inline(always)]
     fn confirm(&self, context: Place, id: WordId, guess: Place) -> Option<Match> {
         let unigram =

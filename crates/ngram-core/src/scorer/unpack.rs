@@ -1,6 +1,6 @@
 //! When and how a model is unpacked into a [`Table`].
 
-use super::index::{Hash, Index, Key, NUMBER_BITS};
+use super::index::{Hash, Index, NUMBER_BITS};
 use super::table::{Ngram, ROOT, Table};
 use crate::cpu::accelerated;
 
@@ -45,8 +45,6 @@ struct Unpacker<'a> {
     estimator: &'a Estimator<'a>,
     table: Table,
     parents: Buffer<Parent>,
-    /// The keys of the last n-grams, which wait for their slots to arrive.
-    waiting: Lanes<Key>,
 }
 
 impl<'a> Unpacker<'a> {
@@ -62,21 +60,21 @@ impl<'a> Unpacker<'a> {
             order,
         };
         let parents = Buffer::resident(contexts).ok()?;
-        Some(Unpacker { estimator, table, parents, waiting: Lanes::new() })
+        Some(Unpacker { estimator, table, parents })
     }
 
-    fn finish(mut self) -> Option<Table> {
+    fn finish(self) -> Option<Table> {
         accelerated(
             #[inline(always)]
-            || {
-                self.unigrams()?;
-                for length in 1..self.table.order {
-                    self.children_of(length)?;
+            move || {
+                let mut unpacker = self;
+                unpacker.unigrams()?;
+                for length in 1..unpacker.table.order {
+                    unpacker.children_of(length)?;
                 }
-                Some(())
+                Some(unpacker.table)
             },
-        )?;
-        Some(self.table)
+        )
     }
 
     #[inline(always)]
@@ -117,6 +115,8 @@ impl<'a> Unpacker<'a> {
         let [contexts, start, end] = [0, 1, 2].map(|longer| self.table.starts[length + longer]);
         let (mut cursor, mut number, mut first_child) = (Cursor::new(level, Node(0)), start, end);
         let mut blender = estimator.blender(length);
+        // The keys of the last n-grams, which wait for their buckets to arrive.
+        let mut waiting = Lanes::new();
         let is_raw = estimator.counts(length) == Counts::Raw;
         for prefix in contexts..start {
             let parent = self.parents[prefix as usize];
@@ -156,13 +156,14 @@ impl<'a> Unpacker<'a> {
                 number += 1;
                 let key = self.table.index.key(hash);
                 self.table.index.prefetch(key);
-                self.waiting.push(key);
-                if self.waiting.is_full() {
-                    self.insert_waiting(number);
+                waiting.push(key);
+                if waiting.is_full() {
+                    self.table.index.insert_all(&waiting, number);
+                    waiting.clear();
                 }
             }
         }
-        self.insert_waiting(number);
+        self.table.index.insert_all(&waiting, number);
         (number == end).then_some(())
     }
 
@@ -175,13 +176,5 @@ impl<'a> Unpacker<'a> {
         *parent = Parent { hash, first: *first, children: stored.children };
         *first = first.saturating_add(stored.children);
         stored.children > 0
-    }
-
-    /// `end` is the number after the last that waits.
-    fn insert_waiting(&mut self, end: u32) {
-        for (&key, number) in self.waiting.iter().zip(end - self.waiting.len() as u32..) {
-            self.table.index.insert(key, number);
-        }
-        self.waiting.clear();
     }
 }
