@@ -7,8 +7,11 @@
 use std::ops::Range;
 
 use bytemuck::{cast_slice, pod_read_unaligned};
+use ngram_core::cpu::prefetch;
 
 const WORD_BYTES: usize = size_of::<u32>();
+/// Rows have waited long, so they come from main memory.
+const READ_AHEAD: usize = 1 << 10;
 
 /// The form of the rows that one pass sends to one range.
 #[derive(Clone, Copy, Default)]
@@ -60,17 +63,18 @@ pub(crate) struct Packed<'p> {
 }
 
 impl Packed<'_> {
-    /// Each row with its word.
+    /// Each row with its word, which is wide because padding between the two stalls every copy.
     #[inline(always)]
-    pub(crate) fn rows<const W: usize>(self) -> impl Iterator<Item = (u32, [u64; W])> + Clone {
+    pub(crate) fn rows<const W: usize>(self) -> impl Iterator<Item = (u64, [u64; W])> + Clone {
         let Packing { row_bytes, stride, first_word } = self.packing;
         let place_mask = ((1u64 << (8 * (stride - row_bytes))) - 1) as u32;
         let place_at = self.packing.place_at(W);
         (0..self.len / usize::from(stride)).map(move |index| {
             let room = &self.bytes[index * usize::from(stride)..][..Packing::room(W)];
+            prefetch(room.as_ptr().wrapping_add(READ_AHEAD));
             let row: [u64; W] = pod_read_unaligned(&room[..8 * W]);
             let place = u32::from_le(pod_read_unaligned(&room[place_at..][..WORD_BYTES]));
-            (first_word + (place & place_mask), row.map(u64::from_le))
+            ((first_word + (place & place_mask)).into(), row.map(u64::from_le))
         })
     }
 }
@@ -93,7 +97,7 @@ mod tests {
                 packing.pack(word, row, &mut bytes[index * packing.stride()..]);
             }
             let rows = Packed { packing, len: 2 * packing.stride(), bytes: &bytes }.rows();
-            let read = rows.map(|(word, [low, high])| (word, [low, high & 0xFF_FFFF]));
+            let read = rows.map(|(word, [low, high])| (word as u32, [low, high & 0xFF_FFFF]));
             assert_eq!(read.collect::<Vec<_>>(), sent);
         }
     }

@@ -92,7 +92,7 @@ pub(crate) fn scan_job<'a, const W: usize>(
         let sorted = sorted.as_chunks_mut::<W>().0;
         mail.receive(range, |packed| {
             for (word, row) in packed.rows::<W>() {
-                let cursor = &mut cursors[(word - words.start) as usize];
+                let cursor = &mut cursors[word as usize - words.start as usize];
                 sorted[*cursor as usize] = row;
                 *cursor += 1;
             }

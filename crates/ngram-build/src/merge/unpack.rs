@@ -121,7 +121,7 @@ impl Unpacker<'_, '_> {
     fn advance<const W: usize, S: Subtree>(
         &mut self,
         subtree: S,
-        rows: &[(u32, [u64; W])],
+        rows: &[(u64, [u64; W])],
         mask: &[u64; W],
         found: &mut [[u32; LANES]],
     ) -> Result<()> {
@@ -129,7 +129,7 @@ impl Unpacker<'_, '_> {
         let found = &mut found[..layout.first(&rows[0].1) as usize];
         let (mut places, mut rests) = ([S::Place::default(); LANES], [[0; W]; LANES]);
         for ((&(word, row), place), rest) in rows.iter().zip(&mut places).zip(&mut rests) {
-            (*place, *rest) = (subtree.root(word), layout.rest(masked(row, mask)));
+            (*place, *rest) = (subtree.root(word as u32), layout.rest(masked(row, mask)));
         }
         for (depth, keys) in (1..).zip(found.iter_mut()) {
             for (key, rest) in keys.iter_mut().zip(&mut rests[..rows.len()]) {
@@ -138,7 +138,7 @@ impl Unpacker<'_, '_> {
             subtree.descend(depth, &mut places[..rows.len()], keys);
         }
         for (rest, &(word, _)) in rests.iter_mut().zip(rows) {
-            *rest = layout.prepend(self.final_id(word), *rest);
+            *rest = layout.prepend(self.final_id(word as u32), *rest);
         }
         for keys in found.iter().rev() {
             for (rest, &key) in rests[..rows.len()].iter_mut().zip(keys) {

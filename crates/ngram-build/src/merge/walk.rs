@@ -1,9 +1,7 @@
 //! Reading all n-grams that open with a range of words, each level in order.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use ngram_core::cpu::accelerated;
 use ngram_core::{Cursor, Model, Node, Stored};
 
 use crate::error::Result;
@@ -86,21 +84,21 @@ fn hand_on<V: Visitor>(
     let left = stage.left.checked_sub(unread as u64);
     stage.left = left.ok_or_else(|| stage.model.damaged("n-grams"))?;
     // How many children a node has cannot be predicted, so nothing here branches on it.
-    let (mut parent, mut read) = (0, 0);
+    let (mut begun, mut next_first) = (0, 0);
     while unread > 0 {
         let batch = &mut stage.nodes[..unread.min(WAITING)];
-        accelerated(
-            #[inline(always)]
-            || {
-                for slot in batch.iter_mut() {
-                    let (context, heirloom) = &nodes[parent];
-                    *slot = (stage.cursor.next(read == 0), *heirloom);
-                    let is_last = read + 1 == context.children;
-                    read = select_unpredictable(is_last, 0, read + 1);
-                    parent += usize::from(is_last);
-                }
-            },
-        );
+        let (mut is_first, mut end) = ([false; WAITING], begun);
+        while next_first < batch.len() {
+            is_first[next_first] = true;
+            next_first += nodes[begun].0.children as usize;
+            begun += 1;
+        }
+        next_first -= batch.len();
+        for (slot, is_first) in batch.iter_mut().zip(is_first) {
+            end += usize::from(is_first);
+            slot.1 = nodes[end - 1].1;
+        }
+        stage.cursor.read(batch.iter_mut().map(|slot| &mut slot.0), &is_first);
         unread -= batch.len();
         hand_on(depth + 1, batch, below, visitor)?;
     }

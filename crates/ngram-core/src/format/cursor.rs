@@ -22,12 +22,18 @@ pub struct Stored {
 pub struct Cursor<'m> {
     level: &'m Level,
     next_block: u64,
+    place: Place,
+    block: Decoded,
+}
+
+/// Apart from the block, so that a loop can keep it in registers.
+#[derive(Clone, Copy, Default)]
+struct Place {
     index: usize,
     /// The running sum of keys that stands for key 0 among the current siblings.
     origin: u32,
     /// The running sum of the last node read in this block.
     sum: u32,
-    block: Decoded,
 }
 
 impl<'m> Cursor<'m> {
@@ -36,35 +42,56 @@ impl<'m> Cursor<'m> {
         let mut cursor = Cursor {
             level,
             next_block: first.0 / BLOCK,
-            index: 0,
-            origin: 0,
-            sum: 0,
+            place: Place::default(),
             block: Decoded::default(),
         };
         cursor.decode();
-        cursor.index = index_of(first) as usize;
-        cursor.sum = Decoded::origin(cursor.index, |last| cursor.block.sums[last]);
+        let index = index_of(first) as usize;
+        cursor.place =
+            Place { index, origin: 0, sum: Decoded::origin(index, |last| cursor.block.sums[last]) };
         cursor
     }
 
     /// Reads the next node. Past the level's end the values mean nothing.
     #[inline(always)]
     pub fn next(&mut self, is_first_child: bool) -> Stored {
-        if self.index == BLOCK_NODES {
-            self.decode();
+        let mut place = self.place;
+        let node = self.step(&mut place, is_first_child);
+        self.place = place;
+        node
+    }
+
+    /// [`Cursor::next`] for each of `is_first_child`, into `nodes`, which are as many or fewer.
+    #[inline(always)]
+    pub fn read<'n>(
+        &mut self,
+        nodes: impl Iterator<Item = &'n mut Stored>,
+        is_first_child: &[bool],
+    ) {
+        let mut place = self.place;
+        for (node, &is_first_child) in nodes.zip(is_first_child) {
+            *node = self.step(&mut place, is_first_child);
         }
-        let index = self.index % BLOCK_NODES;
-        self.index += 1;
-        self.origin = select_unpredictable(is_first_child, self.sum, self.origin);
-        self.sum = self.block.sums[index];
-        let key = self.sum.wrapping_sub(self.origin);
+        self.place = place;
+    }
+
+    #[inline(always)]
+    fn step(&mut self, place: &mut Place, is_first_child: bool) -> Stored {
+        if place.index == BLOCK_NODES {
+            self.decode();
+            *place = Place::default();
+        }
+        let index = place.index % BLOCK_NODES;
+        let origin = select_unpredictable(is_first_child, place.sum, place.origin);
+        *place = Place { index: index + 1, origin, sum: self.block.sums[index] };
+        let key = place.sum.wrapping_sub(origin);
         Stored { key, children: self.block.children[index], count: self.block.counts[index] }
     }
 
     #[inline(never)]
     fn decode(&mut self) {
         let node = Node(self.next_block.wrapping_mul(BLOCK));
-        (self.next_block, self.index, self.origin, self.sum) = (self.next_block + 1, 0, 0, 0);
+        self.next_block += 1;
         accelerated(
             #[inline(always)]
             || self.level.decode(node, &mut self.block),
