@@ -1,11 +1,11 @@
-//! The ids of the most frequent words, each found in one cache line.
+//! The ids of the most frequent words, each found by one or two comparisons.
 
 use ngram_text::Token;
 
 use super::vocabulary::Vocabulary;
 use crate::WordId;
 
-/// These make up about four fifths of a text, and their table stays in the cache.
+/// These make up most of a text, and their table stays in the cache.
 const MOST_WORDS: u32 = 1 << 11;
 const BUCKETS_PER_WORD: usize = 2;
 /// Looking up this many tokens for each word of the table would have paid for it.
