@@ -277,7 +277,6 @@ fn read_sections(mapping: &Mapping, header: &Header) -> Option<(Vocabulary, Vec<
     let mut ranges = header.section_ranges();
     let mut next = || mapping.region(ranges.next()?);
     let vocabulary = Vocabulary::new([next()?, next()?, next()?], header.words, header.text_bytes)?;
-
     let levels =
         header.levels.iter().zip(&header.columns).zip(1..).map(|((level, &columns), length)| {
             let directory = Directory::new(next()?, columns, level.nodes)?;

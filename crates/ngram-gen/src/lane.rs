@@ -6,7 +6,7 @@ use ngram_core::{Context, Counts, Order, Smoothing, State, WordId};
 use crate::exact::Exact;
 use crate::opening::Opening;
 use crate::plan::Plan;
-use crate::position::{Position, raw_count};
+use crate::position::Position;
 use crate::random::{Random, unit_seed};
 use crate::sample::Draft;
 use crate::{Detail, Step};
@@ -290,7 +290,7 @@ impl Lane {
         let probability = if is_unseen { 0.0 } else { exact.probability(plan, &position, ngrams) };
         if plan.detail == Detail::Steps {
             let (order, length) = (ngrams.len(), ngrams.len() - 1);
-            let count = raw_count(plan.model, length, ngrams[length].node);
+            let count = plan.model.raw_count(length + 1, ngrams[length].node);
             let context_count =
                 plan.model.levels()[length].sum(position.contexts[length].children, Counts::Raw);
             self.draft.steps.push(Step { token, order, count, context_count, probability });

@@ -1,6 +1,6 @@
 //! All that the next token's distribution depends on.
 
-use ngram_core::{Context, Counts, Model, Node, WordId};
+use ngram_core::{Context, Model, Node, WordId};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Position<'a> {
@@ -69,10 +69,4 @@ impl Position<'_> {
         let end = self.end_barred.then_some(WordId::END);
         copies.filter(|&word| word != WordId::END).chain(end)
     }
-}
-
-/// The raw count of `node`, a continuation of a context of `length` tokens.
-#[inline(always)]
-pub(crate) fn raw_count(model: &Model, length: usize, node: Node) -> u64 {
-    model.levels()[length].entry(node).count(Counts::Raw)
 }

@@ -7,7 +7,6 @@ use ngram_core::{Estimator, Scorer, Smoothing};
 use serde::Serialize;
 
 use crate::count::{context_count, count_after};
-
 use crate::stream::{Passage, stream};
 use crate::{Count, Error, Input, Label, Run};
 

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use crate::likelihood::{Adder, Sums, log10};
 use crate::phrase::push_ids;
-
 use crate::{Error, Markers, Run};
 
 /// One token of a string, as kenlm's `full_scores` gives it.

@@ -3,7 +3,6 @@
 use super::index::{Hash, Index, NUMBER_BITS};
 use super::table::{Ngram, ROOT, Table};
 use crate::cpu::accelerated;
-
 use crate::{Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Stored};
 
 /// Unpacking an n-gram costs what scoring one token at one order does, and few tokens match at more

@@ -12,7 +12,7 @@ use ngram_core::{Children, Context, Counts, Node, Order, Smoothing, WordId};
 use self::layers::LayerCache;
 use self::tables::Tables;
 use crate::plan::{Plan, Shape};
-use crate::position::{Choice, Position, raw_count};
+use crate::position::{Choice, Position};
 use crate::random::Random;
 
 /// What each cache may hold, besides a share for each word of the vocabulary.
@@ -99,7 +99,7 @@ fn relative_count(plan: &Plan<'_>, at: &Position<'_>, ngrams: &[Context]) -> f64
     let first = at.contexts[length].children.at(allowed.start);
     let allowed = Children { first, len: allowed.len() as u32 };
     let total = plan.model.levels()[length].sum(allowed, Counts::Raw);
-    raw_count(plan.model, length, ngram.node) as f64 / total as f64
+    plan.model.raw_count(length + 1, ngram.node) as f64 / total as f64
 }
 
 /// The token's smoothed probability over that of all but the barred markers.

@@ -8,7 +8,7 @@ use ngram_core::{Context, Node};
 
 use super::cache_limit;
 use crate::plan::Plan;
-use crate::position::{Choice, Position, can_end, raw_count};
+use crate::position::{Choice, Position, can_end};
 use crate::random::Random;
 
 /// A table for no more children than this is made again sooner than it is found.
@@ -79,14 +79,14 @@ impl Tables {
         let rank = |position: u32| {
             let is_end = position == 0 && can_end(model, &at.contexts[..=length]);
             (
-                Reverse(raw_count(model, length, children.at(position))),
+                Reverse(model.raw_count(length + 1, children.at(position))),
                 if is_end { LAST } else { position },
             )
         };
         if plan.shape.cuts() && rank(children.position(ngram.node)) > rank(last.position) {
             return 0.0;
         }
-        self.weight(plan, raw_count(model, length, ngram.node), table.top_count) / last.sum
+        self.weight(plan, model.raw_count(length + 1, ngram.node), table.top_count) / last.sum
     }
 
     #[inline(always)]
@@ -129,7 +129,7 @@ impl Tables {
         ranks.clear();
         let mut top_count = 1;
         for position in allowed.clone() {
-            let count = raw_count(model, length, children.at(position));
+            let count = model.raw_count(length + 1, children.at(position));
             top_count = top_count.max(count);
             ranks.push((Reverse(count), position));
         }

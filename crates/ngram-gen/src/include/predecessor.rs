@@ -7,7 +7,6 @@ use ngram_core::cpu::accelerated;
 use ngram_core::{Counts, Find, Model, Node, State, WordId};
 
 use crate::plan::Plan;
-use crate::position::raw_count;
 use crate::random::Random;
 
 const FIRST_BATCH: u32 = 32;
@@ -100,7 +99,7 @@ impl<'a> Predecessors<'a> {
         self.candidates.clear();
         self.candidates.extend(model.unigram(word).map(|node| (word, node)));
         self.keep_followed_by(context);
-        self.candidates.first().map_or(0, |&(_, node)| raw_count(model, context.len(), node))
+        self.candidates.first().map_or(0, |&(_, node)| model.raw_count(context.len() + 1, node))
     }
 
     /// The word before the occurrence `target` of `context`, among those that open no unit. If that
@@ -119,7 +118,7 @@ impl<'a> Predecessors<'a> {
             self.tried += self.candidates.len() as u64;
             self.keep_followed_by(context);
             for &(word, node) in &self.candidates {
-                let count = raw_count(model, context.len(), node);
+                let count = model.raw_count(context.len() + 1, node);
                 seen += count;
                 if seen > target {
                     return Some(word);
@@ -169,7 +168,7 @@ fn prefixes(model: &Model, text: &[WordId]) -> Vec<Prefix> {
     let prefix = |(length, &word): (usize, &WordId)| {
         let siblings = state.contexts().get(length)?.children;
         let (_, node) = state.advance(model, word).filter(|&(matched, _)| matched > length)?;
-        Some(Prefix { key: siblings.position(node), count: raw_count(model, length, node) })
+        Some(Prefix { key: siblings.position(node), count: model.raw_count(length + 1, node) })
     };
     text.iter().enumerate().map_while(prefix).collect()
 }

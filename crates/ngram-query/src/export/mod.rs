@@ -4,7 +4,6 @@
 //! order, so memory holds a few ranges and tables the size of the vocabulary.
 
 mod generation;
-
 mod range;
 mod rows;
 mod spelling;

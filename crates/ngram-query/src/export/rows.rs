@@ -7,7 +7,6 @@ use ngram_core::text::digits::{push_count, push_fixed};
 use ngram_core::{Estimator, Order, WordId};
 
 use super::generation::{Generation, Member};
-
 use super::range::{Resolver, Words, push_blends};
 use super::spelling::Spellings;
 use super::{Export, Table};
