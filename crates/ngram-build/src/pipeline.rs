@@ -11,6 +11,7 @@ use crate::corpus::Corpus;
 use crate::error::{Error, Result};
 use crate::levels::count_levels;
 use crate::memory::{Budget, Shares};
+use crate::merge::Tables;
 use crate::output::Destination;
 use crate::packing::Packing;
 use crate::plan::Plan;
@@ -129,10 +130,11 @@ fn count<'a>(
 
     let mut outboxes = counting.outboxes(1);
     send_windows(&counting, ids, &finals, &mut outboxes)?;
+    let mut tables = Tables::new(tables_bytes, threads)?;
     for model in models {
-        model.send_windows(&counting, &finals, &mut outboxes, tables_bytes / threads as u64)?;
+        model.send_windows(&counting, &finals, &mut outboxes, &mut tables)?;
     }
-    drop(finals);
+    drop((finals, tables));
     store.hold(held_bytes);
     release_freed_memory();
     let root = count_levels(&counting, Mail::collect(outboxes)?, &mut output)?;

@@ -4,14 +4,16 @@
 //! the start marker, so these n-grams and their counts are the rows. But a model stores keys, and
 //! only an n-gram's first two words are at hand. The next is found under the second word, along
 //! with keys for the rest; so a row goes from word to word, one pass each, and a pass reads the
-//! model in order instead of at random.
+//! model in order instead of at random. The levels that fit in memory are decoded whole, and each
+//! spares a pass.
 
+mod chains;
 mod ledger;
+mod mapped;
 mod subtree;
 mod unpack;
 mod walk;
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -21,13 +23,14 @@ use ngram_core::text::{MAX_TOKEN_BYTES, Token};
 use ngram_core::{Buffer, Cursor, Model, Node, WordId};
 
 use self::ledger::Ledger;
+use self::mapped::Mapped;
 use self::subtree::Table;
+pub(crate) use self::subtree::Tables;
 use self::unpack::{Unpacker, advance_rows, start_rows};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ingest::END;
 use crate::interner::Interner;
 use crate::memory::Budget;
-use crate::observer::{Observer, check};
 use crate::packing::Packing;
 use crate::pipeline::Counting;
 use crate::plan::Plan;
@@ -36,54 +39,12 @@ use crate::shuffle::{Mail, Outbox};
 use crate::store::{Reader, Store, Writer};
 use crate::system::mapped_bytes;
 
-/// The nodes that a thread reads between two looks at how much of the model is resident.
-const NODES_PER_LOOK: usize = 1 << 16;
-
 /// A model among the inputs.
 pub(crate) struct MergedModel<'a> {
     model: Model,
     ceiling: u64,
     /// The provisional id of each of its words.
     ids: Reader<'a, u32>,
-}
-
-/// One thread's use of a model whose resident pages are kept within an allowance.
-struct Mapped<'m> {
-    model: &'m Model,
-    /// The mapped bytes of the process above which the model's are released.
-    ceiling: u64,
-    observer: &'m dyn Observer,
-    unlooked: Cell<usize>,
-}
-
-impl<'m> Mapped<'m> {
-    fn new(model: &'m Model, ceiling: u64, observer: &'m dyn Observer) -> Mapped<'m> {
-        Mapped { model, ceiling, observer, unlooked: Cell::new(0) }
-    }
-
-    /// To be called after reading `nodes` nodes.
-    fn pause(&self, nodes: usize) -> Result<()> {
-        self.unlooked.update(|unlooked| unlooked + nodes);
-        if self.unlooked.get() >= NODES_PER_LOOK {
-            self.unlooked.set(0);
-            self.trim();
-        }
-        check(self.observer)
-    }
-
-    /// The error for n-grams that contradict each other.
-    #[cold]
-    fn damaged(&self) -> Error {
-        self.model.damaged("n-grams").into()
-    }
-
-    fn trim(&self) {
-        if self.model.bytes() > self.ceiling / 2
-            && mapped_bytes().is_none_or(|bytes| bytes > self.ceiling)
-        {
-            self.model.release_pages();
-        }
-    }
 }
 
 impl<'a> MergedModel<'a> {
@@ -134,13 +95,13 @@ impl<'a> MergedModel<'a> {
         Ok(MergedModel { model, ceiling, ids: ids.finish()? })
     }
 
-    /// Sends the model's rows to `outboxes`. Each thread may use `table_bytes` beside them.
+    /// Sends the model's rows to `outboxes`.
     pub(crate) fn send_windows(
         self,
         counting: &Counting<'a>,
         finals: &[u32],
         outboxes: &mut [Outbox<'a>],
-        table_bytes: u64,
+        Tables { whole, ranges: tables }: &mut Tables,
     ) -> Result<()> {
         let (model, order) = (&self.model, counting.settings.order.get());
         let mut unigrams = Cursor::new(&model.levels()[0], Node(0));
@@ -152,25 +113,28 @@ impl<'a> MergedModel<'a> {
             ids.iter().zip(&mut slots).for_each(|(&id, slot)| *slot = finals[id as usize]);
             Ok(())
         })?;
-        let tables = outboxes.iter().map(|_| Table::new(table_bytes));
-        let mut tables = tables.collect::<Result<Vec<_>>>()?;
+        let mapped = || Mapped::new(model, self.ceiling, counting.observer);
+        whole
+            .fill_first_levels(&mut outboxes.iter().map(|_| mapped()).collect::<Vec<_>>(), &plan)?;
+        let whole = &*whole;
         let (width, mut mail) = (counting.layout.width(order), None);
         let mut ledgers = vec![Ledger::new(counting); outboxes.len()];
         let packings =
             plan.ranges.iter().map(|words| Packing::new(counting.layout.bytes(order), words));
         // The first pass starts the rows, and each later one takes a key off them.
-        for keys in (1..order.max(2)).rev() {
+        for keys in (whole.depth().max(1)..order.max(2)).rev() {
             let unpackers = outboxes.iter_mut().zip(&mut ledgers).map(|(done, ledger)| Unpacker {
                 counting,
-                mapped: Mapped::new(model, self.ceiling, counting.observer),
+                mapped: mapped(),
                 plan: &plan,
                 finals: &own_finals,
+                whole,
                 done,
                 ledger,
                 unstarted: model.tokens() + 2 * model.units(),
                 onward: Outbox::new(counting.store, packings.clone()),
             });
-            let mut workers: Vec<_> = unpackers.zip(&mut tables).collect();
+            let mut workers: Vec<_> = unpackers.zip(tables.iter_mut()).collect();
             let work = |(unpacker, table): &mut (Unpacker<'_, 'a>, &mut Table),
                         ranges: &Range<usize>| {
                 ranges.clone().try_for_each(|range| match &mail {

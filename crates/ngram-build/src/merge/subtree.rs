@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use ngram_core::cpu::prefetch;
+use ngram_core::parallel::ordered;
 use ngram_core::{Buffer, Children, Level, Node, Stored};
 
-use super::Mapped;
+use super::mapped::Mapped;
 use super::walk::{Visitor, spans, walk};
 use crate::error::Result;
+use crate::plan::Plan;
 
 /// The n-grams under a range of words, as a pass of a merge needs them.
 pub(super) trait Subtree {
@@ -40,59 +43,126 @@ impl Subtree for &[Level] {
     }
 }
 
+/// The memory into which a merge decodes one model after another.
+pub(crate) struct Tables {
+    /// For the first levels, under all words.
+    pub(super) whole: Table,
+    /// For each thread, the levels under its range of words.
+    pub(super) ranges: Vec<Table>,
+}
+
+impl Tables {
+    pub(crate) fn new(bytes: u64, threads: usize) -> Result<Tables> {
+        let ranges = (0..threads).map(|_| Table::new(bytes / 2 / threads as u64));
+        Ok(Tables { whole: Table::new(bytes / 2)?, ranges: ranges.collect::<Result<_>>()? })
+    }
+}
+
 /// A subtree decoded into plain arrays, in which a step is one load.
 pub(super) struct Table {
     /// The levels, one after the other. A node is its key, and the index of its first child.
     nodes: Buffer<[u32; 2]>,
     first_word: u32,
+    depth: usize,
 }
 
 impl Table {
-    pub(super) fn new(bytes: u64) -> Result<Table> {
-        Ok(Table {
-            nodes: Buffer::zeroed((bytes / 8).clamp(1, u32::MAX.into()) as usize)?,
-            first_word: 0,
-        })
+    fn new(bytes: u64) -> Result<Table> {
+        let nodes = Buffer::zeroed((bytes / 8).clamp(1, u32::MAX.into()) as usize)?;
+        Ok(Table { nodes, first_word: 0, depth: 0 })
     }
 
-    /// Decodes the first `depth` levels under `words`; false if they do not fit.
+    /// The levels that it holds.
+    pub(super) fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// Decodes as many levels under all words as fit, of those that keys lead through.
+    pub(super) fn fill_first_levels(
+        &mut self,
+        readers: &mut [Mapped<'_>],
+        plan: &Plan,
+    ) -> Result<()> {
+        let words = |job: &Range<usize>| plan.ranges[job.start].start..plan.ranges[job.end - 1].end;
+        // No key leads through the start marker, which is the last job.
+        let parts: Vec<_> = plan.jobs[..plan.jobs.len() - 1].iter().map(words).collect();
+        self.depth = 0;
+        for depth in (2..readers[0].model.order().get()).rev() {
+            if self.fill(readers, depth, &parts)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Decodes the first `depth` levels under `parts`, which are adjacent ranges of words, on a thread
+    /// for each of `readers`. It is false if they do not fit.
     pub(super) fn fill(
         &mut self,
-        mapped: &Mapped<'_>,
+        readers: &mut [Mapped<'_>],
         depth: usize,
-        words: Range<u32>,
+        parts: &[Range<u32>],
     ) -> Result<bool> {
-        let mut starts = vec![0];
-        for span in spans(mapped.model, depth, &words)? {
-            starts.push(starts[starts.len() - 1] + (span.end - span.start) as usize);
+        let (model, words) = (readers[0].model, parts[0].start..parts[parts.len() - 1].end);
+        let lengths = |words: &Range<u32>| -> Result<Vec<usize>> {
+            let spans = spans(model, depth, words)?;
+            Ok(spans.iter().map(|span| (span.end - span.start) as usize).collect())
+        };
+        let (mut free, mut levels, mut end) = (&mut *self.nodes, Vec::new(), 0);
+        for length in lengths(&words)? {
+            let Some(nodes) = free.split_off_mut(..length) else { return Ok(false) };
+            levels.push(Stretch { nodes, first: end });
+            end += length as u32;
         }
-        if starts[depth] > self.nodes.len() {
-            return Ok(false);
-        }
-        self.first_word = words.start;
-        let next = starts.windows(2).map(|pair| (pair[0], pair[1] as u32)).collect();
-        walk(mapped.model, depth, words, (), &mut Filler { mapped, nodes: &mut self.nodes, next })?;
+        let parts = parts.iter().map(|words| {
+            let own = levels.iter_mut().zip(lengths(words)?).map(|(level, len)| level.take(len));
+            let own: Option<Vec<_>> = own.collect();
+            Ok((words.clone(), own.ok_or_else(|| model.damaged("n-grams"))?))
+        });
+        let decode = |mapped: &mut Mapped<'_>, part: Result<(_, Vec<Stretch<'_>>)>| {
+            let (words, levels) = part?;
+            let children = levels[1..].iter().map(|level| level.first).chain([0]).collect();
+            walk(model, depth, words, (), &mut Filler { mapped, levels, children })
+        };
+        ordered(parts, readers, usize::MAX, decode, |()| Ok(()))?;
+        (self.first_word, self.depth) = (words.start, depth);
         Ok(true)
+    }
+}
+
+/// Nodes of one level of a table that are still to be filled.
+struct Stretch<'t> {
+    nodes: &'t mut [[u32; 2]],
+    /// The index of the first in the table.
+    first: u32,
+}
+
+impl<'t> Stretch<'t> {
+    fn take(&mut self, len: usize) -> Option<Stretch<'t>> {
+        let taken = Stretch { nodes: self.nodes.split_off_mut(..len)?, first: self.first };
+        self.first += len as u32;
+        Some(taken)
     }
 }
 
 struct Filler<'f> {
     mapped: &'f Mapped<'f>,
-    nodes: &'f mut [[u32; 2]],
-    /// For each level, where its next node goes, and that node's first child.
-    next: Vec<(usize, u32)>,
+    levels: Vec<Stretch<'f>>,
+    /// For each level, the first child of its next node.
+    children: Vec<u32>,
 }
 
 impl Visitor for Filler<'_> {
     type Heirloom = ();
 
     fn visit(&mut self, depth: usize, nodes: &mut [(Stored, ())]) -> Result<()> {
-        let (at, mut child) = self.next[depth];
-        for (slot, (node, ())) in self.nodes.iter_mut().skip(at).zip(&*nodes) {
+        let slots = self.levels[depth].take(nodes.len()).ok_or_else(|| self.mapped.damaged())?;
+        let mut child = self.children[depth];
+        for (slot, (node, ())) in slots.nodes.iter_mut().zip(&*nodes) {
             *slot = [node.key, child];
             child = child.wrapping_add(node.children);
         }
-        self.next[depth] = (at + nodes.len(), child);
+        self.children[depth] = child;
         self.mapped.pause(nodes.len())
     }
 }
@@ -102,12 +172,15 @@ impl Subtree for &Table {
 
     #[inline(always)]
     fn root(&self, word: u32) -> u32 {
-        self.nodes[(word - self.first_word) as usize][1]
+        self.nodes.get(word.wrapping_sub(self.first_word) as usize).map_or(0, |node| node[1])
     }
 
     #[inline(always)]
     fn descend(&self, _: usize, places: &mut [u32], keys: &mut [u32]) {
         let nodes = &*self.nodes;
+        for (place, key) in places.iter().zip(&*keys) {
+            prefetch(nodes.as_ptr().wrapping_add(place.wrapping_add(*key) as usize));
+        }
         for (place, key) in places.iter_mut().zip(keys) {
             [*key, *place] =
                 nodes.get(place.wrapping_add(*key) as usize).copied().unwrap_or_default();

@@ -2,23 +2,22 @@
 //!
 //! A row is sent to a word of the model. It holds the number of keys after that word, those keys,
 //! then the final ids of the words before it. Following the keys down from the word gives the next
-//! word and one key fewer, so the row goes on to that word, until it holds only ids.
+//! word and one key fewer, so the row goes on to that word, until it holds only ids. It is not
+//! sent once its keys are few enough for the table of the whole model's first levels.
 
-use ngram_core::cpu::accelerated;
-use ngram_core::{Order, Stored, WordId};
+use ngram_core::cpu::{accelerated, prefetch};
+use ngram_core::{Stored, WordId};
 
-use super::Mapped;
+use super::chains::{Chains, LANES};
 use super::ledger::Ledger;
-use super::subtree::{Subtree, Table};
+use super::mapped::Mapped;
+use super::subtree::Table;
 use super::walk::{Visitor, walk};
 use crate::error::Result;
 use crate::pipeline::Counting;
 use crate::plan::Plan;
-use crate::rows::{ENDS_UNIT, Layout, masked};
+use crate::rows::{ENDS_UNIT, masked};
 use crate::shuffle::{Mail, Outbox};
-
-/// The rows that go down the levels together.
-const LANES: usize = 128;
 
 /// One thread's part in one pass.
 pub(super) struct Unpacker<'u, 'a> {
@@ -28,6 +27,8 @@ pub(super) struct Unpacker<'u, 'a> {
     pub(super) plan: &'u Plan,
     /// The final id of each of the model's own.
     pub(super) finals: &'u [u32],
+    /// The first levels, under all words.
+    pub(super) whole: &'u Table,
     /// For rows that hold only ids.
     pub(super) done: &'u mut Outbox<'a>,
     pub(super) onward: Outbox<'a>,
@@ -44,7 +45,8 @@ pub(super) fn start_rows<const W: usize>(
     let words = unpacker.plan.ranges[range].clone();
     let opens_unit = words.start == unpacker.plan.start();
     let model = unpacker.mapped.model;
-    walk(model, model.order().get(), words, [0; W], &mut Starter { unpacker, opens_unit })
+    let mut starter = Starter { unpacker, opens_unit, chains: Chains::new(model.order()) };
+    walk(model, model.order().get(), words, [0; W], &mut starter)
 }
 
 /// Takes the rows that were sent to `range`, with at most `keys` keys, a word further.
@@ -54,11 +56,11 @@ pub(super) fn advance_rows<'a, const W: usize>(
     table: &mut Table,
     range: usize,
 ) -> Result<()> {
-    let levels = unpacker.mapped.model.levels();
-    let is_decoded = table.fill(&unpacker.mapped, keys + 1, unpacker.plan.ranges[range].clone())?;
-    let mut found = vec![[0; LANES]; Order::MAX];
-    let (layout, order) = (unpacker.counting.layout, unpacker.counting.settings.order.get());
-    let (mask, mut batch) = (layout.mask::<W>(order), Vec::new());
+    let (levels, words) = (unpacker.mapped.model.levels(), &unpacker.plan.ranges[range..=range]);
+    let is_decoded = table.fill(std::slice::from_mut(&mut unpacker.mapped), keys + 1, words)?;
+    let (layout, order) = (unpacker.counting.layout, unpacker.counting.settings.order);
+    let (mask, mut batch, mut chains) =
+        (layout.mask::<W>(order.get()), Vec::new(), Chains::new(order));
     mail.receive(range, |packed| {
         batch.clear();
         batch.extend(packed.rows::<W>());
@@ -66,9 +68,18 @@ pub(super) fn advance_rows<'a, const W: usize>(
         for rows in runs.flat_map(|run| run.chunks(LANES)) {
             accelerated(
                 #[inline(always)]
-                || match is_decoded {
-                    true => unpacker.advance(&*table, rows, &mask, &mut found),
-                    false => unpacker.advance(levels, rows, &mask, &mut found),
+                || {
+                    let length = layout.first(&rows[0].1) as usize + 1;
+                    let rows = rows.iter().map(|(word, row)| {
+                        (layout.with_first(*word as u32, masked(*row, &mask)), layout.weight(row))
+                    });
+                    chains.load(layout, rows, length);
+                    if is_decoded {
+                        chains.step(&*table)
+                    } else {
+                        chains.step(levels)
+                    }
+                    unpacker.send(&mut chains)
                 },
             )?;
             unpacker.mapped.pause(if is_decoded { 0 } else { 16 * rows.len() })?;
@@ -80,6 +91,7 @@ pub(super) fn advance_rows<'a, const W: usize>(
 struct Starter<'s, 'u, 'a, const W: usize> {
     unpacker: &'s mut Unpacker<'u, 'a>,
     opens_unit: bool,
+    chains: Chains<W>,
 }
 
 impl<const W: usize> Visitor for Starter<'_, '_, '_, W> {
@@ -96,9 +108,9 @@ impl<const W: usize> Visitor for Starter<'_, '_, '_, W> {
                 if depth > 0 {
                     nodes.iter_mut().for_each(|(node, row)| *row = own.add(node.key, *row));
                 } else if !self.opens_unit {
-                    nodes
-                        .iter_mut()
-                        .for_each(|(node, row)| *row = own.add(unpacker.final_id(node.key), *row));
+                    for (node, row) in nodes.iter_mut() {
+                        *row = own.add(unpacker.finals[node.key as usize], *row);
+                    }
                 }
                 let start = if self.opens_unit { unpacker.counting.plan.start() } else { 0 };
                 let first = layout.placer::<W>(depth);
@@ -106,8 +118,10 @@ impl<const W: usize> Visitor for Starter<'_, '_, '_, W> {
                 let weight = rows.iter().map(|(node, _)| node.count).sum();
                 let left = unpacker.unstarted.checked_sub(weight);
                 unpacker.unstarted = left.ok_or_else(|| unpacker.mapped.damaged())?;
-                for (node, row) in rows {
-                    unpacker.send(layout, first.add(start, *row), depth, node.count)?;
+                for rows in rows.chunks(LANES) {
+                    let rows = rows.iter().map(|(node, row)| (first.add(start, *row), node.count));
+                    self.chains.load(layout, rows, depth);
+                    unpacker.send(&mut self.chains)?;
                 }
                 unpacker.mapped.pause(nodes.len())
             },
@@ -116,69 +130,35 @@ impl<const W: usize> Visitor for Starter<'_, '_, '_, W> {
 }
 
 impl Unpacker<'_, '_> {
-    /// `rows` have the same number of keys, and their fields in `mask`.
+    /// Sends the rows of `chains` to their next word, or to be counted if all their words can be found.
     #[inline(always)]
-    fn advance<const W: usize, S: Subtree>(
-        &mut self,
-        subtree: S,
-        rows: &[(u64, [u64; W])],
-        mask: &[u64; W],
-        found: &mut [[u32; LANES]],
-    ) -> Result<()> {
-        let layout = self.counting.layout;
-        let found = &mut found[..layout.first(&rows[0].1) as usize];
-        let (mut places, mut rests) = ([S::Place::default(); LANES], [[0; W]; LANES]);
-        for ((&(word, row), place), rest) in rows.iter().zip(&mut places).zip(&mut rests) {
-            (*place, *rest) = (subtree.root(word as u32), layout.rest(masked(row, mask)));
+    fn send<const W: usize>(&mut self, chains: &mut Chains<W>) -> Result<()> {
+        while (1..self.whole.depth()).contains(&chains.keys()) {
+            chains.step(self.whole);
         }
-        for (depth, keys) in (1..).zip(found.iter_mut()) {
-            for (key, rest) in keys.iter_mut().zip(&mut rests[..rows.len()]) {
-                (*key, *rest) = (layout.first(rest), layout.rest(*rest));
+        let (layout, keys) = (self.counting.layout, chains.keys() as u32);
+        let rows = chains.rows(layout, self.finals);
+        if keys > 0 {
+            for (row, weight) in rows {
+                let word = layout.first(&row);
+                let range = self.plan.range_of.get(word as usize);
+                let range = *range.ok_or_else(|| self.mapped.damaged())?;
+                let fields = layout.with_first(keys, row);
+                self.onward.send_weighted(layout, (range, word), fields, (0, weight))?;
             }
-            subtree.descend(depth, &mut places[..rows.len()], keys);
+            return Ok(());
         }
-        for (rest, &(word, _)) in rests.iter_mut().zip(rows) {
-            *rest = layout.prepend(self.final_id(word as u32), *rest);
+        let range_of = &*self.counting.plan.range_of;
+        for (row, weight) in rows.clone() {
+            prefetch(range_of.as_ptr().wrapping_add(layout.first(&row) as usize));
+            self.ledger.enter(layout, row, weight);
         }
-        for keys in found.iter().rev() {
-            for (rest, &key) in rests[..rows.len()].iter_mut().zip(keys) {
-                *rest = layout.prepend(key, *rest);
-            }
-        }
-        for (next, (_, row)) in rests.iter().zip(rows) {
-            self.send(layout, *next, found.len(), layout.weight(row))?;
+        for (row, weight) in rows {
+            let last = layout.first(&row);
+            let flags = u64::from(last == WordId::END.0) * ENDS_UNIT;
+            let range = range_of[last as usize];
+            self.done.send_weighted(layout, (range, last), layout.rest(row), (flags, weight))?;
         }
         Ok(())
-    }
-
-    /// Sends on a row whose first `unresolved` fields are a word of the model and keys.
-    #[inline(always)]
-    fn send<const W: usize>(
-        &mut self,
-        layout: Layout,
-        mut row: [u64; W],
-        unresolved: usize,
-        weight: u64,
-    ) -> Result<()> {
-        if unresolved > 1 {
-            let word = layout.first(&row);
-            let range = self.plan.range_of.get(word as usize);
-            let range = *range.ok_or_else(|| self.mapped.damaged())?;
-            let fields = layout.with_first(unresolved as u32 - 1, row);
-            return self.onward.send_weighted(layout, (range, word), fields, (0, weight));
-        }
-        if unresolved == 1 {
-            row = layout.with_first(self.final_id(layout.first(&row)), row);
-        }
-        self.ledger.enter(layout, row, weight);
-        let last = layout.first(&row);
-        let flags = u64::from(last == WordId::END.0) * ENDS_UNIT;
-        let range = self.counting.plan.range_of[last as usize];
-        self.done.send_weighted(layout, (range, last), layout.rest(row), (flags, weight))
-    }
-
-    #[inline(always)]
-    fn final_id(&self, word: u32) -> u32 {
-        self.finals.get(word as usize).copied().unwrap_or_default()
     }
 }

@@ -7,7 +7,7 @@ use ngram_core::{Cursor, Model, Node, Stored};
 use crate::error::Result;
 
 /// The parents that wait at one depth before their children are read.
-const WAITING: usize = 256;
+const WAITING: usize = 512;
 
 /// What a walk does with each n-gram.
 pub(super) trait Visitor {
