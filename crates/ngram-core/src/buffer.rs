@@ -7,6 +7,8 @@ use std::{io, slice};
 use bytemuck::Pod;
 use memmap2::{MmapMut, MmapOptions};
 
+const HUGE_PAGE: usize = 2 << 20;
+
 /// The system refused to reserve a [`Buffer`].
 #[derive(Debug, thiserror::Error)]
 #[error("cannot reserve memory: {0}")]
@@ -28,7 +30,7 @@ impl<T: Pod> Buffer<T> {
         let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(NoMemory)?;
         // Huge pages spare most page faults and TLB misses; without them all still works.
         #[cfg(target_os = "linux")]
-        if bytes >= 2 << 20 {
+        if bytes >= HUGE_PAGE {
             let _ = map.advise(memmap2::Advice::HugePage);
         }
         Ok(Buffer { map, len, item: PhantomData })
@@ -43,7 +45,10 @@ impl<T: Pod> Buffer<T> {
 
     /// `len` zeros, all of which will be written: one call brings in the pages faster than faults do.
     pub(crate) fn resident(len: usize) -> Result<Buffer<T>, NoMemory> {
-        let buffer = Buffer::zeroed(len)?;
+        // One huge page costs less than the small ones that would cover a third of it.
+        let bytes = len.saturating_mul(size_of::<T>());
+        let rounded = bytes.saturating_add(HUGE_PAGE / 3 * 2) / HUGE_PAGE * HUGE_PAGE;
+        let buffer = Buffer { len, ..Buffer::zeroed(len.max(rounded.div_ceil(size_of::<T>())))? };
         #[cfg(target_os = "linux")]
         let _ = buffer.map.advise(memmap2::Advice::PopulateWrite);
         Ok(buffer)

@@ -58,8 +58,9 @@ impl Packer {
     pub fn document(&mut self, text: &mut dyn TextStream) -> Result<()> {
         let start = self.batch.text.len();
         if text.fill_to(start + CHUNK_BYTES, &mut self.batch.text)? {
-            let head = self.batch.text.split_off(start);
-            return self.long_document(Chained(&mut head.as_str(), text));
+            let read = mem::take(&mut self.batch.text);
+            self.batch.text.push_str(&read[..start]);
+            return self.long_document(Chained(&mut &read[start..], text));
         }
         self.batch.ends.push(self.batch.text.len());
         if self.batch.is_full() { self.flush() } else { Ok(()) }

@@ -74,6 +74,8 @@ impl Tokenizer {
         let (mut text, mut at) = (piece, 0);
         if has_markers || !edges.before.is_empty() || !edges.after.is_empty() {
             self.joined.clear();
+            self.joined
+                .reserve(edges.before.as_str().len() + piece.len() + edges.after.as_str().len());
             self.joined.push_str(edges.before.as_str());
             at = self.joined.len();
             if has_markers {
