@@ -9,8 +9,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::cpu::accelerated;
-use crate::earned::Earned;
-use crate::scorer::Table;
+use crate::scorer::{RawCounts, Tables, Unpacked};
 use crate::{
     Children, Context, Counts, Discounts, Entry, Error, Model, Node, Order, State, Summary, WordId,
 };
@@ -88,8 +87,8 @@ pub struct Estimator<'m> {
     /// By context length, the share that goes to it and the share left to the shorter ones: for a
     /// context shorter than the history, and for the full one.
     shares: [[[f64; 2]; 2]; Order::MAX],
-    /// `None` if it never unpacks.
-    pub(crate) table: Option<Arc<Earned<Table>>>,
+    pub(crate) tables: Arc<Tables>,
+    pub(crate) unpacks: bool,
 }
 
 impl<'m> Estimator<'m> {
@@ -113,9 +112,9 @@ impl<'m> Estimator<'m> {
             order,
             discounts: Default::default(),
             shares: [[[1.0, 0.0]; 2]; Order::MAX],
+            tables: Arc::default(),
             // The other methods weigh an n-gram by how much history there is, which a table cannot.
-            table: matches!(smoothing, Smoothing::KneserNey | Smoothing::Fallback)
-                .then(Arc::default),
+            unpacks: matches!(smoothing, Smoothing::KneserNey | Smoothing::Fallback),
         };
         match smoothing {
             Smoothing::Fallback => {}
@@ -144,7 +143,14 @@ impl<'m> Estimator<'m> {
 
     /// The same estimator, but one that takes no memory to unpack its model.
     pub fn never_unpacked(self) -> Self {
-        Estimator { table: None, ..self }
+        Estimator { tables: Arc::default(), unpacks: false, ..self }
+    }
+
+    /// Says that about `tokens` are to be scored. If they pay for unpacking the model, that is done now.
+    pub fn expect(&self, tokens: usize) {
+        if Unpacked::price(self).is_some_and(|price| price <= tokens as u64) {
+            Unpacked::earn(self, tokens);
+        }
     }
 
     /// Whether it has unpacked its model.
@@ -153,8 +159,8 @@ impl<'m> Estimator<'m> {
     }
 
     #[inline(always)]
-    pub(crate) fn unpacked(&self) -> Option<&Table> {
-        self.table.as_ref()?.get()
+    pub(crate) fn unpacked(&self) -> Option<&Unpacked> {
+        self.tables.unpacked.get()
     }
 
     /// The model.
@@ -184,7 +190,7 @@ impl<'m> Estimator<'m> {
     /// How often the n-gram of `length` tokens at `node` was seen.
     #[inline(always)]
     pub fn raw_count(&self, length: usize, node: Node) -> u64 {
-        match self.unpacked().and_then(|table| table.count(length, node)) {
+        match RawCounts::of(self).and_then(|counts| counts.get(length, node)) {
             Some(count) => count,
             None => self.model.raw_count(length, node),
         }
@@ -206,7 +212,12 @@ impl<'m> Estimator<'m> {
     /// What a context of `length` tokens, with its `blend`, gives to a child with `count`.
     #[inline(always)]
     pub fn mass(&self, length: usize, blend: &Blend, count: u64) -> f64 {
-        (count as i64 as f64 - self.discount(length, count)) * blend.scale
+        self.discounted(length, count) * blend.scale
+    }
+
+    #[inline(always)]
+    pub(crate) fn discounted(&self, length: usize, count: u64) -> f64 {
+        count as i64 as f64 - self.discount(length, count)
     }
 
     /// The share of a context of `length` tokens, before discounts: `total * scale` of its blend,
@@ -256,11 +267,18 @@ impl<'m> Estimator<'m> {
         ContextCounts { total, kept, repeated }
     }
 
-    /// Whether a blend after `length` tokens reads the children's own entries.
+    /// Starts loading what the blends after `length` tokens read of `children`, if anything.
     #[inline(always)]
-    pub(crate) fn reads_children(&self, length: usize) -> bool {
+    pub(crate) fn prefetch_children(
+        &self,
+        length: usize,
+        children: impl Iterator<Item = Children> + Clone,
+    ) {
         let lowered = length + 1 == self.order.get() && self.order < self.model.order();
-        self.is_pruned(length) || (lowered && self.smoothing == Smoothing::KneserNey)
+        if self.is_pruned(length) || (lowered && self.smoothing == Smoothing::KneserNey) {
+            let ends = children.flat_map(|children| [children.first, children.end()]);
+            self.model.levels()[length].prefetch_entries(ends);
+        }
     }
 
     #[inline(always)]

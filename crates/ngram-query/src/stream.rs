@@ -8,11 +8,14 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
-use ngram_core::text::{Token, TokenSink};
+use ngram_core::text::{Token, TokenSink, Tokenizer};
 use ngram_core::{Estimator, Model, Score, Scorer, Trace, Vocabulary, WordId, WordLookup};
 use ngram_input::{Chunk, ReadOptions, Reader, Source};
 
 use crate::{Error, Run};
+
+/// Room for the words of a chunk. A list that grew to this would touch fresh pages at each size.
+const USUAL_IDS: usize = 1 << 17;
 
 /// A text, and how to read it. The model's own tokenizer cuts it.
 pub struct Input {
@@ -44,10 +47,12 @@ pub(crate) struct Passage {
     /// The text of the unknown words among the passage's own ids, each ended by a line feed, which
     /// is in no token.
     unknown_words: String,
+    /// In the first passage, about how many tokens the whole text has, if its size is known.
+    expected: usize,
 }
 
 impl Passage {
-    fn read(model: &Model, chunk: &Chunk) -> Result<Passage, Error> {
+    fn read(model: &Model, tokenizer: &mut Tokenizer, chunk: &Chunk) -> Result<Passage, Error> {
         let (vocabulary, mut unknown_words) = (model.vocabulary(), String::new());
         let ids = {
             let lookup =
@@ -55,14 +60,14 @@ impl Passage {
             let mut sink = PassageSink {
                 lookup,
                 start: vocabulary.start(),
-                ids: Vec::new(),
+                ids: Vec::with_capacity(USUAL_IDS),
                 is_between_units: false,
             };
-            chunk.tokenize(&mut model.tokenizer(), &mut sink)?;
+            chunk.tokenize(tokenizer, &mut sink)?;
             sink.lookup.flush(&mut sink.ids);
             sink.ids
         };
-        Ok(Passage { ids, carried: 0, unknown_words })
+        Ok(Passage { ids, carried: 0, unknown_words, expected: 0 })
     }
 
     /// The ids that are not carried over.
@@ -78,6 +83,7 @@ impl Passage {
         estimator: &Estimator<'_>,
         mut each: impl FnMut(WordId, Score, Trace),
     ) {
+        estimator.expect(self.expected);
         let mut carried = self.carried;
         scorer.for_each(
             estimator,
@@ -165,7 +171,8 @@ pub(crate) fn stream<R: Send>(
     consume: impl FnMut(R) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
     let reader = Reader::new(input.sources, &input.options, model.settings().text)?;
-    run.observer.started(reader.total_bytes());
+    let total_bytes = reader.total_bytes();
+    run.observer.started(total_bytes);
     // After a look ahead, a short text is known to be one chunk, which needs no thread.
     let mut reader = reader.peekable();
     reader.peek();
@@ -179,9 +186,14 @@ pub(crate) fn stream<R: Send>(
     let (vocabulary, has_tokens) = (model.vocabulary(), AtomicBool::new(false));
     run.in_order(
         linked,
-        |scorer, (from_previous, chunk, to_next)| {
+        |(scorer, tokenizer): &mut (Scorer, Option<Tokenizer>), (from_previous, chunk, to_next)| {
             let chunk = chunk?;
-            let mut passage = Passage::read(model, &chunk)?;
+            let tokenizer = tokenizer.get_or_insert_with(|| model.tokenizer());
+            let mut passage = Passage::read(model, tokenizer, &chunk)?;
+            if from_previous.is_none() {
+                let tokens = total_bytes.unwrap_or(0).saturating_mul(passage.ids.len() as u64);
+                passage.expected = tokens.checked_div(chunk.input_bytes()).unwrap_or(0) as usize;
+            }
             // Nothing comes if an earlier chunk failed, and its error is the one reported.
             let tail = from_previous.map(|from| from.recv()).transpose();
             let tail = tail.map_err(|_| Error::Cancelled)?.unwrap_or_default();

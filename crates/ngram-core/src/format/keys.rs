@@ -4,14 +4,14 @@
 //! gaps never fall, and are Elias-Fano coded: the low bits side by side, and for node i a 1 at bit
 //! i + (its sum's high part).
 
-use std::hint::select_unpredictable;
+use std::hint::{cold_path, select_unpredictable};
 use std::ops::Range;
 
 use super::NodeData;
 use super::bits::{BitWriter, low_bits, width_of};
 use super::block::{BLOCK_NODES, MAX_HIGH, MIN_HIGH_BYTES};
 use super::directory::{Column, Row};
-use super::mapping::{Region, Window, bits_from, word_at};
+use super::mapping::{Region, SURE_BITS, Window, bits_from, word_at};
 use crate::cpu::{Selector, prefetch};
 
 /// Writes the keys of `nodes` at the start of `out`; returns their bytes and [`Column::KeyShape`].
@@ -101,10 +101,16 @@ impl<'a> Keys<'a> {
     ) -> Candidates {
         let high = sum >> (self.low_width % 32);
         let zero = high.min(MAX_HIGH) as u32;
-        let start =
-            self.select::<false>(zero.wrapping_sub(1), selector).wrapping_sub(zero.wrapping_sub(1));
-        let end = self.select::<false>(zero, selector).wrapping_sub(zero);
-        let first = select_unpredictable(high == 0, 0, start).max(siblings.start);
+        let after = self.select::<false>(zero.wrapping_sub(1), selector).wrapping_add(1);
+        let after = select_unpredictable(zero == 0, 0, after);
+        let (start, run) = (after.wrapping_sub(zero), bits_from(self.bytes, after).trailing_ones());
+        let end = if run < SURE_BITS {
+            start.wrapping_add(run)
+        } else {
+            cold_path();
+            self.select::<false>(zero, selector).wrapping_sub(zero)
+        };
+        let first = start.max(siblings.start);
         let len =
             select_unpredictable(high > MAX_HIGH, 0, end.min(siblings.end).saturating_sub(first));
         Candidates {

@@ -102,7 +102,10 @@ pub(crate) fn word_at(bytes: &[u8], offset: usize) -> u64 {
     u64::from_le_bytes(bytemuck::pod_read_unaligned(&bytes[offset..offset + 8]))
 }
 
-/// At least 57 bits from bit `offset` of `window` on. An offset past its end wraps.
+/// What is left of a word after the shift to any bit of its first byte.
+pub(crate) const SURE_BITS: u32 = 57;
+
+/// At least [`SURE_BITS`] bits from bit `offset` of `window` on. An offset past its end wraps.
 #[inline(always)]
 pub(crate) fn bits_from(window: &Window, offset: u32) -> u64 {
     word_at(window, offset as usize / 8 % 512) >> (offset % 8)

@@ -6,9 +6,11 @@
 use std::hint::select_unpredictable;
 
 use super::memo::{Facts, Memo, Name};
+use super::tokens::Tokens;
+use super::unigrams::Unigram;
 use super::{Score, Trace};
 use crate::cpu::accelerated;
-use crate::{Blend, Children, Estimator, Find, LANES, Lanes, WordId};
+use crate::{Children, Estimator, Find, LANES, Lanes, Node, WordId};
 
 pub(super) struct Batch {
     /// For each token, and a spare.
@@ -22,37 +24,15 @@ pub(super) struct Batch {
 #[derive(Clone, Copy, Default)]
 struct Slot {
     probability: f64,
-    /// Its longest context so far: the children, and the step.
+    /// Its longest context so far: the children, and the [`scale`](crate::Blend::scale) of its step.
     among: Children,
-    blend: Blend,
+    scale: f64,
     /// Of the longest n-gram so far that ends with it. Its position is the next order's key.
     facts: Facts,
     trace: Trace,
     matched: u8,
     context: u8,
     history: u8,
-}
-
-/// Some tokens of a batch, listed without a branch on which.
-#[derive(Clone, Copy)]
-struct Tokens {
-    indexes: [u8; LANES + 1],
-    len: usize,
-}
-
-impl Tokens {
-    const NONE: Tokens = Tokens { indexes: [0; _], len: 0 };
-
-    #[inline(always)]
-    fn push_if(&mut self, index: usize, is_listed: bool) {
-        self.indexes[self.len] = index as u8;
-        self.len += usize::from(is_listed);
-    }
-
-    #[inline(always)]
-    fn iter(&self) -> impl Iterator<Item = usize> + Clone {
-        self.indexes[..self.len].iter().map(|&index| index.into())
-    }
 }
 
 impl Batch {
@@ -66,16 +46,19 @@ impl Batch {
     pub(super) fn score(
         &mut self,
         estimator: &Estimator<'_>,
-        ids: &[WordId],
+        (ids, unigrams): (&[WordId], &[&Unigram]),
         mut memo: Option<&mut Memo>,
     ) -> impl Iterator<Item = (Score, Trace)> {
-        self.begin(estimator, ids);
-        for length in 1..=estimator.order().get() {
-            let memo = memo.as_mut().and_then(|memo| memo.for_length(length));
-            self.take_order(estimator, length, memo);
+        accelerated(
+            #[inline(always)]
+            || self.begin(estimator, ids, unigrams),
+        );
+        for length in 2..=estimator.order().get() {
             if self.sought.len == 0 {
                 break;
             }
+            let memo = memo.as_mut().and_then(|memo| memo.for_length(length));
+            self.take_order(estimator, length, memo);
         }
         let start = estimator.model().vocabulary().start();
         self.slots.iter().zip(ids).map(move |(slot, &id)| {
@@ -84,22 +67,29 @@ impl Batch {
         })
     }
 
-    /// Gives each token the empty context.
-    fn begin(&mut self, estimator: &Estimator<'_>, ids: &[WordId]) {
-        let (model, root) = (estimator.model(), estimator.model().root());
-        let blends = [estimator.blend(0, root, false), estimator.blend(0, root, true)];
-        let (floor, longest) = (estimator.floor(), estimator.order().get() as u8 - 1);
-        let (mut history, mut sought) = (0, Tokens::NONE);
-        for (index, (slot, &id)) in self.slots.iter_mut().zip(ids).enumerate() {
-            history = select_unpredictable(id == model.vocabulary().start(), 0, history);
-            let (blend, node) = (blends[usize::from(history == 0)], model.unigram(id));
-            (slot.probability, slot.among, slot.blend) =
-                (blend.carry * floor, root.children, blend);
-            (slot.matched, slot.context, slot.history) = (0, 0, history);
-            slot.trace = Trace::default();
-            slot.facts.position = node.unwrap_or_default().0 as u32;
-            history = longest.min(history + 1);
-            sought.push_if(index, node.is_some());
+    /// Takes the first order, and sets up the search for the n-grams of two tokens.
+    #[inline(always)]
+    fn begin(&mut self, estimator: &Estimator<'_>, ids: &[WordId], unigrams: &[&Unigram]) {
+        let start = estimator.model().vocabulary().start();
+        let longest = estimator.order().get() as u8 - 1;
+        let (mut history, mut before, mut sought) = (0, &Unigram::NONE, Tokens::NONE);
+        for (index, ((slot, &id), &unigram)) in
+            self.slots.iter_mut().zip(ids).zip(unigrams).enumerate()
+        {
+            history = select_unpredictable(id == start, 0, history);
+            before = select_unpredictable(id == start, &Unigram::NONE, before);
+            let has_context = before.context().is_some();
+            let (is_known, node) = (unigram.node().is_some(), unigram.node().unwrap_or_default());
+            let [scale, carry] = before.steps[usize::from(history == 1)];
+            slot.probability = unigram.probabilities[usize::from(history == 0)] * carry;
+            (slot.among, slot.scale, slot.facts.position) =
+                (before.children(), scale, node.0 as u32);
+            (slot.matched, slot.context, slot.history) =
+                (is_known.into(), has_context.into(), history);
+            let context = before.context().unwrap_or_default();
+            slot.trace = Trace { matched: node, prefix: Node(0), context };
+            sought.push_if(index, has_context & is_known);
+            (before, history) = (unigram, longest.min(history + 1));
         }
         (self.slots[ids.len()].history, self.sought) = (0, sought);
     }
@@ -162,18 +152,9 @@ impl Batch {
         let mut finds = Lanes::new();
         for index in self.sought.iter() {
             let Slot { among, facts, .. } = &self.slots[index];
-            finds.push(match length {
-                1 => Find { among: Children { first: among.at(facts.position), len: 1 }, key: 0 },
-                _ => Find { among: *among, key: facts.position },
-            });
+            finds.push(Find { among: *among, key: facts.position });
         }
-        if length == 1 {
-            for find in &finds {
-                level.prefetch_counts(find.among.first);
-            }
-        } else {
-            level.find_all(&mut finds);
-        }
+        level.find_all(&mut finds);
         let mut found = Tokens::NONE;
         for (index, find) in self.sought.iter().zip(&finds) {
             let slot = &mut self.slots[index];
@@ -192,22 +173,23 @@ impl Batch {
         let (levels, slots) = (estimator.model().levels(), &mut self.slots);
         let mut entries = Lanes::new();
         let nodes = found.iter().map(|index| slots[index].among.at(slots[index].facts.position));
+        if length == estimator.order().get() {
+            let mut counts = Lanes::new();
+            levels[length - 1].raw_counts(nodes, &mut counts);
+            return found
+                .iter()
+                .zip(counts)
+                .for_each(|(index, own)| slots[index].facts.count = own);
+        }
         levels[length - 1].entries(nodes, &mut entries);
         let counts = estimator.counts(length - 1);
         for (index, entry) in found.iter().zip(&entries) {
             slots[index].facts.count = entry.count(counts);
         }
-        if length == estimator.order().get() {
-            return;
-        }
         for (index, entry) in found.iter().zip(&entries) {
             slots[index].facts.children = entry.children();
         }
-        if estimator.reads_children(length) {
-            let children = found.iter().map(|index| slots[index].facts.children);
-            levels[length]
-                .prefetch_entries(children.flat_map(|children| [children.first, children.end()]));
-        }
+        estimator.prefetch_children(length, found.iter().map(|index| slots[index].facts.children));
         for (index, entry) in found.iter().zip(&entries) {
             let facts = &mut slots[index].facts;
             facts.counts = estimator.context_counts(length, entry, facts.children);
@@ -222,7 +204,7 @@ impl Batch {
         for index in self.matched.iter() {
             let goes_on = usize::from(self.slots[index + 1].history) >= length;
             let slot = &mut self.slots[index];
-            slot.probability += estimator.mass(length - 1, &slot.blend, slot.facts.count);
+            slot.probability += estimator.discounted(length - 1, slot.facts.count) * slot.scale;
             slot.matched = length as u8;
             slot.trace.matched = slot.among.at(slot.facts.position);
             slot.trace.prefix = slot.trace.context;
@@ -231,13 +213,13 @@ impl Batch {
         for index in contexts.iter() {
             let Slot { facts: Facts { children, counts, .. }, trace, .. } = self.slots[index];
             let next = &mut self.slots[index + 1];
-            next.blend = estimator.blend_from(
+            let blend = estimator.blend_from(
                 length,
                 children.len,
                 counts,
                 usize::from(next.history) == length,
             );
-            next.probability *= next.blend.carry;
+            (next.probability, next.scale) = (next.probability * blend.carry, blend.scale);
             (next.among, next.context, next.trace.context) =
                 (children, length as u8, trace.matched);
             sought.push_if(index + 1, usize::from(next.matched) == length);

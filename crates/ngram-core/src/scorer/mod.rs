@@ -1,20 +1,29 @@
 //! Scoring many tokens at once.
 //!
-//! A [`batch`] reads the model file, helped by a [`memo`]. A small model is [unpacked](unpack) into
-//! a [`table`] once that would have paid. Both ways give the same bits.
+//! A [`batch`] reads the model file, helped by [`unigrams`] and a [`memo`]. Once that would have
+//! [paid](tables), a small model is unpacked into a [`table`], or at order 2 into [`bigrams`]. All ways
+//! give the same bits.
 
 mod batch;
+mod bigrams;
 mod guess;
 mod index;
 mod memo;
+mod raw_counts;
 mod table;
+mod tables;
+mod tokens;
+mod unigrams;
 mod unpack;
 
 use self::batch::Batch;
+
 use self::guess::Guesser;
 use self::memo::Memo;
-pub(crate) use self::table::Table;
-use crate::{Estimator, LANES, Node, WordId};
+pub(crate) use self::raw_counts::RawCounts;
+pub(crate) use self::tables::{Tables, Unpacked};
+use self::unigrams::{Unigram, Unigrams};
+use crate::{Estimator, LANES, Lanes, Node, WordId};
 
 /// A scorer gets its [`Memo`] after this many tokens, so that a short text does not pay for it.
 const MEMO_AFTER: usize = 1 << 14;
@@ -46,6 +55,7 @@ pub struct Trace {
 pub struct Scorer {
     batch: Option<Box<Batch>>,
     memo: Option<Memo>,
+    spare: Option<Box<[Unigram; LANES]>>,
     guesser: Option<Box<Guesser>>,
     scored: usize,
 }
@@ -68,26 +78,39 @@ impl Scorer {
         ids: &[WordId],
         mut each: impl FnMut(WordId, Score, Trace),
     ) {
-        if let Some(table) = estimator.unpacked().or_else(|| unpack::earn(estimator, ids.len())) {
-            let guesser = self.guesser.get_or_insert_with(bytemuck::zeroed_box);
-            return table.for_each(estimator.model(), guesser, ids, each);
-        }
-        let (batch, mut memo) = self.prepare(ids.len());
-        let mut from = 0;
+        let bigrams = match estimator.unpacked().or_else(|| Unpacked::earn(estimator, ids.len())) {
+            Some(Unpacked::Table(table)) => {
+                let guesser = self.guesser.get_or_insert_with(bytemuck::zeroed_box);
+                return table.for_each(estimator.model(), guesser, ids, each);
+            }
+            Some(Unpacked::Bigrams(bigrams)) => Some(bigrams),
+            None => {
+                self.earn_memo(ids.len());
+                None
+            }
+        };
+        let (spare, mut from) = (self.spare.get_or_insert_with(bytemuck::zeroed_box), 0);
         while from < ids.len() {
             let overlap = from.min(estimator.order().get() - 1);
             let ids = &ids[from - overlap..ids.len().min(from - overlap + LANES)];
-            let scored = ids.iter().zip(batch.score(estimator, ids, memo.as_deref_mut()));
-            scored.skip(overlap).for_each(|(&id, (score, trace))| each(id, score, trace));
+            let mut unigrams = Lanes::new();
+            Unigrams::gather(estimator, ids, spare, &mut unigrams);
+            if let Some(bigrams) = bigrams {
+                bigrams.for_each(estimator, (ids, &unigrams), overlap, &mut each);
+            } else {
+                let batch = self.batch.get_or_insert_with(Batch::boxed);
+                let scores = batch.score(estimator, (ids, &unigrams), self.memo.as_mut());
+                let scored = ids.iter().zip(scores).skip(overlap);
+                scored.for_each(|(&id, (score, trace))| each(id, score, trace));
+            }
             from += ids.len() - overlap;
         }
     }
 
-    fn prepare(&mut self, tokens: usize) -> (&mut Batch, Option<&mut Memo>) {
+    fn earn_memo(&mut self, tokens: usize) {
         self.scored = self.scored.saturating_add(tokens);
         if self.scored > MEMO_AFTER && self.memo.is_none() {
             self.memo = Memo::new();
         }
-        (self.batch.get_or_insert_with(Batch::boxed), self.memo.as_mut())
     }
 }

@@ -24,8 +24,7 @@ pub(crate) struct Table {
     pub(super) ngrams: Buffer<Ngram>,
     /// [`Blend::carry`](crate::Blend::carry) of each context, and 1 for the root.
     pub(super) carries: Buffer<f64>,
-    /// The raw count of each n-gram, or `u32::MAX` for that many or more.
-    pub(super) counts: Buffer<u32>,
+
     pub(super) index: Index,
     /// By length, the first number.
     pub(super) starts: [u32; Order::MAX + 2],
@@ -136,14 +135,6 @@ impl Table {
                 context = self.context_after(place);
             }
         }
-    }
-
-    /// The raw count of the n-gram of `length` tokens at `node`, unless either is too high to be here.
-    #[inline(always)]
-    pub(crate) fn count(&self, length: usize, node: Node) -> Option<u64> {
-        let count =
-            self.counts.get(*self.starts[..=self.order].get(length)? as usize + node.0 as usize)?;
-        (*count < u32::MAX).then_some((*count).into())
     }
 
     /// Whether the table is too large to stay in the cache.

@@ -1,31 +1,18 @@
-//! When and how a model is unpacked into a [`Table`].
+//! Unpacking a model into a [`Table`].
 
-use super::index::{Hash, Index, NUMBER_BITS};
+use super::index::{Hash, Index};
 use super::table::{Ngram, ROOT, Table};
 use crate::cpu::accelerated;
 use crate::{Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Stored};
 
-/// Unpacking an n-gram costs what scoring one token at one order does, and few tokens match at more
-/// orders than this.
-const USUAL_MATCH: usize = 4;
-
-/// The table of `estimator`, if `tokens` more pay for one.
-pub(super) fn earn<'a>(estimator: &'a Estimator<'_>, tokens: usize) -> Option<&'a Table> {
-    let (table, starts) = (estimator.table.as_ref()?, starts(estimator)?);
-    let order = estimator.order().get();
-    let work = (tokens * order.min(USUAL_MATCH)) as u64;
-    table.earn(work, starts[order + 1].into(), || Unpacker::new(estimator, starts)?.finish())
-}
-
-/// [`Table::starts`], and the end; `None` if the n-grams are too many.
-fn starts(estimator: &Estimator<'_>) -> Option<[u32; Order::MAX + 2]> {
+/// The table of `estimator`, whose n-grams must be few enough to number.
+pub(super) fn unpack(estimator: &Estimator<'_>) -> Option<Table> {
     let mut starts = [ROOT; _];
     starts[1] = ROOT + 1;
     for (level, length) in estimator.model().levels().iter().zip(1..=estimator.order().get()) {
-        let end = level.len().saturating_add(starts[length].into());
-        starts[length + 1] = (end < 1 << NUMBER_BITS).then_some(end as u32)?;
+        starts[length + 1] = starts[length] + level.len() as u32;
     }
-    Some(starts)
+    Unpacker::new(estimator, starts)?.finish()
 }
 
 /// What the next level needs of an n-gram.
@@ -44,6 +31,7 @@ struct Unpacker<'a> {
     estimator: &'a Estimator<'a>,
     table: Table,
     parents: Buffer<Parent>,
+    is_seen_once: Vec<bool>,
 }
 
 impl<'a> Unpacker<'a> {
@@ -53,13 +41,13 @@ impl<'a> Unpacker<'a> {
         let table = Table {
             ngrams: Buffer::resident(all).ok()?,
             carries: Buffer::resident(contexts).ok()?,
-            counts: Buffer::resident(all).ok()?,
+
             index: Index::with_room(all - starts[2] as usize)?,
             starts,
             order,
         };
         let parents = Buffer::resident(contexts).ok()?;
-        Some(Unpacker { estimator, table, parents })
+        Some(Unpacker { estimator, table, parents, is_seen_once: vec![false; contexts] })
     }
 
     fn finish(self) -> Option<Table> {
@@ -124,7 +112,7 @@ impl<'a> Unpacker<'a> {
             }
             let children = Children { first: Node((number - start).into()), len: parent.children };
             let context = Context { node: Node((prefix - contexts).into()), children };
-            let blend = blender.blend(context, self.table.counts[prefix as usize] == 1);
+            let blend = blender.blend(context, self.is_seen_once[prefix as usize]);
             self.table.carries[prefix as usize] = blend.carry;
             // Keys are positions among the children of the context's suffix.
             let link = self.table.ngrams[prefix as usize].link();
@@ -166,13 +154,12 @@ impl<'a> Unpacker<'a> {
         (number == end).then_some(())
     }
 
-    /// Gives an n-gram its count and, below the top order, its children from `first` on. Says whether
-    /// it is a context.
+    /// Below the top order, gives an n-gram its children from `first` on. Says whether it is a context.
     #[inline(always)]
     fn adopt(&mut self, number: u32, hash: Hash, stored: Stored, first: &mut u32) -> bool {
-        self.table.counts[number as usize] = stored.count.try_into().unwrap_or(u32::MAX);
         let Some(parent) = self.parents.get_mut(number as usize) else { return false };
         *parent = Parent { hash, first: *first, children: stored.children };
+        self.is_seen_once[number as usize] = stored.count == 1;
         *first = first.saturating_add(stored.children);
         stored.children > 0
     }

@@ -71,8 +71,45 @@ fn so_does_a_model_large_enough_for_hashes_to_collide() {
     let (corpus, other) = (text(60_000), text(15_000));
     let built = build_text(&corpus, &spaced(6));
     assert!(built.model.ngrams().iter().sum::<u64>() > 100_000);
-    for text in [&other, &corpus[..20_000]] {
-        compare(&mut Scorer::default(), &built.model, Smoothing::KneserNey, 6, text);
+    for (text, order) in
+        [&other, &corpus[..20_000]].into_iter().flat_map(|text| [(text, 2), (text, 6)])
+    {
+        compare(&mut Scorer::default(), &built.model, Smoothing::KneserNey, order, text);
+    }
+}
+
+#[test]
+fn words_score_alike_in_the_table_of_unigrams_and_beyond_it() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(2);
+    let mut text = |tokens| -> String {
+        let word =
+            |at: usize| format!("{}{}", random.random_range(0..14_000), [" ", "\n"][at % 9 / 8]);
+        (0..tokens).map(word).collect::<String>() + "1"
+    };
+    let corpus = text(40_000);
+    let held_out = text(5000) + &corpus[..30_000];
+    for (prune, max_vocab) in [(vec![], None), (vec![0, 0, 1], Some(12_000))] {
+        let model = build_text(&corpus, &BuildOptions { prune, max_vocab, ..spaced(3) }).model;
+        let ids = ids_of(&model, &held_out);
+        assert!(model.vocabulary().words() >= 12_000 && ids.len() > 10_000);
+        for order in [2, 3] {
+            compare(&mut Scorer::default(), &model, Smoothing::KneserNey, order, &held_out);
+        }
+        for (smoothing, order) in METHODS.into_iter().flat_map(|own| [1, 2, 3].map(|at| (own, at)))
+        {
+            let estimator = estimator(&model, smoothing, order, None).never_unpacked();
+            let mut state = State::empty(&model, estimator.order());
+            for (&id, (score, _)) in
+                ids.iter().zip(traced(&mut Scorer::default(), &estimator, &ids))
+            {
+                if id == model.vocabulary().start() {
+                    state = State::empty(&model, estimator.order());
+                } else {
+                    assert_eq!(score.probability, estimator.probability(&state, id), "{smoothing}");
+                }
+                state.advance(&model, id);
+            }
+        }
     }
 }
 
@@ -83,18 +120,50 @@ fn the_highest_order_finds_its_whole_window() {
     compare(&mut Scorer::default(), &built.model, Smoothing::KneserNey, 32, &corpus[6000..9000]);
 }
 
-#[test]
-fn counts_too_high_for_the_table_come_from_the_file() {
-    let text = "a b a b a\nb c\n";
+/// The model of `text`, said 2^32 times.
+fn repeated(text: &str) -> Model {
     let built = build_text(text, &spaced(3));
     for _ in 0..8 {
         let copies = (0..16).map(|_| Source::Path(built.path.clone())).collect();
-        let options = BuildOptions { memory: Some(2 << 30), ..spaced(3) };
+        let options = BuildOptions { memory: Some(16 << 30), ..spaced(3) };
         ngram_build::build(copies, &built.path, &options, &()).unwrap();
     }
-    let model = Model::open(&built.path).unwrap();
+    Model::from_bytes(&fs::read(&built.path).unwrap()).unwrap()
+}
+
+#[test]
+fn counts_too_high_for_the_table_come_from_the_file() {
+    let text = "a b a b a\nb c\n";
+    let model = repeated(text);
     assert_eq!(model.tokens(), 7 << 32);
-    compare(&mut Scorer::default(), &model, Smoothing::KneserNey, 3, text);
+    for order in [2, 3] {
+        compare(&mut Scorer::default(), &model, Smoothing::KneserNey, order, text);
+    }
+}
+
+#[test]
+fn bigrams_whose_counts_leave_no_room_for_their_words_are_not_unpacked() {
+    let words: String = (0..130).map(|word| format!("w{word} ")).collect();
+    let model = repeated(&(words + &"a b ".repeat(8)));
+    let estimator = estimator(&model, Smoothing::Fallback, 2, None);
+    estimator.expect(1000);
+    assert!(!estimator.is_unpacked());
+    let scores = traced(&mut Scorer::default(), &estimator, &ids_of(&model, "a b a"));
+    assert_eq!([scores[1].0.probability, scores[2].0.probability], [1.0, 7.0 / 8.0]);
+}
+
+#[test]
+fn a_model_is_unpacked_at_once_for_a_text_that_will_pay() {
+    let corpus: String = (0..8).map(random_corpus).collect();
+    let built = build_text(&corpus, &spaced(4));
+    let ngrams = built.model.ngrams().iter().sum::<u64>() as usize;
+    for order in 1..=4 {
+        let estimator = estimator(&built.model, Smoothing::KneserNey, order, None);
+        (0..ngrams).for_each(|_| estimator.expect(1));
+        assert!(!estimator.is_unpacked());
+        estimator.expect(ngrams);
+        assert!(estimator.is_unpacked());
+    }
 }
 
 #[test]
@@ -107,7 +176,9 @@ fn unpacking_a_damaged_model_is_harmless() {
         bytes[random.random_range(0..sound.len())] ^= 1 << random.random_range(0..8);
         if let Ok(model) = Model::from_bytes(&bytes) {
             opened += 1;
-            let (estimator, ids) = (kneser_ney(&model), ids_of(&model, &corpus));
+            let ids = ids_of(&model, &corpus);
+            let order = model.order().get().min(2 + 2 * (opened % 2));
+            let estimator = estimator(&model, Smoothing::KneserNey, order, None);
             assert_eq!(traced(&mut Scorer::default(), &estimator, &ids).len(), ids.len());
         }
     }

@@ -1,0 +1,48 @@
+//! The tables that an estimator earns by scoring, and when a model is unpacked.
+
+use super::bigrams::Bigrams;
+use super::index::NUMBER_BITS;
+use super::raw_counts::RawCounts;
+use super::table::Table;
+use super::unigrams::Unigrams;
+use super::unpack::unpack;
+use crate::{Earned, Estimator};
+
+/// Unpacking an n-gram costs what scoring one token at one order does, and few tokens match at more
+/// orders than this. A token also pays for this many [`Bigrams`].
+const NGRAMS_PER_TOKEN: usize = 4;
+
+/// An estimator's clones and threads share them.
+#[derive(Default)]
+pub(crate) struct Tables {
+    pub(super) unigrams: Earned<Unigrams>,
+    pub(crate) unpacked: Earned<Unpacked>,
+    pub(super) raw_counts: Earned<RawCounts>,
+}
+
+/// A small model, in a form that is faster to score from than its file.
+pub(crate) enum Unpacked {
+    Bigrams(Bigrams),
+    Table(Box<Table>),
+}
+
+impl Unpacked {
+    /// The tokens that pay for unpacking the model of `estimator`; `None` if it is never unpacked.
+    pub(crate) fn price(estimator: &Estimator<'_>) -> Option<u64> {
+        let order = estimator.order().get();
+        let levels = estimator.model().levels()[..order].iter();
+        // The root takes a number too.
+        let numbers = levels.fold(1, |sum: u64, level| sum.saturating_add(level.len()));
+        let paid_for = if order == 2 { NGRAMS_PER_TOKEN } else { order.min(NGRAMS_PER_TOKEN) };
+        (estimator.unpacks && numbers < 1 << NUMBER_BITS).then(|| numbers.div_ceil(paid_for as u64))
+    }
+
+    /// The model of `estimator` unpacked, if `tokens` more pay for that.
+    pub(crate) fn earn<'a>(estimator: &'a Estimator<'_>, tokens: usize) -> Option<&'a Unpacked> {
+        let make = || match estimator.order().get() {
+            2 => Bigrams::new(estimator.model()).map(Unpacked::Bigrams),
+            _ => unpack(estimator).map(|table| Unpacked::Table(table.into())),
+        };
+        estimator.tables.unpacked.earn(tokens as u64, Unpacked::price(estimator)?, make)
+    }
+}
