@@ -3,7 +3,7 @@
 use std::io;
 
 use ngram_core::text::Joiner;
-use ngram_core::{Estimator, Scorer, WordId};
+use ngram_core::{Estimator, Model, Scorer, WordId};
 use serde::Serialize;
 
 use crate::likelihood::{Adder, Sums};
@@ -39,7 +39,7 @@ pub fn evaluate(
     Ok(total.evaluation())
 }
 
-/// Scores a text and passes its units to `each`, in order. One unit's text is held at a time.
+/// Scores a text and passes its units to `each`, in order. A long unit's text is held whole.
 pub fn score_units(
     estimator: &Estimator<'_>,
     input: Input,
@@ -56,23 +56,60 @@ pub fn score_units(
                 ended.push(adder.take());
             }
         });
-        (ended, adder.take(), passage)
+        (ended, adder.take(), Texts::of(&passage, model))
     };
     let (mut sums, mut text, mut joiner) = (Sums::default(), String::new(), Joiner::new(settings));
-    stream(model, input, run, work, |(ended, open, passage)| {
-        let mut ended = ended.into_iter();
-        for (id, token) in passage.tokens(vocabulary) {
-            if id == WordId::END {
-                sums += ended.next().expect("each end marker has its sums");
-                each(UnitScore { evaluation: sums.evaluation(), text: &text })
-                    .map_err(Error::Output)?;
-                (sums, joiner) = (Sums::default(), Joiner::new(settings));
-                text.clear();
-            } else if !token.is_empty() {
-                joiner.push(token, &mut text);
+    stream(model, input, run, work, |(ended, open, texts)| {
+        let mut send = |sums: Sums, text: &str| {
+            each(UnitScore { evaluation: sums.evaluation(), text }).map_err(Error::Output)
+        };
+        texts.head.split_terminator('\n').for_each(|token| joiner.push(token, &mut text));
+        if let Some((&first, whole)) = ended.split_first() {
+            sums += first;
+            send(sums, &text)?;
+            for (&sums, text) in whole.iter().zip(texts.whole.split('\n')) {
+                send(sums, text)?;
             }
+            (sums, joiner) = (Sums::default(), Joiner::new(settings));
+            text.clear();
+            texts.tail.split_terminator('\n').for_each(|token| joiner.push(token, &mut text));
         }
         sums += open;
         Ok(())
     })
+}
+
+/// The text of a passage, in pieces that each end with a line feed. No token holds one.
+struct Texts {
+    /// The tokens before the first end marker, and after the last. Other passages may join them.
+    head: String,
+    tail: String,
+    /// The units between, each joined.
+    whole: String,
+}
+
+impl Texts {
+    fn of(passage: &Passage, model: &Model) -> Texts {
+        let (ids, settings) = (passage.own(), model.settings().text);
+        let is_end = |&id: &WordId| id == WordId::END;
+        let head = ids.iter().position(is_end).map_or(ids.len(), |end| end + 1);
+        let whole = ids[head..].iter().rposition(is_end).map_or(0, |end| end + 1);
+        let mut tokens = passage.tokens(model.vocabulary());
+        let head = tokens.by_ref().take(head).flat_map(line).collect();
+        let (mut units, mut joiner) = (String::with_capacity(8 * whole), Joiner::new(settings));
+        for (id, token) in tokens.by_ref().take(whole) {
+            if id == WordId::END {
+                units.push('\n');
+                joiner = Joiner::new(settings);
+            } else if !token.is_empty() {
+                joiner.push(token, &mut units);
+            }
+        }
+        Texts { head, whole: units, tail: tokens.flat_map(line).collect() }
+    }
+}
+
+/// A token on a line of its own, or nothing for a marker.
+fn line((_, token): (WordId, &str)) -> [&str; 2] {
+    [token, if token.is_empty() { "" } else { "\n" }]
 }
