@@ -58,6 +58,8 @@ fn script(name: &str) -> Option<&'static str> {
     Some(match name {
         "reviews.train.txt" => "awk 'NR % 10' reviews.txt",
         "reviews.test.txt" => "awk 'NR % 10 == 0' reviews.txt",
+        "news.train.txt" => "awk 'NR % 10' reuters-sentences.txt",
+        "news.test.txt" => "awk 'NR % 10 == 0' reuters-sentences.txt",
         "tenth.txt" => "awk 'NR % 10 == 0' mixed.train.txt",
         "reuters-joined.txt" => "find -L reuters-raw -type f -exec cat {} +",
         "one-word.txt" => "yes the | head -n 50000000 | tr '\\n' ' '",
@@ -71,7 +73,7 @@ fn script(name: &str) -> Option<&'static str> {
 /// The text that a corpus's models are built from.
 pub fn training_text(corpus: &str) -> String {
     match corpus {
-        "mixed" | "reviews" => format!("{corpus}.train.txt"),
+        "mixed" | "reviews" | "news" => format!("{corpus}.train.txt"),
         "reuters" => "reuters-sentences.txt".into(),
         _ => format!("{corpus}.txt"),
     }

@@ -25,6 +25,8 @@ const MOST_RUNS: usize = 200;
 /// A case of less than this gets [`FEWEST_RUNS`], since one may be slow only for want of warm pages.
 const SHORT_SECONDS: f64 = 6.0;
 const FEWEST_RUNS: usize = 3;
+/// Cases that are run in turns get this many each, unless they are long.
+const FEWEST_TURNS: usize = 7;
 const REST: Duration = Duration::from_secs(5);
 
 /// Why a case has no figure.
@@ -87,7 +89,26 @@ impl Lab {
         for _ in 0..FEWEST_RUNS {
             runs.push(self.run_once(line, false, REST)?.0);
         }
-        Ok(runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).expect("it ran"))
+        Ok(best(runs))
+    }
+
+    /// The best of each of two command lines, run in turns so that both meet the same conditions.
+    pub fn in_turns(&mut self, lines: [&str; 2]) -> Result<[Usage; 2]> {
+        let (mut runs, mut total) = ([Vec::new(), Vec::new()], 0.0);
+        for turns in 1..=MOST_RUNS {
+            for (line, runs) in lines.iter().zip(&mut runs) {
+                let (usage, _) = self.run_once(line, false, Duration::ZERO)?;
+                total += usage.seconds;
+                runs.push(usage);
+            }
+            let is_short = total / (turns as f64) < SHORT_SECONDS;
+            if total > 2.0 * REPEAT_FOR_SECONDS
+                && turns >= if is_short { FEWEST_TURNS } else { FEWEST_RUNS }
+            {
+                break;
+            }
+        }
+        Ok(runs.map(best))
     }
 
     /// One run, and what it printed.
@@ -255,6 +276,10 @@ impl Lab {
         command.arg(workspace::root().join(format!("xtask/peers/with_{module}.py")));
         Ok(command)
     }
+}
+
+fn best(runs: Vec<Usage>) -> Usage {
+    runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).expect("it ran")
 }
 
 fn split(line: &str) -> Vec<String> {

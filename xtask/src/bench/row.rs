@@ -4,11 +4,15 @@ use std::fs;
 use std::process::Command;
 
 use super::lab::{Gap, Lab, Result};
+use super::process::Usage;
 
 pub const TABLE_HEAD: &str = "| case | ngramkit | peak memory | beside | its figure | its peak \
                               memory | ratio | target |\n|---|--:|--:|---|--:|--:|--:|---|";
 
 pub const MIB: f64 = (1 << 20) as f64;
+
+/// A ratio within this factor of its target is near it.
+const NEAR: f64 = 1.4;
 
 /// A way to get a figure. Every figure is a cost: less is better.
 #[derive(Clone)]
@@ -81,10 +85,32 @@ impl Row {
         Self { target: Some(target), ..self }
     }
 
+    /// Ours and the other. Two times whose ratio is near its target, on either side, are taken again in
+    /// turns, since the machine's speed drifts.
+    fn figures(&self, lab: &mut Lab) -> (Result<Figure>, Option<Result<Figure>>) {
+        let (ours, other) =
+            (self.ours.take(lab), self.other.as_ref().map(|other| other.1.take(lab)));
+        let most = match self.target {
+            Some(Target::Better(times)) => 1.0 / times,
+            Some(Target::Within(times)) => times,
+            _ => return (ours, other),
+        };
+        if let (Measure::Time(first), Some((_, Measure::Time(second)))) = (&self.ours, &self.other)
+            && let (Ok(ours), Some(Ok(other))) = (&ours, &other)
+            && (1.0 / NEAR..NEAR).contains(&(ours.cost / other.cost / most))
+        {
+            let [ours, other] = match lab.in_turns([first, second]) {
+                Ok(usages) => usages.map(|usage| Ok(Figure::time(usage))),
+                Err(gap) => [Err(gap.clone()), Err(gap)],
+            };
+            return (ours, Some(other));
+        }
+        (ours, other)
+    }
+
     /// Measures the case, and returns its line of the table.
     pub fn evaluate(&self, lab: &mut Lab) -> (String, Verdict) {
-        let ours = self.ours.take(lab);
-        let other = self.other.as_ref().map(|(_, other)| other.take(lab));
+        let (ours, other) = self.figures(lab);
         let share = match (&ours, &other) {
             (Ok(ours), Some(Ok(other))) => Some(ours.cost / other.cost),
             _ => None,
@@ -128,6 +154,12 @@ struct Figure {
     peak_memory: Option<u64>,
 }
 
+impl Figure {
+    fn time(usage: Usage) -> Figure {
+        Figure { cost: usage.seconds, unit: Unit::Seconds, peak_memory: Some(usage.peak_memory) }
+    }
+}
+
 fn cells(figure: &Result<Figure>) -> String {
     match figure {
         Ok(Figure { cost, unit, peak_memory }) => {
@@ -164,11 +196,8 @@ impl Unit {
 impl Measure {
     fn take(&self, lab: &mut Lab) -> Result<Figure> {
         let (cost, unit, peak_memory) = match self {
-            Self::Time(line) | Self::Rested(line) => {
-                let usage =
-                    if let Self::Time(_) = self { lab.time(line)? } else { lab.rested(line)? };
-                (usage.seconds, Unit::Seconds, Some(usage.peak_memory))
-            }
+            Self::Time(line) => return lab.time(line).map(Figure::time),
+            Self::Rested(line) => return lab.rested(line).map(Figure::time),
             Self::Times(first, second) => {
                 let (first, second) = (lab.time(first)?, lab.time(second)?);
                 let peak = first.peak_memory.max(second.peak_memory);

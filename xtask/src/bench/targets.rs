@@ -145,18 +145,18 @@ fn score() -> Vec<Row> {
 fn inputs() -> Vec<Row> {
     let plain = "ngram-build mixed.txt -o prose.ngm";
     let form = |input: &str| format!("ngram-build {input} -o out.ngm");
-    let rested = |input: &str| Rested(form(input));
+
     let news = |input: &str| Time(form(&format!("{input} --encoding windows-1252")));
     let spaced = PerToken("ngram-build mixed.txt --tokens space -o space.ngm".into());
     vec![
         row("mixed.txt, default options", PerToken(plain.into()))
             .beside("`--tokens space`", spaced)
             .target(Within(1.3)),
-        row("gzip", rested("mixed.txt.gz"))
-            .beside("plain", rested("mixed.txt"))
+        row("gzip", Time(form("mixed.txt.gz")))
+            .beside("plain", Time(plain.into()))
             .target(Within(1.3)),
-        row("JSON Lines", rested("mixed.txt.jsonl"))
-            .beside("plain", rested("mixed.txt"))
+        row("JSON Lines", Time(form("mixed.txt.jsonl")))
+            .beside("plain", Time(plain.into()))
             .target(Within(1.3)),
         row("Reuters, a file a story", news("reuters-raw"))
             .beside("one file", news("reuters-joined.txt"))
@@ -200,8 +200,8 @@ fn skew() -> Vec<Row> {
 fn merge() -> Vec<Row> {
     let shards = [1, 2, 3, 4].map(|shard| format!("shard{shard}.space.5.ngm")).join(" ");
     vec![
-        row("merge", Rested(format!("ngram-build {shards} -o merged.ngm")))
-            .beside("one build", Rested(model_command(MIXED)))
+        row("merge", Time(format!("ngram-build {shards} -o merged.ngm")))
+            .beside("one build", Time(model_command(MIXED)))
             .target(Within(1.5)),
         row("model, against one build", Differ("merged.ngm".into(), MIXED.into()))
             .target(AtMost(0.0)),

@@ -7,6 +7,7 @@ use super::targets::{CONTROLS, GROWTH, first_word};
 
 pub const GROUPS: &[Group] = &[
     ("wide-tiny", "A tiny corpus: sample.txt", || corpus("sample", "sample.txt")),
+    ("wide-small", "A small corpus: Reuters", || corpus("news", "news.test.txt")),
     ("wide-middling", "A middling corpus: reviews", || corpus("reviews", "reviews.test.txt")),
     ("wide-large", "A large corpus: mixed", || corpus("mixed", "mixed.test.txt")),
     ("wide-growth", "Growth from a tenth of mixed to all of it", growth),
@@ -154,7 +155,7 @@ impl Setting<'_> {
 
     /// Sets `row` beside markovify, unless its chain would take many gigabytes.
     fn beside_markovify(&self, row: Row) -> Row {
-        if self.corpus == "mixed" || self.corpus == "reviews" && self.order > 5 {
+        if self.corpus == "mixed" || self.corpus != "sample" && self.order > 5 {
             return row;
         }
         let walk = Reported(format!("py markovify walk {}", self.recipe()));
