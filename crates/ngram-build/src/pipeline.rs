@@ -11,7 +11,7 @@ use crate::corpus::Corpus;
 use crate::error::{Error, Result};
 use crate::levels::count_levels;
 use crate::memory::{Budget, Shares};
-use crate::merge::Tables;
+use crate::merge::TableNode;
 use crate::output::Destination;
 use crate::packing::Packing;
 use crate::plan::Plan;
@@ -130,7 +130,7 @@ fn count<'a>(
 
     let mut outboxes = counting.outboxes(1);
     send_windows(&counting, ids, &finals, &mut outboxes)?;
-    let mut tables = Tables::new(tables_bytes, threads)?;
+    let mut tables = Buffer::<TableNode>::zeroed(tables_bytes as usize / size_of::<TableNode>())?;
     for model in models {
         model.send_windows(&counting, &finals, &mut outboxes, &mut tables)?;
     }

@@ -6,17 +6,17 @@ use super::subtree::Subtree;
 use crate::rows::Layout;
 
 /// The rows that go down the levels together.
-pub(super) const LANES: usize = 512;
+pub(super) const CHAINS: usize = 512;
 
 /// Each row has a chain: the words found so far, then the keys that follow the last of them.
 pub(super) struct Chains<const W: usize> {
-    links: Vec<[u32; LANES]>,
+    links: Vec<[u32; CHAINS]>,
     /// How many links a chain has, and how many of them are words.
     length: usize,
     words: usize,
     /// The final ids of the words before each chain.
-    rests: [[u64; W]; LANES],
-    weights: [u64; LANES],
+    rests: [[u64; W]; CHAINS],
+    weights: [u64; CHAINS],
     rows: usize,
 }
 
@@ -26,7 +26,7 @@ impl<const W: usize> Chains<W> {
         Chains { links, length: 0, words: 0, rests, weights, rows: 0 }
     }
 
-    /// Takes up to [`LANES`] `rows`, each with its weight. Their first `length` fields are a word of
+    /// Takes up to [`CHAINS`] `rows`, each with its weight. Their first `length` fields are a word of
     /// the model and keys.
     #[inline(always)]
     pub(super) fn load(
@@ -56,7 +56,7 @@ impl<const W: usize> Chains<W> {
     #[inline(always)]
     pub(super) fn step<S: Subtree>(&mut self, subtree: S) {
         let (words, keys) = self.links[..self.length].split_at_mut(self.words);
-        let places = &mut [S::Place::default(); LANES][..self.rows];
+        let places = &mut [S::Place::default(); CHAINS][..self.rows];
         for (place, &word) in places.iter_mut().zip(&words[self.words - 1]) {
             *place = subtree.root(word);
         }

@@ -25,7 +25,7 @@ use ngram_core::{Buffer, Cursor, Model, Node, WordId};
 use self::ledger::Ledger;
 use self::mapped::Mapped;
 use self::subtree::Table;
-pub(crate) use self::subtree::Tables;
+pub(crate) use self::subtree::TableNode;
 use self::unpack::{Unpacker, advance_rows, start_rows};
 use crate::error::Result;
 use crate::ingest::END;
@@ -95,13 +95,13 @@ impl<'a> MergedModel<'a> {
         Ok(MergedModel { model, ceiling, ids: ids.finish()? })
     }
 
-    /// Sends the model's rows to `outboxes`.
+    /// Sends the model's rows to `outboxes`, and decodes its levels into `memory`.
     pub(crate) fn send_windows(
         self,
         counting: &Counting<'a>,
         finals: &[u32],
         outboxes: &mut [Outbox<'a>],
-        Tables { whole, ranges: tables }: &mut Tables,
+        mut memory: &mut [TableNode],
     ) -> Result<()> {
         let (model, order) = (&self.model, counting.settings.order.get());
         let mut unigrams = Cursor::new(&model.levels()[0], Node(0));
@@ -114,9 +114,11 @@ impl<'a> MergedModel<'a> {
             Ok(())
         })?;
         let mapped = || Mapped::new(model, self.ceiling, counting.observer);
-        whole
-            .fill_first_levels(&mut outboxes.iter().map(|_| mapped()).collect::<Vec<_>>(), &plan)?;
-        let whole = &*whole;
+        let mut readers: Vec<_> = outboxes.iter().map(|_| mapped()).collect();
+        let whole = &Table::of_first_levels(&mut memory, &mut readers, &plan)?;
+        let each = memory.len() / outboxes.len();
+        let range_table = |_| Table::new(memory.split_off_mut(..each).expect("it is a share"));
+        let mut tables: Vec<_> = outboxes.iter().map(range_table).collect();
         let (width, mut mail) = (counting.layout.width(order), None);
         let mut ledgers = vec![Ledger::new(counting); outboxes.len()];
         let packings =
@@ -134,8 +136,8 @@ impl<'a> MergedModel<'a> {
                 unstarted: model.tokens() + 2 * model.units(),
                 onward: Outbox::new(counting.store, packings.clone()),
             });
-            let mut workers: Vec<_> = unpackers.zip(tables.iter_mut()).collect();
-            let work = |(unpacker, table): &mut (Unpacker<'_, 'a>, &mut Table),
+            let mut workers: Vec<_> = unpackers.zip(&mut tables).collect();
+            let work = |(unpacker, table): &mut (Unpacker<'_, 'a>, &mut Table<'_>),
                         ranges: &Range<usize>| {
                 ranges.clone().try_for_each(|range| match &mail {
                     None => for_width!(width, start_rows(unpacker, range)),

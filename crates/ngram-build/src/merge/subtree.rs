@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ngram_core::cpu::prefetch;
 use ngram_core::parallel::ordered;
-use ngram_core::{Buffer, Children, Level, Node, Stored};
+use ngram_core::{Children, Level, Node, Stored};
 
 use super::mapped::Mapped;
 use super::walk::{Visitor, spans, walk};
@@ -43,56 +43,48 @@ impl Subtree for &[Level] {
     }
 }
 
-/// The memory into which a merge decodes one model after another.
-pub(crate) struct Tables {
-    /// For the first levels, under all words.
-    pub(super) whole: Table,
-    /// For each thread, the levels under its range of words.
-    pub(super) ranges: Vec<Table>,
-}
-
-impl Tables {
-    pub(crate) fn new(bytes: u64, threads: usize) -> Result<Tables> {
-        let ranges = (0..threads).map(|_| Table::new(bytes / 2 / threads as u64));
-        Ok(Tables { whole: Table::new(bytes / 2)?, ranges: ranges.collect::<Result<_>>()? })
-    }
-}
-
 /// A subtree decoded into plain arrays, in which a step is one load.
-pub(super) struct Table {
-    /// The levels, one after the other. A node is its key, and the index of its first child.
-    nodes: Buffer<[u32; 2]>,
+pub(super) struct Table<'m> {
+    /// The levels, one after the other.
+    nodes: &'m mut [TableNode],
     first_word: u32,
     depth: usize,
 }
 
-impl Table {
-    fn new(bytes: u64) -> Result<Table> {
-        let nodes = Buffer::zeroed((bytes / 8).clamp(1, u32::MAX.into()) as usize)?;
-        Ok(Table { nodes, first_word: 0, depth: 0 })
+/// A node's key, and the index of its first child.
+pub(crate) type TableNode = [u32; 2];
+
+impl<'m> Table<'m> {
+    pub(super) fn new(memory: &'m mut [TableNode]) -> Self {
+        let len = memory.len().min(u32::MAX as usize);
+        Table { nodes: &mut memory[..len], first_word: 0, depth: 0 }
+    }
+
+    /// The first levels under all words, in room taken from `memory`: all that keys lead through, or
+    /// else as many as leave half of it for the passes.
+    pub(super) fn of_first_levels(
+        memory: &mut &'m mut [TableNode],
+        readers: &mut [Mapped<'_>],
+        plan: &Plan,
+    ) -> Result<Self> {
+        let (levels, room) =
+            (readers[0].model.levels(), memory.len().min(u32::MAX as usize) as u64);
+        let nodes = |depth| levels[..depth].iter().map(Level::len).fold(0, u64::saturating_add);
+        let fits = |&depth: &usize| {
+            nodes(depth) <= if depth + 1 == levels.len() { room } else { room / 2 }
+        };
+        let Some(depth) = (2..levels.len()).rfind(fits) else { return Ok(Table::new(&mut [])) };
+        let mut table = Table::new(memory.split_off_mut(..nodes(depth) as usize).expect("it fits"));
+        let words = |job: &Range<usize>| plan.ranges[job.start].start..plan.ranges[job.end - 1].end;
+        // No key leads through the start marker, which is the last job.
+        let parts: Vec<_> = plan.jobs[..plan.jobs.len() - 1].iter().map(words).collect();
+        table.fill(readers, depth, &parts)?;
+        Ok(table)
     }
 
     /// The levels that it holds.
     pub(super) fn depth(&self) -> usize {
         self.depth
-    }
-
-    /// Decodes as many levels under all words as fit, of those that keys lead through.
-    pub(super) fn fill_first_levels(
-        &mut self,
-        readers: &mut [Mapped<'_>],
-        plan: &Plan,
-    ) -> Result<()> {
-        let words = |job: &Range<usize>| plan.ranges[job.start].start..plan.ranges[job.end - 1].end;
-        // No key leads through the start marker, which is the last job.
-        let parts: Vec<_> = plan.jobs[..plan.jobs.len() - 1].iter().map(words).collect();
-        self.depth = 0;
-        for depth in (2..readers[0].model.order().get()).rev() {
-            if self.fill(readers, depth, &parts)? {
-                break;
-            }
-        }
-        Ok(())
     }
 
     /// Decodes the first `depth` levels under `parts`, which are adjacent ranges of words, on a thread
@@ -132,7 +124,7 @@ impl Table {
 
 /// Nodes of one level of a table that are still to be filled.
 struct Stretch<'t> {
-    nodes: &'t mut [[u32; 2]],
+    nodes: &'t mut [TableNode],
     /// The index of the first in the table.
     first: u32,
 }
@@ -167,7 +159,7 @@ impl Visitor for Filler<'_> {
     }
 }
 
-impl Subtree for &Table {
+impl Subtree for &Table<'_> {
     type Place = u32;
 
     #[inline(always)]

@@ -8,7 +8,7 @@
 use ngram_core::cpu::{accelerated, prefetch};
 use ngram_core::{Stored, WordId};
 
-use super::chains::{Chains, LANES};
+use super::chains::{CHAINS, Chains};
 use super::ledger::Ledger;
 use super::mapped::Mapped;
 use super::subtree::Table;
@@ -28,7 +28,7 @@ pub(super) struct Unpacker<'u, 'a> {
     /// The final id of each of the model's own.
     pub(super) finals: &'u [u32],
     /// The first levels, under all words.
-    pub(super) whole: &'u Table,
+    pub(super) whole: &'u Table<'u>,
     /// For rows that hold only ids.
     pub(super) done: &'u mut Outbox<'a>,
     pub(super) onward: Outbox<'a>,
@@ -53,7 +53,7 @@ pub(super) fn start_rows<const W: usize>(
 pub(super) fn advance_rows<'a, const W: usize>(
     unpacker: &mut Unpacker<'_, 'a>,
     (mail, keys): (&Mail<'a>, usize),
-    table: &mut Table,
+    table: &mut Table<'_>,
     range: usize,
 ) -> Result<()> {
     let (levels, words) = (unpacker.mapped.model.levels(), &unpacker.plan.ranges[range..=range]);
@@ -65,7 +65,7 @@ pub(super) fn advance_rows<'a, const W: usize>(
         batch.clear();
         batch.extend(packed.rows::<W>());
         let runs = batch.chunk_by(|a, b| layout.first(&a.1) == layout.first(&b.1));
-        for rows in runs.flat_map(|run| run.chunks(LANES)) {
+        for rows in runs.flat_map(|run| run.chunks(CHAINS)) {
             accelerated(
                 #[inline(always)]
                 || {
@@ -118,7 +118,7 @@ impl<const W: usize> Visitor for Starter<'_, '_, '_, W> {
                 let weight = rows.iter().map(|(node, _)| node.count).sum();
                 let left = unpacker.unstarted.checked_sub(weight);
                 unpacker.unstarted = left.ok_or_else(|| unpacker.mapped.damaged())?;
-                for rows in rows.chunks(LANES) {
+                for rows in rows.chunks(CHAINS) {
                     let rows = rows.iter().map(|(node, row)| (first.add(start, *row), node.count));
                     self.chains.load(layout, rows, depth);
                     unpacker.send(&mut self.chains)?;

@@ -50,6 +50,18 @@ fn splits_of_several_ranges_that_spill() {
     }
 }
 
+/// This bound leaves only a few MiB for the levels that a merge decodes, at 8 bytes an n-gram.
+fn cramped(order: usize) -> BuildOptions {
+    BuildOptions { memory: Some(40 * MIB), threads: Some(1), ..spaced(order) }
+}
+
+#[test]
+fn levels_that_do_not_fit_take_a_pass_each() {
+    for (seed, tokens, order) in [(4, 500_000, 9), (5, 80_000, 20), (6, 60_000, 32)] {
+        check_split(seed, &zipf_corpus(seed, tokens, 3000, 200), &cramped(order));
+    }
+}
+
 #[test]
 fn counts_past_the_weight_of_a_row() {
     check_split(0, &"a a a a a a a a a a\n".repeat(700_000), &spaced(2));
@@ -141,13 +153,14 @@ fn counts_past_32_bits_survive_merging() {
 #[test]
 fn contradictions_under_valid_checksums_are_refused() {
     let (folder, mut random, mut refused) = (Folder::new(), random(1), 0);
-    folder.write("in.txt", zipf_corpus(1, 600, 150, 10));
-    for order in [1, 2, 4] {
-        let options = BuildOptions { memory: Some(64 * MIB), threads: Some(1), ..spaced(order) };
+    // The last model is too large to be decoded whole.
+    for (order, tokens, trials) in [(1, 600, 100), (2, 600, 100), (4, 600, 100), (24, 80_000, 20)] {
+        folder.write("in.txt", zipf_corpus(1, tokens, 150, 10 + tokens / 200));
+        let options = cramped(order);
         folder.build(&["in.txt"], "good.ngm", &options).unwrap();
         let good = folder.read("good.ngm");
         let used: Vec<_> = (64..good.len()).filter(|&at| good[at] != 0).collect();
-        for _ in 0..100 {
+        for _ in 0..trials {
             // The vocabulary comes first, and another spelling is no contradiction.
             let (mut bad, at) =
                 (good.clone(), used[random.random_range(used.len() / 3..used.len())]);
