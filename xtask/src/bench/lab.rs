@@ -94,6 +94,7 @@ impl Lab {
 
     /// The best of each of two command lines, run in turns so that both meet the same conditions.
     pub fn in_turns(&mut self, lines: [&str; 2]) -> Result<[Usage; 2]> {
+        self.shell("sync -f .")?;
         let (mut runs, mut total) = ([Vec::new(), Vec::new()], 0.0);
         for turns in 1..=MOST_RUNS {
             for (line, runs) in lines.iter().zip(&mut runs) {
@@ -186,20 +187,18 @@ impl Lab {
         self.command(line)?;
         // Earlier cases' files are flushed now, not during this one.
         self.shell("sync -f .")?;
-        let (mut best, output) = self.run_once(line, keep_output, Duration::ZERO)?;
-        let (mut runs, mut total) = (1, best.seconds);
-        let is_short = best.seconds < SHORT_SECONDS;
+        let (first, output) = self.run_once(line, keep_output, Duration::ZERO)?;
+        let (mut runs, mut total) = (vec![first], first.seconds);
+        let is_short = first.seconds < SHORT_SECONDS;
         while !keep_output
-            && runs < MOST_RUNS
-            && (total < REPEAT_FOR_SECONDS || (is_short && runs < FEWEST_RUNS))
+            && runs.len() < MOST_RUNS
+            && (total < REPEAT_FOR_SECONDS || (is_short && runs.len() < FEWEST_RUNS))
         {
             let (usage, _) = self.run_once(line, false, Duration::ZERO)?;
-            best.seconds = best.seconds.min(usage.seconds);
-            best.peak_memory = best.peak_memory.max(usage.peak_memory);
-            best.peak_temporary = best.peak_temporary.max(usage.peak_temporary);
-            (runs, total) = (runs + 1, total + usage.seconds);
+            total += usage.seconds;
+            runs.push(usage);
         }
-        Ok((best, output))
+        Ok((best(runs), output))
     }
 
     fn run_once(
@@ -278,8 +277,14 @@ impl Lab {
     }
 }
 
+/// The least time of `runs`, and the highest peaks.
 fn best(runs: Vec<Usage>) -> Usage {
-    runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).expect("it ran")
+    let fold = |best: Usage, run: Usage| Usage {
+        seconds: best.seconds.min(run.seconds),
+        peak_memory: best.peak_memory.max(run.peak_memory),
+        peak_temporary: best.peak_temporary.max(run.peak_temporary),
+    };
+    runs.into_iter().reduce(fold).expect("it ran")
 }
 
 fn split(line: &str) -> Vec<String> {

@@ -145,7 +145,6 @@ fn score() -> Vec<Row> {
 fn inputs() -> Vec<Row> {
     let plain = "ngram-build mixed.txt -o prose.ngm";
     let form = |input: &str| format!("ngram-build {input} -o out.ngm");
-
     let news = |input: &str| Time(form(&format!("{input} --encoding windows-1252")));
     let spaced = PerToken("ngram-build mixed.txt --tokens space -o space.ngm".into());
     vec![
