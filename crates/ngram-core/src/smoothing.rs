@@ -9,7 +9,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::cpu::accelerated;
-use crate::scorer::{RawCounts, Tables, Unpacked};
+use crate::scorer::{Earnings, RawCounts, Unpacked};
 use crate::{
     Children, Context, Counts, Discounts, Entry, Error, Model, Node, Order, State, Summary, WordId,
 };
@@ -87,7 +87,7 @@ pub struct Estimator<'m> {
     /// By context length, the share that goes to it and the share left to the shorter ones: for a
     /// context shorter than the history, and for the full one.
     shares: [[[f64; 2]; 2]; Order::MAX],
-    pub(crate) tables: Arc<Tables>,
+    pub(crate) earnings: Arc<Earnings>,
     pub(crate) unpacks: bool,
 }
 
@@ -112,7 +112,7 @@ impl<'m> Estimator<'m> {
             order,
             discounts: Default::default(),
             shares: [[[1.0, 0.0]; 2]; Order::MAX],
-            tables: Arc::default(),
+            earnings: Arc::default(),
             // The other methods weigh an n-gram by how much history there is, which a table cannot.
             unpacks: matches!(smoothing, Smoothing::KneserNey | Smoothing::Fallback),
         };
@@ -141,15 +141,15 @@ impl<'m> Estimator<'m> {
         Ok(estimator)
     }
 
-    /// The same estimator, but one that takes no memory to unpack its model.
+    /// The same estimator, but one that keeps only its table of frequent words, of at most 4 MiB.
     pub fn never_unpacked(self) -> Self {
-        Estimator { tables: Arc::default(), unpacks: false, ..self }
+        Estimator { earnings: Arc::default(), unpacks: false, ..self }
     }
 
     /// Says that about `tokens` are to be scored. If they pay for unpacking the model, that is done now.
-    pub fn expect(&self, tokens: usize) {
-        if Unpacked::price(self).is_some_and(|price| price <= tokens as u64) {
-            Unpacked::earn(self, tokens);
+    pub fn expect(&self, tokens: u64) {
+        if let Some(price) = Unpacked::price(self).filter(|&price| price <= tokens) {
+            Unpacked::earn(self, price as usize);
         }
     }
 
@@ -160,7 +160,7 @@ impl<'m> Estimator<'m> {
 
     #[inline(always)]
     pub(crate) fn unpacked(&self) -> Option<&Unpacked> {
-        self.tables.unpacked.get()
+        self.earnings.unpacked.get()
     }
 
     /// The model.

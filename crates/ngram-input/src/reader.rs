@@ -35,8 +35,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Checks the options and that the paths exist. Nothing is read before the first chunk is
-    /// asked for.
+    /// Checks the options and that the paths exist. Nothing is read before it is asked for.
     pub fn new(sources: Vec<Source>, options: &ReadOptions, text: TextSettings) -> Result<Self> {
         let plan = Arc::new(Plan::new(&sources, options, text)?);
         let mut total_bytes = Some(0);
@@ -71,6 +70,27 @@ impl Reader {
         self.total_bytes
     }
 
+    /// Begins to read the next files, if it is not reading already, so that the caller can do other work
+    /// meanwhile.
+    pub fn read_ahead(&mut self) -> Result<()> {
+        let is_file = |source: &&Source| !matches!(source, Source::Texts(_));
+        let count = self.sources.iter().take_while(is_file).count();
+        if count == 0 || self.running.is_some() {
+            return Ok(());
+        }
+        let files: Vec<_> = self.sources.drain(..count).collect();
+        match &files[..] {
+            [file @ Source::Path(path)]
+                if self.sources.is_empty() && files::is_short_text(path, self.plan.encoding) =>
+            {
+                self.read_at_once(file);
+                Ok(())
+            }
+            _ => self
+                .start(move |packer| files.iter().try_for_each(|file| unpack::read(file, packer))),
+        }
+    }
+
     fn advance(&mut self) -> Result<Option<Chunk>> {
         loop {
             if let Some(chunk) = self.ready.pop_front() {
@@ -85,20 +105,9 @@ impl Reader {
             match self.sources.pop_front() {
                 None => return Ok(None),
                 Some(Source::Texts(texts)) => return self.pack_texts(texts).map(Some),
-                Some(Source::Path(path))
-                    if self.sources.is_empty()
-                        && files::is_short_text(&path, self.plan.encoding) =>
-                {
-                    self.read_at_once(&Source::Path(path));
-                }
-                Some(first) => {
-                    let is_file = |source: &&Source| !matches!(source, Source::Texts(_));
-                    let more = self.sources.iter().take_while(is_file).count();
-                    let files: Vec<_> =
-                        [first].into_iter().chain(self.sources.drain(..more)).collect();
-                    self.start(move |packer| {
-                        files.iter().try_for_each(|f| unpack::read(f, packer))
-                    })?;
+                Some(file) => {
+                    self.sources.push_front(file);
+                    self.read_ahead()?;
                 }
             }
         }

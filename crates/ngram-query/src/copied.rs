@@ -112,7 +112,7 @@ pub fn mark_copies(
     // Tokens, by the length of the longest n-gram that ends with them: in the text, and seen.
     let (mut present, mut seen) = ([0u64; Order::MAX + 1], [0u64; Order::MAX + 1]);
     let mut longest = 0;
-    stream(model, input, run, work, |(matched, passage)| {
+    stream(&estimator, input, run, work, |(matched, passage)| {
         for ((id, token), matched) in passage.tokens(vocabulary).zip(matched) {
             if id == WordId::END {
                 longest = 0;

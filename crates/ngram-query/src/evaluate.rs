@@ -32,7 +32,7 @@ pub fn evaluate(
         passage.score(scorer, estimator, |id, score, _| adder.add(id, score.probability));
         adder.take()
     };
-    stream(model, input, run, work, |sums| {
+    stream(estimator, input, run, work, |sums| {
         total += sums;
         Ok(())
     })?;
@@ -59,7 +59,7 @@ pub fn score_units(
         (ended, adder.take(), Texts::of(&passage, model))
     };
     let (mut sums, mut text, mut joiner) = (Sums::default(), String::new(), Joiner::new(settings));
-    stream(model, input, run, work, |(ended, open, texts)| {
+    stream(estimator, input, run, work, |(ended, open, texts)| {
         let mut send = |sums: Sums, text: &str| {
             each(UnitScore { evaluation: sums.evaluation(), text }).map_err(Error::Output)
         };

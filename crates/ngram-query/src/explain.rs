@@ -42,7 +42,7 @@ pub fn explain(
 ) -> Result<(), Error> {
     let vocabulary = estimator.model().vocabulary();
     let work = |scorer: &mut Scorer, passage| (figures(estimator, scorer, &passage), passage);
-    stream(estimator.model(), input, run, work, |(figures, passage)| {
+    stream(estimator, input, run, work, |(figures, passage)| {
         for ((id, text), figures) in passage.tokens(vocabulary).zip(figures) {
             let Figures { probability, count, context_count, order, is_exact } = figures;
             if id != vocabulary.start() {

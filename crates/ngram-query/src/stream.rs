@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
-use ngram_core::text::{Token, TokenSink, Tokenizer};
+use ngram_core::text::{Token, TokenSink, Tokenizer, Tokens};
 use ngram_core::{Estimator, Model, Score, Scorer, Trace, Vocabulary, WordId, WordLookup};
 use ngram_input::{Chunk, ReadOptions, Reader, Source};
 
@@ -16,6 +16,10 @@ use crate::{Error, Run};
 
 /// Room for the words of a chunk. A list that grew to this would touch fresh pages at each size.
 const USUAL_IDS: usize = 1 << 17;
+
+/// The usual bytes of a token, by which a file's size tells whether unpacking the model will pay.
+const CHARACTER_BYTES: u64 = 2;
+const WORD_BYTES: u64 = 6;
 
 /// A text, and how to read it. The model's own tokenizer cuts it.
 pub struct Input {
@@ -47,8 +51,6 @@ pub(crate) struct Passage {
     /// The text of the unknown words among the passage's own ids, each ended by a line feed, which
     /// is in no token.
     unknown_words: String,
-    /// In the first passage, about how many tokens the whole text has, if its size is known.
-    expected: usize,
 }
 
 impl Passage {
@@ -67,7 +69,7 @@ impl Passage {
             sink.lookup.flush(&mut sink.ids);
             sink.ids
         };
-        Ok(Passage { ids, carried: 0, unknown_words, expected: 0 })
+        Ok(Passage { ids, carried: 0, unknown_words })
     }
 
     /// The ids that are not carried over.
@@ -83,7 +85,6 @@ impl Passage {
         estimator: &Estimator<'_>,
         mut each: impl FnMut(WordId, Score, Trace),
     ) {
-        estimator.expect(self.expected);
         let mut carried = self.carried;
         scorer.for_each(
             estimator,
@@ -162,17 +163,21 @@ impl<F: FnMut(&str)> TokenSink for PassageSink<'_, F> {
     }
 }
 
-/// Runs `work` on each passage of `input`, on all threads, and consumes the results in order.
+/// Runs `work` on each passage of `input`, on all threads, and consumes the results in order. The
+/// work is to score with `estimator`.
 pub(crate) fn stream<R: Send>(
-    model: &Model,
+    estimator: &Estimator<'_>,
     input: Input,
     run: Run<'_>,
     work: impl Fn(&mut Scorer, Passage) -> R + Sync,
     consume: impl FnMut(R) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
-    let reader = Reader::new(input.sources, &input.options, model.settings().text)?;
-    let total_bytes = reader.total_bytes();
-    run.observer.started(total_bytes);
+    let (model, settings) = (estimator.model(), estimator.model().settings().text);
+    let mut reader = Reader::new(input.sources, &input.options, settings)?;
+    run.observer.started(reader.total_bytes());
+    reader.read_ahead()?;
+    let token_bytes = if settings.tokens == Tokens::Chars { CHARACTER_BYTES } else { WORD_BYTES };
+    estimator.expect(reader.total_bytes().unwrap_or(0) / token_bytes);
     // After a look ahead, a short text is known to be one chunk, which needs no thread.
     let mut reader = reader.peekable();
     reader.peek();
@@ -190,10 +195,7 @@ pub(crate) fn stream<R: Send>(
             let chunk = chunk?;
             let tokenizer = tokenizer.get_or_insert_with(|| model.tokenizer());
             let mut passage = Passage::read(model, tokenizer, &chunk)?;
-            if from_previous.is_none() {
-                let tokens = total_bytes.unwrap_or(0).saturating_mul(passage.ids.len() as u64);
-                passage.expected = tokens.checked_div(chunk.input_bytes()).unwrap_or(0) as usize;
-            }
+
             // Nothing comes if an earlier chunk failed, and its error is the one reported.
             let tail = from_previous.map(|from| from.recv()).transpose();
             let tail = tail.map_err(|_| Error::Cancelled)?.unwrap_or_default();

@@ -36,14 +36,14 @@ pub fn tune(
     run: Run<'_>,
 ) -> Result<Tuned, Error> {
     let order = model.order_or_own(order)?.get();
-    // A table for each order would hold the shortest n-grams many times over.
+    // Unpacking the model for each order would hold the shortest n-grams many times over.
     let estimators = (1..=order)
         .map(|order| Estimator::new(model, Smoothing::Fallback, Order::new(order), None))
         .map(|estimator| estimator.map(Estimator::never_unpacked))
         .collect::<Result<Vec<_>, _>>()?;
     let mut evidence = Vec::new();
     let work = |scorer: &mut Scorer, passage| Evidence::of(&estimators, scorer, &passage);
-    stream(model, input, run, work, |part| {
+    stream(&estimators[order - 1], input, run, work, |part| {
         evidence.push(part);
         Ok(())
     })?;

@@ -1,6 +1,6 @@
 //! Scoring at order 2 from a hash table of the bigrams' counts.
 //!
-//! It takes less than half as long to make as a whole [`Table`](super::Table), so it pays on a shorter
+//! It takes less than half as long to make as a whole [`Table`](super::table::Table), so it pays on a shorter
 //! text. A context's children hash to a stretch of their own, so it is filled from front to back.
 
 use std::hint::{cold_path, select_unpredictable};

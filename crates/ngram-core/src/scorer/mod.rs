@@ -1,27 +1,26 @@
 //! Scoring many tokens at once.
 //!
 //! A [`batch`] reads the model file, helped by [`unigrams`] and a [`memo`]. Once that would have
-//! [paid](tables), a small model is unpacked into a [`table`], or at order 2 into [`bigrams`]. All ways
+//! [paid](earnings), a small model is unpacked into a [`table`], or at order 2 into [`bigrams`]. All ways
 //! give the same bits.
 
 mod batch;
 mod bigrams;
+mod earnings;
 mod guess;
 mod index;
 mod memo;
 mod raw_counts;
 mod table;
-mod tables;
 mod tokens;
 mod unigrams;
 mod unpack;
 
 use self::batch::Batch;
-
+pub(crate) use self::earnings::{Earnings, Unpacked};
 use self::guess::Guesser;
 use self::memo::Memo;
 pub(crate) use self::raw_counts::RawCounts;
-pub(crate) use self::tables::{Tables, Unpacked};
 use self::unigrams::{Unigram, Unigrams};
 use crate::{Estimator, LANES, Lanes, Node, WordId};
 

@@ -11,7 +11,7 @@ impl RawCounts {
     /// The counts of `estimator`, made at the first call after it has unpacked its model.
     #[inline(always)]
     pub(crate) fn of<'a>(estimator: &'a Estimator<'_>) -> Option<&'a RawCounts> {
-        let earned = &estimator.tables.raw_counts;
+        let earned = &estimator.earnings.raw_counts;
         let earn = || earned.earn(1, 1, || Some(RawCounts::new(estimator)));
         earned.get().or_else(|| estimator.is_unpacked().then(earn)?)
     }

@@ -24,7 +24,6 @@ pub(crate) struct Table {
     pub(super) ngrams: Buffer<Ngram>,
     /// [`Blend::carry`](crate::Blend::carry) of each context, and 1 for the root.
     pub(super) carries: Buffer<f64>,
-
     pub(super) index: Index,
     /// By length, the first number.
     pub(super) starts: [u32; Order::MAX + 2],

@@ -109,7 +109,7 @@ impl Unigrams {
     /// The table of `estimator`. It is empty until `tokens` more have paid for it.
     #[inline]
     fn earn<'a>(estimator: &'a Estimator<'_>, tokens: usize) -> &'a [Unigram] {
-        let earned = &estimator.tables.unigrams;
+        let earned = &estimator.earnings.unigrams;
         let ids = estimator.model().vocabulary().start().0 + 1;
         let len = (ids / 8).clamp(FEWEST_IDS, MOST_IDS).min(ids);
         let earn = || earned.earn(tokens as u64, len.into(), || Unigrams::new(estimator, len));

@@ -41,7 +41,6 @@ impl<'a> Unpacker<'a> {
         let table = Table {
             ngrams: Buffer::resident(all).ok()?,
             carries: Buffer::resident(contexts).ok()?,
-
             index: Index::with_room(all - starts[2] as usize)?,
             starts,
             order,

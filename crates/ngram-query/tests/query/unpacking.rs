@@ -161,8 +161,21 @@ fn a_model_is_unpacked_at_once_for_a_text_that_will_pay() {
         let estimator = estimator(&built.model, Smoothing::KneserNey, order, None);
         (0..ngrams).for_each(|_| estimator.expect(1));
         assert!(!estimator.is_unpacked());
-        estimator.expect(ngrams);
+        estimator.expect(u64::MAX);
         assert!(estimator.is_unpacked());
+    }
+}
+
+#[test]
+fn the_size_of_a_file_says_whether_it_will_pay() {
+    let built = build_text(&(0..8).map(random_corpus).collect::<String>(), &spaced(4));
+    let path = built.path.with_extension("txt");
+    // Both files have one token, which by itself pays for nothing.
+    for (spaces, pays) in [(0, false), (400_000, true)] {
+        fs::write(&path, " ".repeat(spaces) + "w1").unwrap();
+        let estimator = kneser_ney(&built.model);
+        assert_eq!(evaluate_file(&estimator, &path).tokens, 2);
+        assert_eq!(estimator.is_unpacked(), pays);
     }
 }
 

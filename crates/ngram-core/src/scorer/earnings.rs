@@ -1,4 +1,4 @@
-//! The tables that an estimator earns by scoring, and when a model is unpacked.
+//! The tables that an estimator earns by scoring, and the price of unpacking a model.
 
 use super::bigrams::Bigrams;
 use super::index::NUMBER_BITS;
@@ -9,12 +9,14 @@ use super::unpack::unpack;
 use crate::{Earned, Estimator};
 
 /// Unpacking an n-gram costs what scoring one token at one order does, and few tokens match at more
-/// orders than this. A token also pays for this many [`Bigrams`].
-const NGRAMS_PER_TOKEN: usize = 4;
+/// orders than this.
+const USUAL_MATCH: usize = 4;
+/// Scoring one token with [`Bigrams`] saves what this many cost to put in.
+const BIGRAMS_PER_TOKEN: usize = 4;
 
 /// An estimator's clones and threads share them.
 #[derive(Default)]
-pub(crate) struct Tables {
+pub(crate) struct Earnings {
     pub(super) unigrams: Earned<Unigrams>,
     pub(crate) unpacked: Earned<Unpacked>,
     pub(super) raw_counts: Earned<RawCounts>,
@@ -33,7 +35,7 @@ impl Unpacked {
         let levels = estimator.model().levels()[..order].iter();
         // The root takes a number too.
         let numbers = levels.fold(1, |sum: u64, level| sum.saturating_add(level.len()));
-        let paid_for = if order == 2 { NGRAMS_PER_TOKEN } else { order.min(NGRAMS_PER_TOKEN) };
+        let paid_for = if order == 2 { BIGRAMS_PER_TOKEN } else { order.min(USUAL_MATCH) };
         (estimator.unpacks && numbers < 1 << NUMBER_BITS).then(|| numbers.div_ceil(paid_for as u64))
     }
 
@@ -43,6 +45,6 @@ impl Unpacked {
             2 => Bigrams::new(estimator.model()).map(Unpacked::Bigrams),
             _ => unpack(estimator).map(|table| Unpacked::Table(table.into())),
         };
-        estimator.tables.unpacked.earn(tokens as u64, Unpacked::price(estimator)?, make)
+        estimator.earnings.unpacked.earn(tokens as u64, Unpacked::price(estimator)?, make)
     }
 }
