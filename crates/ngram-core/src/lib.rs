@@ -49,5 +49,5 @@ pub use ngram_text as text;
 pub use replacement::Replacement;
 pub use scorer::{Score, Scorer, Trace};
 pub use settings::Settings;
-pub use smoothing::{Blend, Blender, Estimator, Smoothing};
+pub use smoothing::{Blend, Estimator, Smoothing};
 pub use state::State;

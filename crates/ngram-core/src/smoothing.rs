@@ -244,10 +244,11 @@ impl<'m> Estimator<'m> {
         self.blend_from(length, context.children.len, counts, is_full)
     }
 
-    /// Gives the steps of many contexts of `length` tokens, none of them full.
+    /// The step for any context of `length` tokens that was seen once, has its child, and is not full.
+    /// Most long contexts are such.
     #[inline(always)]
-    pub fn blender(&self, length: usize) -> Blender<'_> {
-        Blender { estimator: self, length, seen_once: None }
+    pub fn blend_seen_once(&self, length: usize) -> Blend {
+        self.blend_from(length, 1, ContextCounts { total: 1, kept: 1, repeated: [0; 2] }, false)
     }
 
     /// What this method needs to know of the `children` of `entry`, a context of `length` tokens.
@@ -365,26 +366,6 @@ impl<'m> Estimator<'m> {
             },
         );
         listed
-    }
-}
-
-/// Most long contexts were seen once. All those have the same [`Blend`], so this reads it once.
-pub struct Blender<'a> {
-    estimator: &'a Estimator<'a>,
-    length: usize,
-    seen_once: Option<Blend>,
-}
-
-impl Blender<'_> {
-    /// As [`Estimator::blend`].
-    #[inline(always)]
-    pub fn blend(&mut self, context: Context, is_seen_once: bool) -> Blend {
-        if is_seen_once && let Some(blend) = self.seen_once {
-            return blend;
-        }
-        let blend = self.estimator.blend(self.length, context, false);
-        self.seen_once = self.seen_once.or(is_seen_once.then_some(blend));
-        blend
     }
 }
 

@@ -100,7 +100,7 @@ impl<'a> Unpacker<'a> {
         let (estimator, level) = (self.estimator, &self.estimator.model().levels()[length]);
         let [contexts, start, end] = [0, 1, 2].map(|longer| self.table.starts[length + longer]);
         let (mut cursor, mut number, mut first_child) = (Cursor::new(level, Node(0)), start, end);
-        let mut blender = estimator.blender(length);
+        let seen_once = estimator.blend_seen_once(length);
         // The keys of the last n-grams, which wait for their buckets to arrive.
         let mut waiting = Lanes::new();
         let is_raw = estimator.counts(length) == Counts::Raw;
@@ -111,7 +111,10 @@ impl<'a> Unpacker<'a> {
             }
             let children = Children { first: Node((number - start).into()), len: parent.children };
             let context = Context { node: Node((prefix - contexts).into()), children };
-            let blend = blender.blend(context, self.is_seen_once[prefix as usize]);
+            let blend = match self.is_seen_once[prefix as usize] {
+                true => seen_once,
+                false => estimator.blend(length, context, false),
+            };
             self.table.carries[prefix as usize] = blend.carry;
             // Keys are positions among the children of the context's suffix.
             let link = self.table.ngrams[prefix as usize].link();

@@ -7,6 +7,7 @@ mod generation;
 mod range;
 mod rows;
 mod spelling;
+mod suffixes;
 
 use std::fs::File;
 use std::io::{self, Write};

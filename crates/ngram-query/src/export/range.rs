@@ -2,17 +2,16 @@
 //!
 //! A node stores only its key, the position of its suffix among that suffix's siblings. So the
 //! range's ancestors are found first. Then, from the first word on, each ancestor's suffixes come
-//! from its parent's, one level at a time for the whole range, so that the cache misses overlap.
+//! from its parent's, one level at a time for the whole range.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use ngram_core::cpu::accelerated;
-use ngram_core::{Blend, Children, Context, Estimator, Level, Model, Node, State, WordId};
+use ngram_core::{Blend, Children, Context, Counts, Estimator, Model, Node, Order, State, WordId};
 
 use super::generation::{Generation, Member};
-
-/// How many nodes lie between one step of prefetching and the next.
-const AHEAD: usize = 12;
+use super::suffixes::{Contexts, Descent};
 
 /// The first level, by word id: every n-gram reads it, and this is faster than the file.
 pub(super) struct Words {
@@ -51,20 +50,16 @@ pub(super) struct Resolver {
     pub(super) generations: Vec<Generation>,
     /// For each node of the range, if asked for.
     pub(super) probabilities: Vec<f64>,
-    /// `children[n][i]` follow the last `n + 1` words of member `i` of the last generation done.
-    children: Vec<Vec<Children>>,
-    /// Like `children`, for the range's parents.
-    blends: Vec<Vec<Blend>>,
-    /// The suffix of each member that is being read.
-    suffixes: Vec<Suffix>,
-    /// The share that each node's longer suffixes leave to that one.
+    /// Of the last generation done, and of the one in hand.
+    parents: Contexts,
+    own: Contexts,
+    /// `blends[n][i]` is that of the last `n + 1` words of the range's parent `i`.
+    blends: [Vec<Blend>; Order::MAX],
+    descent: Descent,
+    /// For each node of the range: the count of the suffix in hand, and the share that the longer ones
+    /// leave to it.
+    counts: Vec<u64>,
     carries: Vec<f64>,
-}
-
-#[derive(Clone, Copy)]
-struct Suffix {
-    node: Node,
-    siblings: Children,
 }
 
 impl Resolver {
@@ -79,8 +74,6 @@ impl Resolver {
         estimator: Option<&Estimator<'_>>,
     ) {
         self.generations.resize_with(length, Generation::default);
-        self.children.resize_with(length, Vec::new);
-        self.blends.resize_with(length, Vec::new);
         accelerated(
             #[inline(always)]
             || {
@@ -98,25 +91,7 @@ impl Resolver {
         );
     }
 
-    /// Sets `suffixes` to each member of the generation at `depth` without its first word; at the
-    /// first level, to the member itself.
-    #[inline(always)]
-    fn first_suffixes(&mut self, depth: usize) {
-        let generation = &self.generations[depth];
-        self.suffixes.clear();
-        for (at, member) in generation.members.iter().enumerate() {
-            self.suffixes.push(if depth == 0 {
-                Suffix { node: member.context.node, siblings: Children::default() }
-            } else {
-                let parent = generation.parents[at];
-                let key = generation.key(member, self.children[depth - 1][parent as usize]);
-                suffix(&self.children, depth, parent, key)
-            });
-        }
-    }
-
-    /// Turns `children` from the parents' into those of the generation at `depth`. It goes from the
-    /// longest suffix down, so that each row is read before it is replaced.
+    /// Finds the words and contexts of the generation at `depth`, and their blends if asked.
     #[inline(always)]
     fn resolve_ancestors(
         &mut self,
@@ -125,37 +100,50 @@ impl Resolver {
         depth: usize,
         blend: Option<&Estimator<'_>>,
     ) {
-        self.first_suffixes(depth);
-        self.children[depth].clear();
-        self.blends.iter_mut().for_each(Vec::clear);
-        let generation = &self.generations[depth];
-        if depth > 0 {
-            self.children[depth].extend(generation.members.iter().map(|own| own.context.children));
-            if let Some(estimator) = blend {
-                push_blends(estimator, depth + 1, &generation.members, &mut self.blends[depth]);
+        let Resolver { parents, own, blends, descent, .. } = self;
+        let members = &self.generations[depth].members;
+        descent.begin(&self.generations[depth], depth, parents);
+        own.reaches.clear();
+        own.reaches.resize(members.len(), depth as u8 + 1);
+        for row in &mut own.children[..=depth] {
+            row.resize(members.len(), Children::default());
+        }
+        for (children, member) in own.children[depth].iter_mut().zip(members) {
+            *children = member.context.children;
+        }
+        if let Some(estimator) = blend {
+            for (row, length) in blends[..=depth].iter_mut().zip(1..) {
+                row.clear();
+                match length == depth + 1 {
+                    true => push_blends(estimator, length, members, row),
+                    false => row.resize(members.len(), estimator.blend_seen_once(length)),
+                }
             }
         }
         for length in (1..depth).rev() {
-            let level = &model.levels()[length];
-            self.children[length].clear();
-            for (at, &parent) in generation.parents.iter().enumerate() {
-                prefetch(level, &self.suffixes, at);
-                let Suffix { node, siblings } = self.suffixes[at];
-                let context = Context { node, children: level.entry(node).children() };
-                if let Some(estimator) = blend {
-                    self.blends[length].push(estimator.blend(length + 1, context, false));
-                }
-                self.children[length].push(context.children);
-                self.suffixes[at] =
-                    suffix(&self.children, length, parent, level.key(siblings, node));
+            descent.step(
+                (&model.levels()[length], length),
+                parents,
+                #[inline(always)]
+                |member, node, entry| {
+                    let (children, reach) = (entry.children(), &mut own.reaches[member]);
+                    let is_seen_once = entry.count(Counts::Raw) == 1;
+                    own.children[length][member] = children;
+                    *reach = select_unpredictable(is_seen_once, length as u8 + 1, *reach);
+                    if let Some(estimator) = blend {
+                        blends[length][member] =
+                            estimator.blend(length + 1, Context { node, children }, false);
+                    }
+                },
+            );
+        }
+        for (member, node) in descent.unigrams() {
+            own.children[0][member] = by_node(&words.children, node);
+            if blend.is_some() {
+                blends[0][member] = by_node(&words.blends, node);
             }
         }
-        let nodes = self.suffixes.iter().map(|suffix| suffix.node.0 as usize);
-        self.children[0].clear();
-        self.children[0].extend(nodes.clone().map(|node| by_node(&words.children, node)));
-        if blend.is_some() {
-            self.blends[0].extend(nodes.map(|node| by_node(&words.blends, node)));
-        }
+        std::mem::swap(parents, own);
         self.note_words(model, depth);
     }
 
@@ -169,34 +157,37 @@ impl Resolver {
         depth: usize,
         estimator: Option<&Estimator<'_>>,
     ) {
-        self.first_suffixes(depth);
-        let generation = &self.generations[depth];
+        let (generation, counts) = (&self.generations[depth], &mut self.counts);
+        self.descent.begin(generation, depth, &self.parents);
         for (values, start) in [(&mut self.probabilities, 0.0), (&mut self.carries, 1.0)] {
             values.clear();
             values.resize(generation.members.len(), start);
         }
         for length in (1..=depth).rev() {
             let level = &model.levels()[length];
-            for (at, &parent) in generation.parents.iter().enumerate() {
-                let own = &generation.members[at];
-                let mut node = own.context.node;
-                if length < depth {
-                    prefetch(level, &self.suffixes, at);
-                    node = self.suffixes[at].node;
-                    let key = level.key(self.suffixes[at].siblings, node);
-                    self.suffixes[at] = suffix(&self.children, length, parent, key);
+            let kind = estimator.map_or(Counts::Raw, |estimator| estimator.counts(length));
+            // What was seen once has a count of 1, of either kind.
+            counts.clear();
+            counts.resize(generation.members.len(), 1);
+            if length < depth {
+                self.descent.step(
+                    (level, length),
+                    &self.parents,
+                    #[inline(always)]
+                    |member, _, entry| counts[member] = entry.count(kind),
+                );
+            }
+            let Some(estimator) = estimator else { continue };
+            for (at, (own, &parent)) in
+                generation.members.iter().zip(&generation.parents).enumerate()
+            {
+                if length == depth && own.count > 1 {
+                    counts[at] = level.entry(own.context.node).count(kind);
                 }
-                if let Some(estimator) = estimator {
-                    // What was seen once has a count of 1, of either kind.
-                    let count = match length == depth && own.count == 1 {
-                        true => 1,
-                        false => level.entry(node).count(estimator.counts(length)),
-                    };
-                    let blend = &self.blends[length - 1][parent as usize];
-                    self.probabilities[at] +=
-                        self.carries[at] * estimator.mass(length, blend, count);
-                    self.carries[at] *= blend.carry;
-                }
+                let blend = &self.blends[length - 1][parent as usize];
+                self.probabilities[at] +=
+                    self.carries[at] * estimator.mass(length, blend, counts[at]);
+                self.carries[at] *= blend.carry;
             }
         }
         self.note_words(model, depth);
@@ -205,12 +196,14 @@ impl Resolver {
         }
     }
 
-    /// For when `suffixes` have come down to the first level.
+    /// For when the descent has come down to the first level.
     #[inline(always)]
     fn note_words(&mut self, model: &Model, depth: usize) {
-        let words = &mut self.generations[depth].words;
-        words.clear();
-        words.extend(self.suffixes.iter().map(|suffix| model.unigram_id(suffix.node)));
+        let Generation { members, words, .. } = &mut self.generations[depth];
+        words.resize(members.len(), WordId::END);
+        for (member, node) in self.descent.unigrams() {
+            words[member] = model.unigram_id(node);
+        }
     }
 }
 
@@ -223,36 +216,17 @@ pub(super) fn push_blends(
     members: &[Member],
     out: &mut Vec<Blend>,
 ) {
-    let mut blender = estimator.blender(length);
+    let seen_once = estimator.blend_seen_once(length);
     for &Member { context, count, .. } in members {
         out.push(match context.children.is_empty() {
             true => Blend { carry: 1.0, ..Blend::default() },
-            false => blender.blend(context, count == 1),
+            false if count == 1 => seen_once,
+            false => estimator.blend(length, context, false),
         });
     }
 }
 
-/// Where `key` leads from a node that follows the last `length` words of `parent`.
 #[inline(always)]
-fn suffix(children: &[Vec<Children>], length: usize, parent: u32, key: u32) -> Suffix {
-    let row = length.checked_sub(2).map(|row| &children[row]);
-    // The words begin at node 0.
-    let siblings = row.map_or(Children::default(), |row| row[parent as usize]);
-    Suffix { node: siblings.at(key), siblings }
-}
-
-#[inline(always)]
-fn by_node<T: Copy + Default>(table: &[T], node: usize) -> T {
-    table.get(node).copied().unwrap_or_default()
-}
-
-#[inline(always)]
-fn prefetch(level: &Level, suffixes: &[Suffix], at: usize) {
-    if let Some(far) = suffixes.get(at + 3 * AHEAD) {
-        let near = suffixes[at + 2 * AHEAD];
-        level.prefetch_row(far.node);
-        level.prefetch_counts(near.node);
-        level.prefetch_key(near.siblings, near.node);
-        level.prefetch_record(suffixes[at + AHEAD].node);
-    }
+fn by_node<T: Copy + Default>(table: &[T], node: Node) -> T {
+    table.get(node.0 as usize).copied().unwrap_or_default()
 }
