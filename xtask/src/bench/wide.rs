@@ -153,6 +153,14 @@ impl Setting<'_> {
         if self.order > KENLM_MAX_ORDER { row } else { row.beside(name, kenlm).target(Better(1.0)) }
     }
 
+    /// Sets `row` beside lmplz, which takes any order, unless its file would take tens of gigabytes.
+    fn beside_lmplz(&self, row: Row) -> Row {
+        if self.corpus == "mixed" && self.order > KENLM_MAX_ORDER {
+            return row;
+        }
+        row.beside("lmplz", Time(model_command(&self.file("arpa")))).target(Better(1.0))
+    }
+
     /// Sets `row` beside markovify, unless its chain would take many gigabytes.
     fn beside_markovify(&self, row: Row) -> Row {
         if self.corpus == "mixed" || self.corpus != "sample" && self.order > 5 {
@@ -166,22 +174,25 @@ impl Setting<'_> {
         let [model, arpa, probing] = ["ngm", "arpa", "probing"].map(|format| self.file(format));
         let samples = 10_000;
         let plain = PerWord(self.generation(samples, ""));
+        let build = row(self.case("build"), Time(model_command(&model)));
         let mut rows = vec![
-            self.beside_kenlm(
-                row(self.case("build"), Time(model_command(&model))),
-                "lmplz + build_binary",
-                Times(model_command(&arpa), model_command(&probing)),
-            ),
+            match self.order > KENLM_MAX_ORDER {
+                true => self.beside_lmplz(build),
+                false => self.beside_kenlm(
+                    build,
+                    "lmplz + build_binary",
+                    Times(model_command(&arpa), model_command(&probing)),
+                ),
+            },
             self.beside_kenlm(
                 row(self.case("size"), PerNgram(model.clone(), model.clone())),
                 "KenLM probing",
                 PerNgram(probing.clone(), model.clone()),
             ),
-            self.beside_kenlm(
-                row(self.case("ARPA file"), Time(self.query("export MODEL --arpa -o out.arpa"))),
-                "lmplz",
-                Time(model_command(&arpa)),
-            ),
+            self.beside_lmplz(row(
+                self.case("ARPA file"),
+                Time(self.query("export MODEL --arpa -o out.arpa")),
+            )),
             row(self.case("merge"), Time(format!("ngram-build {model} {model} -o out.ngm"))),
             row(self.case("first word"), first_word(&model)).target(AtMost(0.005)),
             self.beside_markovify(row(self.case("generate"), plain)),
