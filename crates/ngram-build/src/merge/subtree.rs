@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ngram_core::cpu::prefetch;
 use ngram_core::parallel::ordered;
-use ngram_core::{Children, Level, Node, Stored};
+use ngram_core::{Children, Level, Model, Node, Stored};
 
 use super::mapped::Mapped;
 use super::walk::{Visitor, spans, walk};
@@ -67,19 +67,17 @@ impl<'m> Table<'m> {
         readers: &mut [Mapped<'_>],
         plan: &Plan,
     ) -> Result<Self> {
-        let (levels, room) =
-            (readers[0].model.levels(), memory.len().min(u32::MAX as usize) as u64);
-        let nodes = |depth| levels[..depth].iter().map(Level::len).fold(0, u64::saturating_add);
-        let fits = |&depth: &usize| {
-            nodes(depth) <= if depth + 1 == levels.len() { room } else { room / 2 }
-        };
-        let Some(depth) = (2..levels.len()).rfind(fits) else { return Ok(Table::new(&mut [])) };
-        let mut table = Table::new(memory.split_off_mut(..nodes(depth) as usize).expect("it fits"));
         let words = |job: &Range<usize>| plan.ranges[job.start].start..plan.ranges[job.end - 1].end;
         // No key leads through the start marker, which is the last job.
         let parts: Vec<_> = plan.jobs[..plan.jobs.len() - 1].iter().map(words).collect();
-        table.fill(readers, depth, &parts)?;
-        Ok(table)
+        let (model, most) = (readers[0].model, readers[0].model.order().get() - 1);
+        let lengths = lengths(model, most, &(0..plan.start()))?;
+        let nodes = |depth| lengths[..depth].iter().sum::<usize>();
+        let room = memory.len().min(u32::MAX as usize);
+        let fits = |&depth: &usize| nodes(depth) <= if depth == most { room } else { room / 2 };
+        let Some(depth) = (2..=most).rfind(fits) else { return Ok(Table::new(&mut [])) };
+        let mut table = Table::new(memory.split_off_mut(..nodes(depth)).expect("it fits"));
+        table.fill(readers, depth, &parts).map(|_fits| table)
     }
 
     /// The levels that it holds.
@@ -96,10 +94,7 @@ impl<'m> Table<'m> {
         parts: &[Range<u32>],
     ) -> Result<bool> {
         let (model, words) = (readers[0].model, parts[0].start..parts[parts.len() - 1].end);
-        let lengths = |words: &Range<u32>| -> Result<Vec<usize>> {
-            let spans = spans(model, depth, words)?;
-            Ok(spans.iter().map(|span| (span.end - span.start) as usize).collect())
-        };
+        let lengths = |words| lengths(model, depth, words);
         let (mut free, mut levels, mut end) = (&mut *self.nodes, Vec::new(), 0);
         for length in lengths(&words)? {
             let Some(nodes) = free.split_off_mut(..length) else { return Ok(false) };
@@ -120,6 +115,11 @@ impl<'m> Table<'m> {
         (self.first_word, self.depth) = (words.start, depth);
         Ok(true)
     }
+}
+
+/// How many nodes are under `words` in each of the first `depth` levels.
+fn lengths(model: &Model, depth: usize, words: &Range<u32>) -> Result<Vec<usize>> {
+    Ok(spans(model, depth, words)?.iter().map(|span| (span.end - span.start) as usize).collect())
 }
 
 /// Nodes of one level of a table that are still to be filled.

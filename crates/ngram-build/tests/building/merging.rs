@@ -60,6 +60,8 @@ fn levels_that_do_not_fit_take_a_pass_each() {
     for (seed, tokens, order) in [(4, 500_000, 9), (5, 80_000, 20), (6, 60_000, 32)] {
         check_split(seed, &zipf_corpus(seed, tokens, 3000, 200), &cramped(order));
     }
+    let shared = BuildOptions { memory: Some(64 * MIB), threads: Some(2), ..spaced(20) };
+    check_split(7, &zipf_corpus(7, 400_000, 3000, 200), &shared);
 }
 
 #[test]
