@@ -70,8 +70,8 @@ impl Reader {
         self.total_bytes
     }
 
-    /// Begins to read the next files, if it is not reading already, so that the caller can do other work
-    /// meanwhile.
+    /// Begins to read the next files on a thread, unless it is reading already, so that the caller can
+    /// do other work meanwhile. One short file is read at once. Call it after [`Reader::within`].
     pub fn read_ahead(&mut self) -> Result<()> {
         let is_file = |source: &&Source| !matches!(source, Source::Texts(_));
         let count = self.sources.iter().take_while(is_file).count();

@@ -195,7 +195,6 @@ pub(crate) fn stream<R: Send>(
             let chunk = chunk?;
             let tokenizer = tokenizer.get_or_insert_with(|| model.tokenizer());
             let mut passage = Passage::read(model, tokenizer, &chunk)?;
-
             // Nothing comes if an earlier chunk failed, and its error is the one reported.
             let tail = from_previous.map(|from| from.recv()).transpose();
             let tail = tail.map_err(|_| Error::Cancelled)?.unwrap_or_default();

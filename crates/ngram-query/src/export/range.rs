@@ -120,19 +120,19 @@ impl Resolver {
                 }
             }
         }
-        for length in (1..depth).rev() {
+        for lower in (1..depth).rev() {
             descent.step(
-                (&model.levels()[length], length),
+                (&model.levels()[lower], lower),
                 parents,
                 #[inline(always)]
                 |member, node, entry| {
                     let (children, reach) = (entry.children(), &mut own.reaches[member]);
                     let is_seen_once = entry.count(Counts::Raw) == 1;
-                    own.children[length][member] = children;
-                    *reach = select_unpredictable(is_seen_once, length as u8 + 1, *reach);
+                    own.children[lower][member] = children;
+                    *reach = select_unpredictable(is_seen_once, lower as u8 + 1, *reach);
                     if let Some(estimator) = blend {
-                        blends[length][member] =
-                            estimator.blend(length + 1, Context { node, children }, false);
+                        blends[lower][member] =
+                            estimator.blend(lower + 1, Context { node, children }, false);
                     }
                 },
             );
@@ -163,15 +163,15 @@ impl Resolver {
             values.clear();
             values.resize(generation.members.len(), start);
         }
-        for length in (1..=depth).rev() {
-            let level = &model.levels()[length];
-            let kind = estimator.map_or(Counts::Raw, |estimator| estimator.counts(length));
+        for lower in (1..=depth).rev() {
+            let level = &model.levels()[lower];
+            let kind = estimator.map_or(Counts::Raw, |estimator| estimator.counts(lower));
             // What was seen once has a count of 1, of either kind.
             counts.clear();
             counts.resize(generation.members.len(), 1);
-            if length < depth {
+            if lower < depth {
                 self.descent.step(
-                    (level, length),
+                    (level, lower),
                     &self.parents,
                     #[inline(always)]
                     |member, _, entry| counts[member] = entry.count(kind),
@@ -181,12 +181,12 @@ impl Resolver {
             for (at, (own, &parent)) in
                 generation.members.iter().zip(&generation.parents).enumerate()
             {
-                if length == depth && own.count > 1 {
+                if lower == depth && own.count > 1 {
                     counts[at] = level.entry(own.context.node).count(kind);
                 }
-                let blend = &self.blends[length - 1][parent as usize];
+                let blend = &self.blends[lower - 1][parent as usize];
                 self.probabilities[at] +=
-                    self.carries[at] * estimator.mass(length, blend, counts[at]);
+                    self.carries[at] * estimator.mass(lower, blend, counts[at]);
                 self.carries[at] *= blend.carry;
             }
         }

@@ -1,7 +1,7 @@
 //! Following the members of one generation down their suffixes, to their last words.
 //!
 //! All that ends with a context seen once was seen once too, and has one child. So a member starts at
-//! the child of its parent's shortest such suffix, and the work does not grow with its length.
+//! the child of its parent's shortest such suffix, and its reads do not grow with its length.
 
 use ngram_core::{Children, Entry, LANES, Lanes, Level, Node, Order};
 

@@ -82,6 +82,23 @@ fn changed_headers_with_valid_checksums_are_harmless() {
 }
 
 #[test]
+fn changed_blocks_with_valid_checksums_export_without_a_panic() {
+    let corpus = (0..4).map(random_corpus).collect::<String>().replace("\nw", " w");
+    let sound = fs::read(&build_text(&corpus, &spaced(9)).path).unwrap();
+    let used: Vec<_> = (64..header_offset(&sound).unwrap()).filter(|&at| sound[at] != 0).collect();
+    let (mut random, mut exported) = (Xoshiro256PlusPlus::seed_from_u64(1), 0);
+    for _ in 0..150 {
+        let mut bytes = sound.clone();
+        bytes[used[random.random_range(0..used.len())]] ^= 1 << random.random_range(0..8);
+        reseal(&mut bytes);
+        let model = Model::from_bytes(&bytes).unwrap();
+        exported +=
+            u32::from(export(&model, Table::Arpa.into(), std::io::sink(), threads(1)).is_ok());
+    }
+    assert!(exported > 100);
+}
+
+#[test]
 fn each_command_says_what_a_foreign_file_is() {
     let built = build_text("a b a\n", &spaced(2));
     let sound = fs::read(&built.path).unwrap();

@@ -66,17 +66,23 @@ fn an_arpa_reader_finds_the_reference_probabilities() {
 
 #[test]
 fn levels_of_many_ranges_export_the_probabilities_that_score_gives() {
-    let corpus: String = (0..60).map(random_corpus).collect();
-    for options in [spaced(6), pruned(6, &[0, 0, 1])] {
-        let built = build_text(&corpus, &options);
+    let lines: String = (0..60).map(random_corpus).collect();
+    // Long units, parts of which come again, so that long suffixes are seen once and more often.
+    let words: Vec<&str> = lines.split_whitespace().take(900).collect();
+    let corpus =
+        [&words[..], &words[300..360], &words[330..420]].map(|unit| unit.join(" ") + "\n").concat()
+            + &lines;
+    for options in [spaced(6), pruned(6, &[0, 0, 1]), spaced(12), spaced(32)] {
+        let (built, order) = (build_text(&corpus, &options), options.order.unwrap().get());
         assert!(built.model.ngrams()[2] > 2048);
         let text = exported(&built.model, Table::Arpa);
         let (arpa, mut log10) = (Arpa::parse(&text), 0.0);
         for line in corpus.lines() {
             let unit: Vec<&str> =
                 ["<s>"].into_iter().chain(line.split(' ')).chain(["</s>"]).collect();
-            log10 +=
-                (1..unit.len()).map(|at| arpa.log10(&unit[at.saturating_sub(5)..=at])).sum::<f64>();
+            log10 += (1..unit.len())
+                .map(|at| arpa.log10(&unit[at.saturating_sub(order - 1)..=at]))
+                .sum::<f64>();
         }
         let total = evaluate(&kneser_ney(&built.model), Input::text(&corpus), Run::default());
         assert_close(log10, total.unwrap().log10_probability, 1e-7);
