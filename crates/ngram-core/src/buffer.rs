@@ -44,7 +44,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// `len` zeros, all of which will be written: one call brings in the pages faster than faults do.
-    pub(crate) fn resident(len: usize) -> Result<Buffer<T>, NoMemory> {
+    pub fn resident(len: usize) -> Result<Buffer<T>, NoMemory> {
         // One huge page costs less than the small ones that would cover a third of it.
         let bytes = len.saturating_mul(size_of::<T>());
         let rounded = bytes.saturating_add(HUGE_PAGE / 3 * 2) / HUGE_PAGE * HUGE_PAGE;

@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 
 use ngram_core::cpu::{accelerated, prefetch};
 use ngram_core::format::BLOCK_NODES;
-use ngram_core::{Children, Counts, Decoded, Earned, Find, LANES, Level, Node, Pick, in_rounds};
+use ngram_core::{
+    Buffer, Children, Counts, Decoded, Earned, Find, LANES, Level, Node, Pick, in_rounds,
+};
 
 use crate::plan::Plan;
 
@@ -29,14 +31,16 @@ pub(super) struct Unpacked {
     tokens: u64,
 }
 
-/// Each array has an item for each node, and one more.
+/// Each array has an item for each node, and one more. They are in huge pages, since a lone sample
+/// waits for each address to be translated.
 pub(crate) struct PlainLevel {
     counts: Counts,
-    rows: Vec<Row>,
-    sums_before: Vec<u32>,
+    rows: Buffer<Row>,
+    sums_before: Buffer<u32>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 struct Row {
     key: u32,
     first_child: u32,
@@ -71,11 +75,8 @@ impl Unpacked {
             let shared = shared.get_or_init(|| levels.iter().map(|_| Earned::default()).collect());
             let parents = self.levels.last().map(|level| &**level);
             let unpack = || {
-                Some(Arc::new(PlainLevel::new(
-                    &levels[length],
-                    parents,
-                    plan.estimator.counts(length),
-                )))
+                PlainLevel::new(&levels[length], parents, plan.estimator.counts(length))
+                    .map(Arc::new)
             };
             // The first thread to get here unpacks it. The others go on with the packed one meanwhile.
             let level = shared[length].earn(1, 1, unpack).cloned();
@@ -91,15 +92,17 @@ impl Unpacked {
 }
 
 impl PlainLevel {
-    fn new(level: &Level, parents: Option<&PlainLevel>, counts: Counts) -> PlainLevel {
+    /// `None` if the system refuses the memory.
+    fn new(level: &Level, parents: Option<&PlainLevel>, counts: Counts) -> Option<PlainLevel> {
         let len = level.len() as usize + 1;
-        let mut rows = Vec::with_capacity(len + BLOCK_NODES);
-        let mut sums_before = Vec::with_capacity(len + BLOCK_NODES);
+        let mut rows = Buffer::<Row>::resident(len).ok()?;
+        let mut sums_before = Buffer::resident(len).ok()?;
         let (mut block, mut sum) = (Decoded::default(), 0u32);
         accelerated(
             #[inline(always)]
             || {
-                for first in (0..len as u64).step_by(BLOCK_NODES) {
+                let blocks = rows.chunks_mut(BLOCK_NODES).zip(sums_before.chunks_mut(BLOCK_NODES));
+                for ((rows, sums_before), first) in blocks.zip((0..).step_by(BLOCK_NODES)) {
                     level.decode(Node(first), &mut block);
                     // An adjusted count is no more than the raw one, and at least 1.
                     for (node, count) in (first..).zip(&mut block.counts) {
@@ -108,19 +111,19 @@ impl PlainLevel {
                         }
                     }
                     let mut child = block.first_child.0 as u32;
-                    rows.extend(block.sums.iter().zip(&block.children).map(|(&key, &children)| {
-                        let next = child.wrapping_add(children);
-                        Row { key, first_child: std::mem::replace(&mut child, next) }
-                    }));
-                    sums_before.extend(block.counts.iter().map(|&count| {
-                        let next = sum.wrapping_add(count as u32);
-                        std::mem::replace(&mut sum, next)
-                    }));
+                    for (row, (&key, &children)) in
+                        rows.iter_mut().zip(block.sums.iter().zip(&block.children))
+                    {
+                        *row = Row { key, first_child: child };
+                        child = child.wrapping_add(children);
+                    }
+                    for (before, &count) in sums_before.iter_mut().zip(&block.counts) {
+                        *before = sum;
+                        sum = sum.wrapping_add(count as u32);
+                    }
                 }
             },
         );
-        rows.truncate(len);
-        sums_before.truncate(len);
         // Last first, so that the node before each family still has its sum.
         let mut end = len;
         for parent in parents.iter().flat_map(|parents| parents.rows.iter().rev()) {
@@ -131,7 +134,7 @@ impl PlainLevel {
             }
             end = first;
         }
-        PlainLevel { counts, rows, sums_before }
+        Some(PlainLevel { counts, rows, sums_before })
     }
 
     #[inline(always)]
