@@ -1,6 +1,6 @@
 //! All that the next token's distribution depends on.
 
-use ngram_core::{Context, Model, Node, WordId};
+use ngram_core::{Children, Context, Model, Node, WordId};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Position<'a> {
@@ -22,12 +22,13 @@ pub(crate) struct Choice {
     pub(crate) node: Node,
 }
 
-/// Whether the end marker follows the last of `contexts`. It would be the first child of each.
+/// Whether the end marker follows the last of `contexts`. It would be the first child of each, and
+/// `first_key` reads the key of that child after the context of a length.
 #[inline(always)]
-pub(crate) fn can_end(model: &Model, contexts: &[Context]) -> bool {
-    for length in (1..contexts.len()).rev() {
-        let children = contexts[length].children;
-        if model.levels()[length].key(children, children.first) != 0 {
+pub(crate) fn can_end(contexts: &[Context], first_key: impl Fn(usize, Children) -> u32) -> bool {
+    // The shortest context is the likeliest to be in the cache.
+    for (length, context) in contexts.iter().enumerate().skip(1) {
+        if first_key(length, context.children) != 0 {
             return false;
         }
     }
@@ -35,12 +36,22 @@ pub(crate) fn can_end(model: &Model, contexts: &[Context]) -> bool {
 }
 
 impl Position<'_> {
+    /// Whether the end marker follows the context of `length` tokens.
+    #[inline(always)]
+    pub(crate) fn can_end(&self, model: &Model, length: usize) -> bool {
+        can_end(
+            &self.contexts[..=length],
+            #[inline(always)]
+            |length, among| model.levels()[length].key(among, among.first),
+        )
+    }
+
     /// The positions among the children of the context of `length` tokens that are neither a
     /// barred end marker nor the unknown word. Those are the first and the last, if they are there.
     #[inline(always)]
     pub(crate) fn allowed(&self, model: &Model, length: usize) -> std::ops::Range<u32> {
         let children = self.contexts[length].children;
-        let skips_end = self.end_barred && can_end(model, &self.contexts[..=length]);
+        let skips_end = self.end_barred && self.can_end(model, length);
         let last = children.len.saturating_sub(1);
         let skips_unknown = model.settings().max_vocab.is_some()
             && model.word_after(self.contexts, length, children.at(last))

@@ -32,6 +32,12 @@ impl<'a> Reader<'a> {
         self.plain.is_none().then_some(self.packed)
     }
 
+    /// A reader of the file's level if `is_wanted`, and otherwise this one.
+    #[inline(always)]
+    pub(super) fn packed_if(self, is_wanted: bool) -> Reader<'a> {
+        Reader { plain: self.plain.filter(|_| !is_wanted), ..self }
+    }
+
     /// The first step for a node's key and children.
     #[inline(always)]
     pub(super) fn prefetch(self, node: Node) {

@@ -35,6 +35,15 @@ impl<'a> Source<'a> {
     fn level(self, length: usize) -> Reader<'a> {
         Reader::new(self.plan, self.unpacked, length)
     }
+
+    #[inline(always)]
+    fn can_end(self, contexts: &[Context]) -> bool {
+        can_end(
+            contexts,
+            #[inline(always)]
+            |length, among| self.level(length).key(among, among.first),
+        )
+    }
 }
 
 #[derive(Default)]
@@ -81,7 +90,7 @@ impl Round {
         }
         let overlap = active.len() > 1;
         if overlap && (!plan.shape.is_neutral() || plan.limits.max_copy.is_some()) {
-            prefetch_children(plan, lanes, active);
+            prefetch_children(from, lanes, active);
         }
         for &index in active {
             self.choose(from, index, &mut lanes[index], exact);
@@ -126,7 +135,7 @@ impl Round {
         if lane.rejections < if is_quick { QUICK_REJECTIONS } else { MAX_REJECTIONS } {
             if counted {
                 let length =
-                    lane.copied_run(plan).map_or(depth, |run| longest_uncopied(plan, lane, run));
+                    lane.copied_run(plan).map_or(depth, |run| longest_uncopied(from, lane, run));
                 let children = lane.contexts()[length].children;
                 if children.len == 1 {
                     from.level(length).prefetch(children.first);
@@ -375,10 +384,10 @@ fn total(plan: &Plan<'_>, length: usize, context: Context) -> u64 {
 /// The longest context that may have a token left when the lane has copied `run` tokens. Every
 /// shorter context has all the continuations of that run, so one with no more has none left.
 #[inline(always)]
-fn longest_uncopied(plan: &Plan<'_>, lane: &Lane, run: usize) -> usize {
-    let (contexts, longest) = (lane.contexts(), plan.longest_context());
-    if !lane.end_barred(plan) && can_end(plan.model, &contexts[..=run]) {
-        let ends = |length: &usize| can_end(plan.model, &contexts[..=*length]);
+fn longest_uncopied(from: Source<'_>, lane: &Lane, run: usize) -> usize {
+    let (contexts, longest) = (lane.contexts(), from.plan.longest_context());
+    if !lane.end_barred(from.plan) && from.can_end(&contexts[..=run]) {
+        let ends = |length: &usize| from.can_end(&contexts[..=*length]);
         return (run + 1..=lane.depth.min(longest))
             .take_while(ends)
             .last()
@@ -392,17 +401,22 @@ fn longest_uncopied(plan: &Plan<'_>, lane: &Lane, run: usize) -> usize {
 }
 
 #[inline(always)]
-fn prefetch_children(plan: &Plan<'_>, lanes: &[Lane], active: &[usize]) {
+fn prefetch_children(from: Source<'_>, lanes: &[Lane], active: &[usize]) {
+    let plan = from.plan;
     let first_child = |index: usize| {
         let length = lanes[index].depth.min(plan.limits.max_copy.unwrap_or(usize::MAX));
-        (&plan.model.levels()[length], lanes[index].contexts()[length].children.first)
+        // A shaped step is worked out from the file's levels.
+        let level = from.level(length).packed_if(!plan.shape.is_neutral());
+        (level, lanes[index].contexts()[length].children.first)
     };
     for &index in active {
         let (level, node) = first_child(index);
-        level.prefetch_row(node);
+        level.prefetch(node);
     }
     for &index in active {
         let (level, node) = first_child(index);
-        level.prefetch_counts(node);
+        if let Some(level) = level.packed() {
+            level.prefetch_counts(node);
+        }
     }
 }

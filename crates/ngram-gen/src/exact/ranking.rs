@@ -9,7 +9,7 @@ use ngram_core::cpu::accelerated;
 use ngram_core::{Blend, Counts};
 
 use crate::plan::Plan;
-use crate::position::{Position, can_end};
+use crate::position::Position;
 
 /// Its probabilities are those after this context, as if there were no longer one.
 pub(super) struct Ranking {
@@ -69,7 +69,7 @@ impl Ranking {
             },
         );
         let mut order: Vec<(f64, u32)> = probabilities.iter().copied().zip(0..).collect();
-        if !order.is_empty() && can_end(plan.model, &at.contexts[..=length]) {
+        if !order.is_empty() && at.can_end(plan.model, length) {
             // The end marker is the first child, and the last among ties.
             order.rotate_left(1);
         }

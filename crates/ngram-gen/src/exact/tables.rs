@@ -8,7 +8,7 @@ use ngram_core::{Context, Node};
 
 use super::cache_limit;
 use crate::plan::Plan;
-use crate::position::{Choice, Position, can_end};
+use crate::position::{Choice, Position};
 use crate::random::Random;
 
 /// A table for no more children than this is made again sooner than it is found.
@@ -77,7 +77,7 @@ impl Tables {
         let Some(&last) = self.rows[table.rows].last() else { return 0.0 };
         let children = at.contexts[length].children;
         let rank = |position: u32| {
-            let is_end = position == 0 && can_end(model, &at.contexts[..=length]);
+            let is_end = position == 0 && at.can_end(model, length);
             (
                 Reverse(model.raw_count(length + 1, children.at(position))),
                 if is_end { LAST } else { position },
@@ -134,7 +134,7 @@ impl Tables {
             ranks.push((Reverse(count), position));
         }
         if shape.cuts() {
-            if allowed.start == 0 && can_end(model, &at.contexts[..=length]) {
+            if allowed.start == 0 && at.can_end(model, length) {
                 ranks[0].1 = LAST;
             }
             if shape.top_k < ranks.len() as u64 {
