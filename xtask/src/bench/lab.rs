@@ -57,7 +57,7 @@ pub struct Lab {
     commands: PathBuf,
     scratch: TempDir,
     /// Each command line's cost, and its output where that was kept.
-    runs: HashMap<String, Result<(Usage, String)>>,
+    runs: HashMap<(String, bool), Result<(Usage, String)>>,
     word_counts: HashMap<String, u64>,
     files: HashMap<String, Result<()>>,
     python_modules: HashMap<String, bool>,
@@ -92,8 +92,9 @@ impl Lab {
         Ok(best(runs))
     }
 
-    /// The best of each of two command lines, run in turns so that both meet the same conditions.
-    pub fn in_turns(&mut self, lines: [&str; 2]) -> Result<[Usage; 2]> {
+    /// Replaces the times of two command lines by the best of runs in turns, in which both meet the same
+    /// conditions.
+    pub fn retime_in_turns(&mut self, lines: [&str; 2]) -> Result<()> {
         self.shell("sync -f .")?;
         let (mut runs, mut total) = ([Vec::new(), Vec::new()], 0.0);
         for turns in 1..=MOST_RUNS {
@@ -109,7 +110,10 @@ impl Lab {
                 break;
             }
         }
-        Ok(runs.map(best))
+        for (line, runs) in lines.into_iter().zip(runs) {
+            self.runs.insert((line.to_owned(), false), Ok((best(runs), String::new())));
+        }
+        Ok(())
     }
 
     /// One run, and what it printed.
@@ -175,7 +179,7 @@ impl Lab {
     }
 
     fn remembered(&mut self, line: &str, keep_output: bool) -> Result<(Usage, String)> {
-        let key = format!("{keep_output} {line}");
+        let key = (line.to_owned(), keep_output);
         if !self.runs.contains_key(&key) {
             let run = self.best_run(line, keep_output);
             self.runs.insert(key.clone(), run);

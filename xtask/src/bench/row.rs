@@ -88,22 +88,24 @@ impl Row {
     /// Ours and the other. Two times whose ratio is near its target, on either side, are taken again in
     /// turns, since the machine's speed drifts.
     fn figures(&self, lab: &mut Lab) -> (Result<Figure>, Option<Result<Figure>>) {
-        let (ours, other) =
-            (self.ours.take(lab), self.other.as_ref().map(|other| other.1.take(lab)));
+        let take = |lab: &mut Lab| {
+            (self.ours.take(lab), self.other.as_ref().map(|other| other.1.take(lab)))
+        };
+        let (ours, other) = take(lab);
         let most = match self.target {
             Some(Target::Better(times)) => 1.0 / times,
             Some(Target::Within(times)) => times,
             _ => return (ours, other),
         };
-        if let (Measure::Time(first), Some((_, Measure::Time(second)))) = (&self.ours, &self.other)
+        if let Some((first, second)) =
+            self.ours.timed_line().zip(self.other.as_ref().and_then(|other| other.1.timed_line()))
             && let (Ok(ours), Some(Ok(other))) = (&ours, &other)
             && (1.0 / NEAR..NEAR).contains(&(ours.cost / other.cost / most))
         {
-            let [ours, other] = match lab.in_turns([first, second]) {
-                Ok(usages) => usages.map(|usage| Ok(Figure::time(usage))),
-                Err(gap) => [Err(gap.clone()), Err(gap)],
+            return match lab.retime_in_turns([first, second]) {
+                Ok(()) => take(lab),
+                Err(gap) => (Err(gap.clone()), Some(Err(gap))),
             };
-            return (ours, Some(other));
         }
         (ours, other)
     }
@@ -194,6 +196,14 @@ impl Unit {
 }
 
 impl Measure {
+    /// The command line whose [`Lab::time`] this is a multiple of.
+    fn timed_line(&self) -> Option<&str> {
+        match self {
+            Self::Time(line) | Self::PerWord(line) | Self::PerToken(line) => Some(line),
+            _ => None,
+        }
+    }
+
     fn take(&self, lab: &mut Lab) -> Result<Figure> {
         let (cost, unit, peak_memory) = match self {
             Self::Time(line) => return lab.time(line).map(Figure::time),
