@@ -1,7 +1,7 @@
 //! Scoring at order 2 from a hash table of the bigrams' counts.
 //!
-//! It takes less than half as long to make as a whole [`Table`](super::table::Table), so it pays on a shorter
-//! text. A context's children hash to a stretch of their own, so it is filled from front to back.
+//! It takes less than half as long to make as a whole [`Table`](super::table::Table), so it pays on a
+//! shorter text. A context's children hash to a stretch of their own, so it fills from front to back.
 
 use std::hint::{cold_path, select_unpredictable};
 
@@ -85,8 +85,8 @@ impl Bigrams {
         (u64::from(key) << NUMBER_BITS | node.0) << self.count_bits
     }
 
-    /// Scores up to [`LANES`](crate::LANES) `ids`, of which the first has no history. The first `skipped` are not
-    /// passed to `each`.
+    /// Scores up to [`LANES`](crate::LANES) `ids`, of which the first has no history. The first
+    /// `skipped` are not passed to `each`.
     #[inline(always)]
     pub(super) fn for_each(
         &self,

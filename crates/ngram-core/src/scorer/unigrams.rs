@@ -6,7 +6,7 @@ use super::tokens::Tokens;
 use crate::cpu::{accelerated, prefetch};
 use crate::{Buffer, Children, Estimator, LANES, Lanes, Node, WordId};
 
-/// The table has an eighth of the ids, within these bounds: nine tenths of a text or more.
+/// The table has an eighth of the ids, within these bounds. Those words make up most of a text.
 const FEWEST_IDS: u32 = 1 << 13;
 const MOST_IDS: u32 = 1 << 16;
 
