@@ -8,12 +8,10 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use ngram_core::format::{ModelWriter, Totals};
-use ngram_core::{Model, Replacement, Settings};
+use ngram_core::{HUGE_PAGE, Model, Replacement, Settings};
 
 use crate::error::{Error, Result};
 use crate::observer::{Observer, check};
-
-const HUGE_PAGE: usize = 2 << 20;
 
 /// A path that a model can be written to.
 pub(crate) struct Destination {

@@ -7,7 +7,8 @@ use std::{io, slice};
 use bytemuck::Pod;
 use memmap2::{MmapMut, MmapOptions};
 
-const HUGE_PAGE: usize = 2 << 20;
+/// The bytes of a huge page.
+pub const HUGE_PAGE: usize = 2 << 20;
 
 /// The system refused to reserve a [`Buffer`].
 #[derive(Debug, thiserror::Error)]

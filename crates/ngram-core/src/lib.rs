@@ -32,7 +32,7 @@ mod settings;
 mod smoothing;
 mod state;
 
-pub use buffer::{Buffer, NoMemory};
+pub use buffer::{Buffer, HUGE_PAGE, NoMemory};
 pub use discounts::{CountOfCounts, Discounts};
 pub use earned::Earned;
 pub use error::Error;
