@@ -81,7 +81,7 @@ fn limits(store: &Store<'_>, interner: &Arc<Mutex<Interner>>) -> Limits {
     let interner = Arc::downgrade(interner);
     let allows =
         move |bytes| interner.upgrade().is_some_and(|own| lock(&own).share_with_reader(bytes));
-    Limits { temp_dir: Some(store.folder().into()), allows: Some(Arc::new(allows)) }
+    Limits { temp_dir: Some(store.spill().folder().into()), allows: Some(Arc::new(allows)) }
 }
 
 /// If the reader was refused memory, adds the bound that would do.

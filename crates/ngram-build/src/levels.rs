@@ -109,6 +109,8 @@ impl<'a> CountedLevel<'a> {
 }
 
 fn write(counting: &Counting<'_>, level: EncodedLevel<'_>, output: &mut Output) -> Result<()> {
+    // The model takes the room, on disk and in the page cache, that the last pass has left.
+    counting.store.spill().shrink()?;
     let (writer, failed) = output.writer();
     write_level((writer, level.counts), (counting.settings, level.length), level.pieces, failed)?;
     output.start_syncing();

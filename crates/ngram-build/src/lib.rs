@@ -33,6 +33,7 @@ mod ranking;
 mod rows;
 mod scan;
 mod shuffle;
+mod spill;
 mod store;
 mod system;
 mod windows;

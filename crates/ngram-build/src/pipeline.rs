@@ -139,7 +139,7 @@ fn count<'a>(
     release_freed_memory();
     let root = count_levels(&counting, Mail::collect(outboxes)?, &mut output)?;
     // Large files take a while to free, and the model's last level is on its way to disk meanwhile.
-    store.close_files();
+    store.spill().shrink()?;
     let model = output.commit(Totals { tokens, units, root }, observer)?;
     Ok(Report {
         tokens,
@@ -149,7 +149,7 @@ fn count<'a>(
         bytes: model.bytes(),
         tally: findings.tally,
         long_tokens: findings.long_tokens,
-        spilled_bytes: store.spilled_bytes(),
+        spilled_bytes: store.spill().peak_bytes(),
     })
 }
 

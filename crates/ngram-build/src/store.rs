@@ -1,12 +1,10 @@
 //! Streams that are written once and read once, in pages that spill to disk when memory is full.
 //!
 //! Reading a page frees it, in memory or on disk, so a stage that turns one stream into another
-//! needs little more room than the larger of the two. Temporary files have no name, and so vanish
-//! with the process however it ends.
+//! needs little more room than the larger of the two.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::slice::ChunksExactMut;
 use std::sync::Mutex;
 
@@ -14,16 +12,13 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use ngram_core::parallel::lock;
 
 use crate::error::{Error, Result};
-
-/// A file takes one writer at a time, so pages are spread over several.
-const FILES: usize = 16;
+use crate::spill::Spill;
 
 /// The pages of all streams of a build.
 pub(crate) struct Store<'a> {
     pool: Mutex<Pool<'a>>,
     page_bytes: usize,
-    files: [Mutex<Option<File>>; FILES],
-    folder: PathBuf,
+    spill: Spill,
 }
 
 struct Pool<'a> {
@@ -32,8 +27,6 @@ struct Pool<'a> {
     /// The finished pages in memory, and the most there may be.
     held: usize,
     limit: usize,
-    free_slots: Vec<u64>,
-    slots: u64,
 }
 
 enum Place<'a> {
@@ -53,18 +46,12 @@ impl<'a> Store<'a> {
             free: Vec::new(),
             held: 0,
             limit: 0,
-            free_slots: Vec::new(),
-            slots: 0,
         };
-        let store = Store {
+        Ok(Store {
             pool: Mutex::new(pool),
             page_bytes,
-            files: Default::default(),
-            folder: folder.into(),
-        };
-        // A folder that cannot be used is better found now than hours in.
-        store.at_slot(0, |_| Ok(()))?;
-        Ok(store)
+            spill: Spill::new(folder, page_bytes as u64)?,
+        })
     }
 
     /// Sets how many bytes of finished pages stay in memory.
@@ -72,19 +59,9 @@ impl<'a> Store<'a> {
         lock(&self.pool).limit = bytes as usize / self.page_bytes;
     }
 
-    /// Where temporary files go.
-    pub(crate) fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    /// The most bytes that were on disk at once.
-    pub(crate) fn spilled_bytes(&self) -> u64 {
-        lock(&self.pool).slots * self.page_bytes as u64
-    }
-
-    /// Frees the room of the files, whose pages must all have been read.
-    pub(crate) fn close_files(&self) {
-        self.files.iter().for_each(|file| *lock(file) = None);
+    /// Where the other pages go.
+    pub(crate) fn spill(&self) -> &Spill {
+        &self.spill
     }
 
     fn take(&self) -> Result<&'a mut [u8]> {
@@ -105,10 +82,8 @@ impl<'a> Store<'a> {
             pool.held += 1;
             return Ok(Page { place: Place::Memory(memory), bytes });
         }
-        let slot = pool.free_slots.pop().unwrap_or(pool.slots);
-        pool.slots = pool.slots.max(slot + 1);
         drop(pool);
-        self.at_slot(slot, |file| file.write_all(&memory[..bytes]))?;
+        let slot = self.spill.put(&memory[..bytes])?;
         self.give_back(memory);
         Ok(Page { place: Place::Disk(slot), bytes })
     }
@@ -121,30 +96,11 @@ impl<'a> Store<'a> {
             }
             Place::Disk(slot) => {
                 let memory = self.take()?;
-                self.at_slot(slot, |file| file.read_exact(&mut memory[..page.bytes]))?;
-                lock(&self.pool).free_slots.push(slot);
+                self.spill.take(slot, &mut memory[..page.bytes])?;
                 Ok(memory)
             }
         }
     }
-
-    fn at_slot(&self, slot: u64, transfer: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-        let mut file = lock(&self.files[slot as usize % FILES]);
-        let run = || {
-            let file = match &mut *file {
-                Some(file) => file,
-                none => none.insert(nameless_file(&self.folder)?),
-            };
-            file.seek(SeekFrom::Start(slot / FILES as u64 * self.page_bytes as u64))?;
-            transfer(file)
-        };
-        run().map_err(|cause| Error::Temporary { folder: self.folder.clone(), cause })
-    }
-}
-
-/// A temporary file. A missing folder is reported as such, without the random name tried in it.
-pub(crate) fn nameless_file(folder: &Path) -> io::Result<File> {
-    folder.metadata().and_then(|_| tempfile::tempfile_in(folder))
 }
 
 /// The writing end of a stream of `T`.

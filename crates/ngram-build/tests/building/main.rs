@@ -9,3 +9,5 @@ mod memory;
 mod merging;
 mod sameness;
 mod support;
+#[cfg(target_os = "linux")]
+mod temporary;
