@@ -10,7 +10,6 @@ use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 use std::{env, fmt};
 
 use tempfile::TempDir;
@@ -27,7 +26,6 @@ const SHORT_SECONDS: f64 = 6.0;
 const FEWEST_RUNS: usize = 3;
 /// Cases that are run in turns get this many each, unless they are long.
 const FEWEST_TURNS: usize = 7;
-const REST: Duration = Duration::from_secs(5);
 
 /// Why a case has no figure.
 #[derive(Clone)]
@@ -82,16 +80,6 @@ impl Lab {
         Ok(self.remembered(line, false)?.0)
     }
 
-    /// The best of [`FEWEST_RUNS`], each after a pause. A virtual machine may hand idle memory back to
-    /// its host. A short run that is repeated at once escapes fetching it again, and a long one cannot.
-    pub fn rested(&mut self, line: &str) -> Result<Usage> {
-        let mut runs = Vec::new();
-        for _ in 0..FEWEST_RUNS {
-            runs.push(self.run_once(line, false, REST)?.0);
-        }
-        Ok(best(runs))
-    }
-
     /// Replaces the times of two command lines by the best of runs in turns, in which both meet the same
     /// conditions.
     pub fn retime_in_turns(&mut self, lines: [&str; 2]) -> Result<()> {
@@ -99,7 +87,7 @@ impl Lab {
         let (mut runs, mut total) = ([Vec::new(), Vec::new()], 0.0);
         for turns in 1..=MOST_RUNS {
             for (line, runs) in lines.iter().zip(&mut runs) {
-                let (usage, _) = self.run_once(line, false, Duration::ZERO)?;
+                let (usage, _) = self.run_once(line, false)?;
                 total += usage.seconds;
                 runs.push(usage);
             }
@@ -191,26 +179,21 @@ impl Lab {
         self.command(line)?;
         // Earlier cases' files are flushed now, not during this one.
         self.shell("sync -f .")?;
-        let (first, output) = self.run_once(line, keep_output, Duration::ZERO)?;
+        let (first, output) = self.run_once(line, keep_output)?;
         let (mut runs, mut total) = (vec![first], first.seconds);
         let is_short = first.seconds < SHORT_SECONDS;
         while !keep_output
             && runs.len() < MOST_RUNS
             && (total < REPEAT_FOR_SECONDS || (is_short && runs.len() < FEWEST_RUNS))
         {
-            let (usage, _) = self.run_once(line, false, Duration::ZERO)?;
+            let (usage, _) = self.run_once(line, false)?;
             total += usage.seconds;
             runs.push(usage);
         }
         Ok((best(runs), output))
     }
 
-    fn run_once(
-        &mut self,
-        line: &str,
-        keep_output: bool,
-        pause: Duration,
-    ) -> Result<(Usage, String)> {
+    fn run_once(&mut self, line: &str, keep_output: bool) -> Result<(Usage, String)> {
         let mut command = self.command(line)?;
         let [stdout, stderr, spill] =
             ["stdout", "stderr", files::SPILL].map(|name| self.scratch.path().join(name));
@@ -223,7 +206,6 @@ impl Lab {
         command.stdout(if keep_output { File::create(&stdout)?.into() } else { Stdio::null() });
         command.stderr(File::create(&stderr)?);
         let spills = line.contains(files::SPILL).then_some(spill.as_path());
-        std::thread::sleep(pause);
         let (status, usage) = process::measure(&mut command, spills)?;
         if !status.success() {
             eprintln!("{line}\n{}", String::from_utf8_lossy(&fs::read(stderr)?));

@@ -19,8 +19,6 @@ const NEAR: f64 = 1.4;
 pub enum Measure {
     /// The time of a command line, from process start to exit.
     Time(String),
-    /// The time of a command line on a machine that has been idle.
-    Rested(String),
     /// The time of one command line after another.
     Times(String, String),
     /// The time of a command line for each word that it prints.
@@ -207,7 +205,6 @@ impl Measure {
     fn take(&self, lab: &mut Lab) -> Result<Figure> {
         let (cost, unit, peak_memory) = match self {
             Self::Time(line) => return lab.time(line).map(Figure::time),
-            Self::Rested(line) => return lab.rested(line).map(Figure::time),
             Self::Times(first, second) => {
                 let (first, second) = (lab.time(first)?, lab.time(second)?);
                 let peak = first.peak_memory.max(second.peak_memory);

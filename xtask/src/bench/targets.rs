@@ -211,11 +211,9 @@ fn scale() -> Vec<Row> {
     let (small, large) = ("mixed.space.5.ngm-2G", "mixed10.space.5.ngm-2G");
     let verify = |model| Time(format!("ngram-query verify {model}"));
     vec![
-        row("build, on an idle machine", Rested(model_command(large)))
-            .beside("mixed", Rested(model_command(small)))
-            .target(Within(GROWTH)),
         row("build", Time(model_command(large)))
-            .beside("mixed, repeated at once", Time(model_command(small))),
+            .beside("mixed", Time(model_command(small)))
+            .target(Within(GROWTH)),
         row("peak memory", PeakMemory(model_command(large))).target(AtMost(2048.0 * MIB)),
         row("peak temporary files", PeakTemporary(model_command(large)))
             .beside("the corpus", FileSize("mixed10.txt".into())),
