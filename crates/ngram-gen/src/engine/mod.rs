@@ -1,5 +1,6 @@
 //! Runs samples side by side, each in a lane, and starts one again if it misses its limits.
 
+mod foresight;
 mod reader;
 mod round;
 pub(crate) mod unpacked;
@@ -134,7 +135,8 @@ impl Engine {
             );
             self.unpolled += drawn;
             if self.unpolled >= POLL_TOKENS {
-                self.unpacked.earn(std::mem::take(&mut self.unpolled), run.plan, run.unpacked);
+                let tokens = std::mem::take(&mut self.unpolled);
+                self.unpacked.earn(tokens, run.plan, run.unpacked, lanes == 1);
                 if (run.cancelled)() {
                     return Err(Error::Cancelled);
                 }

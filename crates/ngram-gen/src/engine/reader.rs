@@ -59,6 +59,14 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The first step for the draw after that of `node`, if the level knows where that will be.
+    #[inline(always)]
+    pub(super) fn prefetch_sequel(self, node: Node) {
+        if let Some(plain) = self.plain {
+            plain.prefetch_sequel(node);
+        }
+    }
+
     #[inline(always)]
     pub(super) fn key(self, siblings: Children, node: Node) -> u32 {
         match self.plain {

@@ -9,6 +9,7 @@
 use ngram_core::{Children, Context, Counts, Find, Lanes, Level, Node, Pick, Smoothing};
 
 use super::MOST_LANES;
+use super::foresight::prefetch_round;
 use super::reader::Reader;
 use super::unpacked::Unpacked;
 use crate::exact::Exact;
@@ -32,7 +33,7 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     #[inline(always)]
-    fn level(self, length: usize) -> Reader<'a> {
+    pub(super) fn level(self, length: usize) -> Reader<'a> {
         Reader::new(self.plan, self.unpacked, length)
     }
 
@@ -89,9 +90,7 @@ impl Round {
             self.rising.resize_with(span + 1, Vec::new);
         }
         let overlap = active.len() > 1;
-        if overlap && (!plan.shape.is_neutral() || plan.limits.max_copy.is_some()) {
-            prefetch_children(from, lanes, active);
-        }
+        prefetch_round(from, lanes, active);
         for &index in active {
             self.choose(from, index, &mut lanes[index], exact);
         }
@@ -275,6 +274,9 @@ impl Round {
         if let Some(level) = level.packed().filter(|_| overlap) {
             return self.descend_packed(level, from.level(length - 1), length, is_context, lanes);
         }
+        if !overlap && let Some(&(_, node)) = self.falling.first() {
+            level.prefetch_sequel(node);
+        }
         let lower = from.level(length - 1);
         for (index, node) in &mut self.falling {
             let lane = &mut lanes[*index];
@@ -398,25 +400,4 @@ fn longest_uncopied(from: Source<'_>, lane: &Lane, run: usize) -> usize {
         length -= 1;
     }
     length
-}
-
-#[inline(always)]
-fn prefetch_children(from: Source<'_>, lanes: &[Lane], active: &[usize]) {
-    let plan = from.plan;
-    let first_child = |index: usize| {
-        let length = lanes[index].depth.min(plan.limits.max_copy.unwrap_or(usize::MAX));
-        // A shaped step is worked out from the file's levels.
-        let level = from.level(length).packed_if(!plan.shape.is_neutral());
-        (level, lanes[index].contexts()[length].children.first)
-    };
-    for &index in active {
-        let (level, node) = first_child(index);
-        level.prefetch(node);
-    }
-    for &index in active {
-        let (level, node) = first_child(index);
-        if let Some(level) = level.packed() {
-            level.prefetch_counts(node);
-        }
-    }
 }

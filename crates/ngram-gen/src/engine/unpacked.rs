@@ -4,6 +4,7 @@
 //! both give the same answers, so the text does not depend on when a level was unpacked.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ngram_core::cpu::{accelerated, prefetch};
@@ -18,6 +19,8 @@ use crate::plan::Plan;
 const MAX_NODES: u64 = 7 << 20;
 /// A level is unpacked when a token has been drawn for this many of its nodes.
 const NODES_A_TOKEN: u64 = 16;
+/// The cache lines of rows, and of sums, that are loaded for a draw before its extent is known.
+const SEQUEL_LINES: usize = 4;
 
 /// By level, what the threads of one generator have unpacked.
 pub(crate) type Shared = OnceLock<Vec<Earned<Arc<PlainLevel>>>>;
@@ -37,6 +40,9 @@ pub(crate) struct PlainLevel {
     counts: Counts,
     rows: Buffer<Row>,
     sums_before: Buffer<u32>,
+    /// The model's last level has no children. Once linked, each of its rows has the first child of
+    /// its suffix instead, which is where the next draw will be.
+    is_linked: bool,
 }
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -60,8 +66,9 @@ impl Unpacked {
         }
     }
 
-    /// Notes that `tokens` were drawn, and unpacks the next level if that is now worth it.
-    pub(super) fn earn(&mut self, tokens: usize, plan: &Plan<'_>, shared: &Shared) {
+    /// Notes that `tokens` were drawn, and unpacks the next level if that is now worth it. Only a run
+    /// that `is_lone`, with one lane, gains from linking the last.
+    pub(super) fn earn(&mut self, tokens: usize, plan: &Plan<'_>, shared: &Shared, is_lone: bool) {
         self.tokens += tokens as u64;
         let (model, length) = (plan.model, self.levels.len());
         if length >= plan.span.get() {
@@ -75,8 +82,12 @@ impl Unpacked {
             let shared = shared.get_or_init(|| levels.iter().map(|_| Earned::default()).collect());
             let parents = self.levels.last().map(|level| &**level);
             let unpack = || {
-                PlainLevel::new(&levels[length], parents, plan.estimator.counts(length))
-                    .map(Arc::new)
+                let mut level =
+                    PlainLevel::new(&levels[length], parents, plan.estimator.counts(length))?;
+                if is_lone && length + 1 == levels.len() {
+                    level.link(&self.levels);
+                }
+                Some(Arc::new(level))
             };
             // The first thread to get here unpacks it. The others go on with the packed one meanwhile.
             let level = shared[length].earn(1, 1, unpack).cloned();
@@ -125,16 +136,43 @@ impl PlainLevel {
             },
         );
         // Last first, so that the node before each family still has its sum.
-        let mut end = len;
-        for parent in parents.iter().flat_map(|parents| parents.rows.iter().rev()) {
-            let first = end.min(parent.first_child as usize);
-            let origin = Decoded::origin(first, |node| rows[node].key);
-            for row in &mut rows[first..end.min(first.next_multiple_of(BLOCK_NODES))] {
+        for (_, family) in parents.iter().flat_map(|parents| parents.families(len)) {
+            let origin = Decoded::origin(family.start, |node| rows[node].key);
+            for row in
+                &mut rows[family.start..family.end.min(family.start.next_multiple_of(BLOCK_NODES))]
+            {
                 row.key = row.key.wrapping_sub(origin);
             }
-            end = first;
         }
-        Some(PlainLevel { counts, rows, sums_before })
+        Some(PlainLevel { counts, rows, sums_before, is_linked: false })
+    }
+
+    /// Each node, last first, with its children among `len` rows. They never overlap, even if damaged.
+    fn families(&self, len: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
+        self.rows.iter().enumerate().rev().scan(len, |end, (node, row)| {
+            let first = (row.first_child as usize).min(*end);
+            Some((node, first..std::mem::replace(end, first)))
+        })
+    }
+
+    /// Links the last level, given all the `lower` ones.
+    fn link(&mut self, lower: &[Arc<PlainLevel>]) {
+        let Some(words) = lower.first() else { return };
+        // By node of one level after another, the first child of its suffix. A word's is the root's.
+        let mut links = vec![0u32; words.rows.len()];
+        for (length, parents) in lower.iter().enumerate() {
+            let rows = lower.get(length + 1).map_or(&self.rows, |level| &level.rows);
+            let mut next = vec![0; rows.len()];
+            for (parent, family) in parents.families(rows.len()) {
+                next[family].fill(links[parent]);
+            }
+            for (link, row) in next.iter_mut().zip(rows.iter()) {
+                *link = parents.row(Node(link.wrapping_add(row.key).into())).first_child;
+            }
+            links = next;
+        }
+        self.rows.iter_mut().zip(links).for_each(|(row, link)| row.first_child = link);
+        self.is_linked = true;
     }
 
     #[inline(always)]
@@ -175,6 +213,15 @@ impl PlainLevel {
         prefetch(self.sums_before.as_ptr().wrapping_add(node.0 as usize));
     }
 
+    #[inline(always)]
+    pub(super) fn prefetch_sequel(&self, node: Node) {
+        if self.is_linked {
+            let first = self.row(node).first_child as usize;
+            prefetch_lines(&self.rows, first);
+            prefetch_lines(&self.sums_before, first);
+        }
+    }
+
     /// As [`Level::pick_all`].
     #[inline(always)]
     pub(super) fn pick_all(&self, picks: &mut [Pick]) {
@@ -209,6 +256,13 @@ impl PlainLevel {
         for find in finds {
             find.among.len = (self.key(find.among.first) == find.key).into();
         }
+    }
+}
+
+#[inline(always)]
+fn prefetch_lines<T>(items: &[T], first: usize) {
+    for line in 0..SEQUEL_LINES {
+        prefetch(items.as_ptr().wrapping_add(first).wrapping_byte_add(64 * line));
     }
 }
 

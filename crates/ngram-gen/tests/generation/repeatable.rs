@@ -65,6 +65,29 @@ fn late_samples_of_a_long_run_are_those_of_a_fresh_start() {
     }
 }
 
+/// Samples made one by one unpack the levels in a way of their own.
+#[test]
+fn many_samples_in_one_workspace_are_those_of_a_batch() {
+    for seed in 660..690 {
+        let mut case = Case::new(seed);
+        let options = Options {
+            length: Some(40),
+            max_length: None,
+            max_copy: None,
+            detail: Detail::Text,
+            ..case.options()
+        };
+        // Each has a generator of its own, since a generator shares what it has unpacked.
+        let generator = || Generator::new(&case.built.model, &options).unwrap();
+        let batch = Batch { samples: 1000, seed, threads: Some(1) };
+        let mut workspace = Workspace::default();
+        for sample in generator().samples(&[""], batch).unwrap() {
+            let alone = generator().sample("", sample.seed, &mut workspace).unwrap();
+            assert_eq!(alone, sample, "{options:?}");
+        }
+    }
+}
+
 #[test]
 fn a_long_sample_drawn_in_lanes_is_the_one_drawn_step_by_step() {
     for seed in 700..760 {
