@@ -101,7 +101,7 @@ struct Slots {
 }
 
 impl Slots {
-    /// The lowest free slot. Each pass writes less than it reads, so the files' ends fall empty.
+    /// The lowest free slot. Rows shorten from pass to pass, and the files' ends then fall empty.
     fn claim(&mut self) -> u64 {
         let slot = self.gaps.pop_first().unwrap_or(self.end);
         self.end = self.end.max(slot + 1);
@@ -125,7 +125,7 @@ mod tests {
 
     use super::*;
 
-    /// A build shrinks its files only once a pass, too seldom to meet another thread's page at the cut.
+    /// A build shrinks its files once a pass, so a test of whole builds would seldom catch this race.
     #[test]
     fn shrinking_loses_no_page_of_another_thread() {
         let folder = tempfile::tempdir().unwrap();

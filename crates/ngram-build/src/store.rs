@@ -59,7 +59,7 @@ impl<'a> Store<'a> {
         lock(&self.pool).limit = bytes as usize / self.page_bytes;
     }
 
-    /// Where the other pages go.
+    /// The pages that do not fit in memory.
     pub(crate) fn spill(&self) -> &Spill {
         &self.spill
     }

@@ -23,7 +23,8 @@ pub struct Generator<'a> {
 ///
 /// Temperature, top-k and top-p fill its caches, which are emptied when the model or those options
 /// change. Each of the two holds about 64 MiB at most, and 256 bytes for each word of the model.
-/// After much use it also holds the model's smaller levels unpacked, in up to about 110 MiB.
+/// After much use it also holds the model's smaller levels unpacked, in up to about 90 MiB, and
+/// briefly a third more.
 #[derive(Default)]
 pub struct Workspace {
     engine: Engine,

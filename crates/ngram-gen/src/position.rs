@@ -26,6 +26,7 @@ pub(crate) struct Choice {
 /// `first_key` reads the key of that child after the context of a length.
 #[inline(always)]
 pub(crate) fn can_end(contexts: &[Context], first_key: impl Fn(usize, Children) -> u32) -> bool {
+    // The longest context rules the marker out most often, and its row has been prefetched.
     for (length, context) in contexts.iter().enumerate().skip(1).rev() {
         if first_key(length, context.children) != 0 {
             return false;

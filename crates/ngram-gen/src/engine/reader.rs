@@ -5,8 +5,8 @@ use ngram_core::{Children, Counts, Find, Level, Node, Pick};
 use super::unpacked::{PlainLevel, Unpacked};
 use crate::plan::Plan;
 
-/// The continuations of the contexts of one length, with the counts that the plan draws by. The
-/// methods are those of [`Level`].
+/// The continuations of the contexts of one length, with the counts that the plan draws by. A
+/// method with no comment does what that of [`Level`] does.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     packed: &'a Level,

@@ -66,8 +66,10 @@ impl Unpacked {
         }
     }
 
-    /// Notes that `tokens` were drawn, and unpacks the next level if that is now worth it. Only a run
-    /// that `is_lone`, with one lane, gains from linking the last.
+    /// Notes that `tokens` were drawn, and unpacks the next level if that is now worth it.
+    ///
+    /// [Linking](PlainLevel::link) the model's last level pays only in a run that `is_lone`, with one
+    /// lane. A level that another run has unpacked stays as it is.
     pub(super) fn earn(&mut self, tokens: usize, plan: &Plan<'_>, shared: &Shared, is_lone: bool) {
         self.tokens += tokens as u64;
         let (model, length) = (plan.model, self.levels.len());
@@ -155,14 +157,13 @@ impl PlainLevel {
         })
     }
 
-    /// Links the last level, given all the `lower` ones.
-    fn link(&mut self, lower: &[Arc<PlainLevel>]) {
-        let Some(words) = lower.first() else { return };
+    /// Links the last level, given all the `lower` ones. `None` if there is none, or no memory.
+    fn link(&mut self, lower: &[Arc<PlainLevel>]) -> Option<()> {
         // By node of one level after another, the first child of its suffix. A word's is the root's.
-        let mut links = vec![0u32; words.rows.len()];
+        let mut links = Buffer::<u32>::zeroed(lower.first()?.rows.len()).ok()?;
         for (length, parents) in lower.iter().enumerate() {
             let rows = lower.get(length + 1).map_or(&self.rows, |level| &level.rows);
-            let mut next = vec![0; rows.len()];
+            let mut next = Buffer::resident(rows.len()).ok()?;
             for (parent, family) in parents.families(rows.len()) {
                 next[family].fill(links[parent]);
             }
@@ -171,8 +172,9 @@ impl PlainLevel {
             }
             links = next;
         }
-        self.rows.iter_mut().zip(links).for_each(|(row, link)| row.first_child = link);
+        self.rows.iter_mut().zip(&*links).for_each(|(row, &link)| row.first_child = link);
         self.is_linked = true;
+        Some(())
     }
 
     #[inline(always)]
@@ -198,6 +200,7 @@ impl PlainLevel {
     /// Their number is bounded by `most`, as it is for a packed node of a damaged file.
     #[inline(always)]
     pub(super) fn children(&self, node: Node, most: u32) -> Children {
+        debug_assert!(!self.is_linked);
         let (first, end) =
             (self.row(node).first_child, self.row(Node(node.0.wrapping_add(1))).first_child);
         Children { first: Node(first.into()), len: end.saturating_sub(first).min(most) }
@@ -297,5 +300,40 @@ fn narrow_all<S>(
                 *among(search) = Children { first, len: range.len - range.len / 2 };
             },
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ngram_core::{State, WordId};
+    use ngram_testkit::{build_text, random_corpus, spaced};
+
+    use super::*;
+    use crate::Options;
+
+    /// Links only guide loads, so no sample would show a wrong one.
+    #[test]
+    fn a_link_leads_to_the_children_of_the_next_context() {
+        let text: String = (0..4).map(random_corpus).collect();
+        for order in 2..6 {
+            let (built, options) = (build_text(&text, &spaced(order)), Options::default());
+            let (model, mut unpacked) = (&built.model, Unpacked::default());
+            let (plan, shared) = (Plan::new(model, &options).unwrap(), Shared::new());
+            (0..order).for_each(|_| unpacked.earn(1 << 20, &plan, &shared, true));
+            let (last, mut checked) = (unpacked.level(order - 1).unwrap(), 0);
+            for line in text.lines() {
+                let mut state = State::start(model, model.order());
+                let words = line.split_whitespace().map(|word| model.vocabulary().id(word));
+                for word in words.collect::<Vec<WordId>>() {
+                    let (length, node) = state.advance(model, word).unwrap();
+                    if length == order {
+                        let next = state.contexts()[order - 1].children.first;
+                        assert_eq!(u64::from(last.row(node).first_child), next.0);
+                        checked += 1;
+                    }
+                }
+            }
+            assert!(checked > 100, "only {checked} links");
+        }
     }
 }

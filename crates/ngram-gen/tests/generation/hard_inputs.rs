@@ -175,7 +175,7 @@ fn a_damaged_model_gives_text_or_an_error() {
     let text: String = (0..8).map(ngram_testkit::random_corpus).collect();
     let built = build_text(&text, &spaced(4));
     let bytes = std::fs::read(&built.path).unwrap();
-    let (mut sampled, mut linked) = (0, 0);
+    let (mut sampled, mut long) = (0, 0);
     for round in 0..600 {
         let mut damaged = bytes.clone();
         for hit in 0..1 + round % 40 {
@@ -197,10 +197,10 @@ fn a_damaged_model_gives_text_or_an_error() {
         sampled += usize::from(try_samples(&model, &options, "", samples).is_ok());
         if round % 13 == 2 {
             // A minimum keeps a long sample in one lane, which also links the last level.
-            let lone = Options { length: Some(20_000), min_length: Some(1), ..options };
-            linked += usize::from(try_samples(&model, &lone, "", 1).is_ok());
+            let lone = Options { length: Some(40_000), min_length: Some(1), ..options };
+            long += usize::from(try_samples(&model, &lone, "", 1).is_ok());
         }
     }
     assert!(sampled > 300, "only {sampled} models gave text");
-    assert!(linked > 20, "only {linked} models gave a long sample");
+    assert!(long > 20, "only {long} models gave a long sample");
 }
