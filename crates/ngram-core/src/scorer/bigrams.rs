@@ -5,13 +5,14 @@
 
 use std::hint::{cold_path, select_unpredictable};
 
-use super::index::NUMBER_BITS;
 use super::unigrams::Unigram;
 use super::{Score, Trace};
 use crate::cpu::{accelerated, prefetch};
 use crate::format::BLOCK_NODES;
 use crate::{Buffer, Children, Cursor, Decoded, Estimator, Lanes, Level, Model, Node, WordId};
 
+/// A bigram takes 16 bytes, so the largest table has 128 MiB.
+pub(super) const NODE_BITS: u32 = 23;
 /// The slots of a bucket are compared at once. At this load, one bucket in seven is full.
 const SLOTS: usize = 4;
 const BIGRAMS_PER_BUCKET: u64 = 2;
@@ -31,7 +32,7 @@ impl Bigrams {
     pub(super) fn new(model: &Model) -> Option<Bigrams> {
         let (words, level) = (&model.levels()[0], &model.levels()[1]);
         let buckets = Buffer::resident((level.len() / BIGRAMS_PER_BUCKET) as usize + REACH).ok()?;
-        let count_bits = words.len().leading_zeros().checked_sub(NUMBER_BITS)?;
+        let count_bits = words.len().leading_zeros().checked_sub(NODE_BITS)?;
         let (mut cursor, mut end) = (Cursor::new(words, Node(0)), Node(0));
         let contexts = (0..words.len()).map(move |_| {
             let children = Children { first: end, len: cursor.next(false).children };
@@ -82,7 +83,7 @@ impl Bigrams {
 
     #[inline(always)]
     fn name(&self, key: u32, node: Node) -> u64 {
-        (u64::from(key) << NUMBER_BITS | node.0) << self.count_bits
+        (u64::from(key) << NODE_BITS | node.0) << self.count_bits
     }
 
     /// Scores up to [`LANES`](crate::LANES) `ids`, of which the first has no history. The first

@@ -1,6 +1,6 @@
 //! The tables that an estimator earns by scoring, and the price of unpacking a model.
 
-use super::bigrams::Bigrams;
+use super::bigrams::{Bigrams, NODE_BITS};
 use super::index::NUMBER_BITS;
 use super::raw_counts::RawCounts;
 use super::table::Table;
@@ -13,6 +13,8 @@ use crate::{Earned, Estimator};
 const USUAL_MATCH: usize = 4;
 /// Scoring one token with [`Bigrams`] saves what this many cost to put in.
 const BIGRAMS_PER_TOKEN: usize = 4;
+/// A table of more is out of the CPU's cache, and a token then saves what one costs.
+const CACHED_BIGRAMS: u64 = 1 << 21;
 
 /// An estimator's clones and threads share them.
 #[derive(Default)]
@@ -35,8 +37,12 @@ impl Unpacked {
         let levels = estimator.model().levels()[..order].iter();
         // The root takes a number too.
         let numbers = levels.fold(1, |sum: u64, level| sum.saturating_add(level.len()));
-        let paid_for = if order == 2 { BIGRAMS_PER_TOKEN } else { order.min(USUAL_MATCH) };
-        (estimator.unpacks && numbers < 1 << NUMBER_BITS).then(|| numbers.div_ceil(paid_for as u64))
+        let (bits, paid_for) = match order {
+            2 if numbers <= CACHED_BIGRAMS => (NODE_BITS, BIGRAMS_PER_TOKEN),
+            2 => (NODE_BITS, 1),
+            _ => (NUMBER_BITS, order.min(USUAL_MATCH)),
+        };
+        (estimator.unpacks && numbers < 1 << bits).then(|| numbers.div_ceil(paid_for as u64))
     }
 
     /// The model of `estimator` unpacked, if `tokens` more pay for that.

@@ -153,6 +153,21 @@ fn bigrams_whose_counts_leave_no_room_for_their_words_are_not_unpacked() {
 }
 
 #[test]
+fn more_bigrams_are_unpacked_than_ngrams_of_a_higher_order() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut line = || {
+        let words: Vec<_> =
+            (0..100).map(|_| format!("w{}", random.random_range(0..5000))).collect();
+        words.join(" ") + "\n"
+    };
+    let lines: Vec<String> = (0..24_500).map(|_| line()).collect();
+    let built = build_text(&lines[100..].concat(), &spaced(2));
+    assert!(built.model.ngrams()[1] > 1 << 21);
+    let text = lines[..200].concat();
+    compare(&mut Scorer::default(), &built.model, Smoothing::KneserNey, 2, &text);
+}
+
+#[test]
 fn a_model_is_unpacked_at_once_for_a_text_that_will_pay() {
     let corpus: String = (0..8).map(random_corpus).collect();
     let built = build_text(&corpus, &spaced(4));
