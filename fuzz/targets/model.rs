@@ -8,7 +8,8 @@ use std::{fs, io};
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use ngram_build::{BuildOptions, Source, build};
-use ngram_core::{Counts, Estimator, Model, Order, Smoothing, WordId};
+use ngram_core::raw::{Counts};
+use ngram_core::{Estimator, Model, Order, Smoothing, WordId};
 use ngram_gen::{Batch, Detail, Generator, Options, sample_seed};
 use ngram_query::{Export, Input, Markers, Run, SentenceScorer, Table};
 use ngram_testkit::{header_offset, reseal};
@@ -98,7 +99,7 @@ fn look_up(model: &Model, choices: &mut Choices<'_>) {
         let _ = ngram_query::count(model, &choices.phrase(), markers);
     }
     for (length, level) in model.levels().iter().enumerate().skip(1) {
-        let node = ngram_core::Node(choices.0.as_slice()[0].into());
+        let node = ngram_core::raw::Node(choices.0.as_slice()[0].into());
         let context = model.context(length, model.levels()[length - 1].parent_of(node));
         for counts in
             [Counts::Raw, Counts::Adjusted].into_iter().filter(|_| context.children.len > 0)

@@ -7,8 +7,8 @@ use std::hint::select_unpredictable;
 use std::io::{Seek, Write};
 
 use ngram_core::Settings;
-use ngram_core::cpu::accelerated;
-use ngram_core::format::{
+use ngram_core::raw::cpu::accelerated;
+use ngram_core::raw::format::{
     BLOCK_NODES, BlockEncoder, Continuations, Extent, LevelCounts, ModelWriter, NodeData,
 };
 

@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use ngram_core::format::{MAX_TOKENS, MAX_WORDS};
-use ngram_core::parallel::lock;
-use ngram_core::{Buffer, Model, Settings};
+use ngram_core::raw::Buffer;
+use ngram_core::raw::format::{MAX_TOKENS, MAX_WORDS};
+use ngram_core::raw::parallel::lock;
+use ngram_core::{Model, Settings};
 use ngram_input::{Limits, Tally};
 
 use crate::error::{Error, Result};
@@ -12,10 +13,10 @@ use crate::ingest::{END, Findings, read_text};
 use crate::interner::{Interner, Words};
 use crate::memory::{Budget, Needs, Shares};
 use crate::merge::MergedModel;
-use crate::observer::{Observer, Stage, check};
 use crate::rows::Layout;
 use crate::store::{Reader, Store, Writer};
 use crate::system::release_freed_memory;
+use crate::{Observer, Stage};
 
 /// Where an input cannot be read on, the size that the error names has room for this many more
 /// words, of 10 bytes each.
@@ -49,7 +50,7 @@ impl<'a> Corpus<'a> {
         let interner = Arc::new(Mutex::new(Interner::new(budget)?));
         let mut counts = Buffer::<u64>::zeroed(budget.most_words() + 1)?;
         let models = models.into_iter().map(|model| {
-            check(observer)?;
+            observer.check()?;
             MergedModel::read_words(model, budget, store, &interner, &mut counts)
         });
         let models = models.collect::<Result<Vec<_>>>()?;

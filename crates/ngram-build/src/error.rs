@@ -72,8 +72,14 @@ impl Error {
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-impl From<ngram_core::NoMemory> for Error {
-    fn from(error: ngram_core::NoMemory) -> Error {
+impl From<ngram_core::raw::NoMemory> for Error {
+    fn from(error: ngram_core::raw::NoMemory) -> Error {
         Error::Reserve(error.0)
+    }
+}
+
+impl From<ngram_core::Cancelled> for Error {
+    fn from(_: ngram_core::Cancelled) -> Error {
+        Error::Cancelled
     }
 }

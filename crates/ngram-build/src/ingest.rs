@@ -3,14 +3,14 @@
 
 use std::sync::Mutex;
 
-use ngram_core::format::hash_word;
-use ngram_core::parallel::{lock, ordered};
+use ngram_core::raw::format::hash_word;
+use ngram_core::raw::parallel::{lock, ordered};
 use ngram_core::text::{TextSettings, Token, TokenSink, Tokenizer};
 use ngram_input::{Chunk, Tally};
 
+use crate::Observer;
 use crate::error::{Error, Result};
 use crate::interner::Interner;
-use crate::observer::{Observer, check};
 use crate::store::Writer;
 
 /// The id of the end marker, provisional and final.
@@ -45,7 +45,7 @@ pub(crate) fn read_text(
         &mut workers,
         2 * threads,
         |(tokenizer, sink), chunk| {
-            check(observer)?;
+            observer.check()?;
             let sink = match sink {
                 Some(sink) => sink,
                 none => none.insert(IdSink::new(interner)),

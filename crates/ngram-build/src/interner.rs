@@ -2,9 +2,9 @@
 //!
 //! Ids depend on which thread comes first; [`ranking`](crate::ranking) replaces them.
 
-use ngram_core::Buffer;
-use ngram_core::cpu::prefetch;
-use ngram_core::format::{MAX_WORDS, hash_word};
+use ngram_core::raw::Buffer;
+use ngram_core::raw::cpu::prefetch;
+use ngram_core::raw::format::{MAX_WORDS, hash_word};
 use ngram_core::text::Token;
 
 use crate::error::Result;

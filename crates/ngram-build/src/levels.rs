@@ -5,13 +5,12 @@
 
 use std::sync::Mutex;
 
-use ngram_core::format::{Continuations, LevelCounts};
-use ngram_core::parallel::{lock, ordered};
+use ngram_core::raw::format::{Continuations, LevelCounts};
+use ngram_core::raw::parallel::{lock, ordered};
 
 use crate::assemble::{Assembler, Piece, write_level};
 use crate::error::Result;
 use crate::nodes::{NodeSink, Statistics, Waiting};
-use crate::observer::check;
 use crate::output::Output;
 use crate::pipeline::Counting;
 use crate::rows::for_width;
@@ -60,7 +59,7 @@ pub(crate) fn count_levels<'a>(
                     (number, contexts): (usize, Option<_>)| {
             let pending = lock(&writing).take();
             pending.map_or(Ok(()), |(level, output)| write(counting, level, output))?;
-            check(counting.observer)?;
+            counting.observer.check()?;
             let mut parents = contexts.map(|(before, waiting)| {
                 Assembler::new(counting.store, (settings, length - 1), waiting, before)
             });

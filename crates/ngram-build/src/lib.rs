@@ -23,7 +23,6 @@ mod levels;
 mod memory;
 mod merge;
 mod nodes;
-mod observer;
 mod options;
 mod output;
 mod packing;
@@ -40,7 +39,7 @@ mod windows;
 
 pub use error::Error;
 pub use memory::parse_size;
+pub use ngram_core::{Observer, Stage};
 pub use ngram_input::{ReadOptions, Source, Tally};
-pub use observer::{Observer, Stage};
 pub use options::BuildOptions;
 pub use pipeline::{Report, build};

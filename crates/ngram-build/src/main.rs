@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use ngram_build::{BuildOptions, Observer, Report, Source, Stage, parse_size};
 use ngram_cli::{ReadArgs, counted, grouped, interrupt, size, visible};
 use ngram_core::Order;
-use ngram_core::parallel::lock;
+use ngram_core::raw::parallel::lock;
 use ngram_core::text::{MAX_TOKEN_BYTES, Tokens, Unit};
 
 const EXAMPLES: &str = "\
@@ -115,7 +115,7 @@ impl Observer for Bars {
         bar.finish_and_clear();
         *bar = match stage {
             Stage::Reading => ngram_cli::progress("reading", total),
-            Stage::Counting => {
+            _ => {
                 interrupt::defer();
                 let style =
                     ProgressStyle::with_template("counting {wide_bar} {percent:>3}% {eta} left");

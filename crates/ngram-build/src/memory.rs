@@ -3,7 +3,7 @@
 //! Everything that grows with the corpus is counted here. What is left holds pages of the
 //! [`Store`](crate::store::Store), which spills the rest.
 
-use ngram_core::format::MAX_WORDS;
+use ngram_core::raw::format::MAX_WORDS;
 
 use crate::error::{Error, Result};
 use crate::system::available_memory;

@@ -4,8 +4,8 @@
 use std::hint::select_unpredictable;
 
 use ngram_core::CountOfCounts;
-use ngram_core::cpu::accelerated;
-use ngram_core::format::{Continuations, NodeData};
+use ngram_core::raw::cpu::accelerated;
+use ngram_core::raw::format::{Continuations, NodeData};
 
 use crate::assemble::Assembler;
 use crate::error::Result;

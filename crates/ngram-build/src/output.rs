@@ -7,11 +7,12 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use ngram_core::format::{ModelWriter, Totals};
-use ngram_core::{HUGE_PAGE, Model, Replacement, Settings};
+use ngram_core::raw::format::{ModelWriter, Totals};
+use ngram_core::raw::{HUGE_PAGE, Replacement};
+use ngram_core::{Model, Settings};
 
+use crate::Observer;
 use crate::error::{Error, Result};
-use crate::observer::{Observer, check};
 
 /// A path that a model can be written to.
 pub(crate) struct Destination {
@@ -97,7 +98,7 @@ impl Output {
         let Output { writer, file, path } = self;
         writer.finish(totals).and_then(|_| file.file().sync_all()).map_err(failure(&path))?;
         // The sync may have taken long, and this is the last moment to keep the old model.
-        check(observer)?;
+        observer.check()?;
         // Opened now, it is this build's model even if another replaces it at once.
         let model = Model::open(file.partial_path())?;
         file.commit().map_err(failure(&path))?;

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use bytemuck::{cast_slice, pod_read_unaligned};
-use ngram_core::cpu::prefetch;
+use ngram_core::raw::cpu::prefetch;
 
 const WORD_BYTES: usize = size_of::<u32>();
 /// Rows have waited long, so they come from main memory.

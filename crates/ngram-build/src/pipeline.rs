@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use ngram_core::format::Totals;
-use ngram_core::parallel::thread_count;
-use ngram_core::{Buffer, Model, Settings};
+use ngram_core::raw::Buffer;
+use ngram_core::raw::format::Totals;
+use ngram_core::raw::parallel::thread_count;
+use ngram_core::{Model, Settings};
 use ngram_input::{Reader, Source, Tally};
 
 use crate::corpus::Corpus;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use ngram_core::Buffer;
+use ngram_core::raw::Buffer;
 
 use crate::error::Result;
 

@@ -1,7 +1,7 @@
 //! Stage 2. In: words by provisional id. Out: words by falling count, ties by bytes, which gives
 //! their final ids.
 
-use ngram_core::Buffer;
+use ngram_core::raw::Buffer;
 
 use crate::error::Result;
 use crate::interner::Words;

@@ -7,12 +7,11 @@
 
 use std::hint::select_unpredictable;
 
-use ngram_core::Buffer;
-use ngram_core::cpu::{accelerated, prefetch};
+use ngram_core::raw::Buffer;
+use ngram_core::raw::cpu::{accelerated, prefetch};
 
 use crate::error::Result;
 use crate::nodes::{Counted, NodeSink};
-use crate::observer::check;
 use crate::pipeline::Counting;
 use crate::rows::{ENDS_UNIT, Layout, NEW_NODE, NEW_PARENT, head};
 use crate::shuffle::{BATCH, Mail, Outbox};
@@ -78,12 +77,12 @@ pub(crate) fn scan_job<'a, const W: usize>(
         if words.len() == 1 {
             scanner.begin_word(words.start);
             mail.receive(range, |packed| {
-                check(counting.observer)?;
+                counting.observer.check()?;
                 scanner.scan(packed.rows::<W>().map(|(_, row)| row))
             })?;
             continue;
         }
-        check(counting.observer)?;
+        counting.observer.check()?;
         let counts = &plan.counts[words.start as usize..words.end as usize];
         let starts =
             counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count as u32)));

@@ -5,7 +5,7 @@
 
 use std::sync::Mutex;
 
-use ngram_core::parallel::lock;
+use ngram_core::raw::parallel::lock;
 
 use crate::error::Result;
 use crate::packing::{Packed, Packing};
@@ -39,7 +39,7 @@ impl<'a> Outbox<'a> {
         let (writer, packing) = &mut self.writers[usize::from(range)];
         let room = writer.reserve(packing.stride(), Packing::room(W))?;
         packing.pack(word, row, room);
-        ngram_core::cpu::prefetch(room.as_ptr().wrapping_add(8 * W + 64));
+        ngram_core::raw::cpu::prefetch(room.as_ptr().wrapping_add(8 * W + 64));
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use ngram_core::parallel::lock;
+use ngram_core::raw::parallel::lock;
 
 use crate::error::{Error, Result};
 

@@ -9,7 +9,7 @@ use std::slice::ChunksExactMut;
 use std::sync::Mutex;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use ngram_core::parallel::lock;
+use ngram_core::raw::parallel::lock;
 
 use crate::error::{Error, Result};
 use crate::spill::Spill;

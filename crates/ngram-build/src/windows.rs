@@ -1,12 +1,11 @@
 //! Stage 3. In: provisional ids in the order of the text. Out: a row for each token and marker,
 //! holding it and the tokens before it, sent to its own range in no particular order.
 
-use ngram_core::cpu::{accelerated, prefetch};
-use ngram_core::parallel::ordered;
+use ngram_core::raw::cpu::{accelerated, prefetch};
+use ngram_core::raw::parallel::ordered;
 
 use crate::error::Result;
 use crate::ingest::END;
-use crate::observer::check;
 use crate::pipeline::Counting;
 use crate::rows::{ENDS_UNIT, Layout, for_width, head, masked};
 use crate::shuffle::Outbox;
@@ -43,7 +42,7 @@ pub(crate) fn send_windows<'a>(
         &mut workers,
         usize::MAX,
         |(outbox, combiner), piece| {
-            check(counting.observer)?;
+            counting.observer.check()?;
             let mut piece = piece?;
             // In a loop of their own, the waits for rare words overlap.
             for id in &mut piece {

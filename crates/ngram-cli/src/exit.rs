@@ -29,6 +29,7 @@ pub fn usage(message: impl Display) -> anyhow::Error {
 /// The status is 0 for success or a closed pipe, 2 for a [`usage`] error or a wrong reading option,
 /// and otherwise 1. The error's chain of sources is searched for these.
 pub fn run(main: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
+    ngram_text::option_name::spell_as_flags();
     interrupt::report_file_size_limit();
     let print_panic = panic::take_hook();
     panic::set_hook(Box::new(move |info| {

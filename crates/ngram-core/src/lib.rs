@@ -15,39 +15,26 @@
 //! # Ok::<(), ngram_core::Error>(())
 //! ```
 
-mod buffer;
-pub mod cpu;
 mod discounts;
-mod earned;
 mod error;
-pub mod format;
-pub mod hash;
+mod format;
 mod ids;
-mod lanes;
 mod model;
-pub mod parallel;
-mod replacement;
+mod observer;
+pub mod raw;
 mod scorer;
 mod settings;
 mod smoothing;
 mod state;
 
-pub use buffer::{Buffer, HUGE_PAGE, NoMemory};
 pub use discounts::{CountOfCounts, Discounts};
-pub use earned::Earned;
 pub use error::Error;
-pub use format::cursor::{Cursor, Stored};
-pub use format::entry::{Entry, PendingChildren, PendingEntry, PendingKey};
-pub use format::level::{Counts, Decoded, Level, Summary};
-pub use format::lookup::WordLookup;
-pub use format::search::{Find, Pick};
 pub use format::vocabulary::Vocabulary;
-pub use ids::{Children, Node, Order, WordId};
-pub use lanes::{LANES, Lanes, in_rounds};
-pub use model::{Context, Model, Part};
+pub use ids::{Order, WordId};
+pub use model::{Model, Part};
 pub use ngram_text as text;
-pub use replacement::Replacement;
-pub use scorer::{Score, Scorer, Trace};
+pub use observer::{Cancelled, Observer, Stage};
+pub use scorer::{Score, Scorer};
 pub use settings::Settings;
-pub use smoothing::{Blend, Estimator, Smoothing};
+pub use smoothing::{Estimator, Smoothing};
 pub use state::State;

@@ -11,9 +11,8 @@ use crate::format::Shape;
 use crate::format::directory::Directory;
 use crate::format::header::{Header, REMEDY, VOCABULARY_SECTIONS};
 use crate::format::mapping::Mapping;
-use crate::{
-    Children, Counts, Discounts, Error, Level, Node, Order, Settings, Summary, Vocabulary, WordId,
-};
+use crate::raw::{Children, Counts, Level, Node, Summary};
+use crate::{Discounts, Error, Order, Settings, Vocabulary, WordId};
 
 /// A model file, used where it lies. It is cheap to open and can be shared between threads.
 ///

@@ -8,11 +8,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::cpu::accelerated;
+use crate::raw::cpu::accelerated;
+use crate::raw::{Children, Context, Counts, Entry, Node, Summary};
 use crate::scorer::{Earnings, RawCounts, Unpacked};
-use crate::{
-    Children, Context, Counts, Discounts, Entry, Error, Model, Node, Order, State, Summary, WordId,
-};
+use crate::{Discounts, Error, Model, Order, State, WordId};
 
 /// How counts become probabilities. `docs/probabilities.md` has the formulas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Following a text through a model, one token at a time.
 
-use crate::{Context, Model, Node, Order, WordId};
+use crate::raw::{Context, Node};
+use crate::{Model, Order, WordId};
 
 /// The suffixes of a text that the model has, as contexts for the next token.
 #[derive(Clone, Debug, PartialEq, Eq)]

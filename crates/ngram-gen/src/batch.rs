@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use ngram_core::parallel::{ordered, thread_count};
+use ngram_core::raw::parallel::{ordered, thread_count};
 
 use crate::engine::{Job, RETRIED_TOKENS, Run, Sink};
 use crate::opening::Opening;

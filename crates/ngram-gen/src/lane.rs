@@ -1,7 +1,8 @@
 //! One sample in the making: its contexts, its limits, and its attempts to meet them.
 
+use ngram_core::raw::{Context, Counts};
 use ngram_core::text::Joiner;
-use ngram_core::{Context, Counts, Order, Smoothing, State, WordId};
+use ngram_core::{Order, Smoothing, State, WordId};
 
 use crate::exact::Exact;
 use crate::opening::Opening;

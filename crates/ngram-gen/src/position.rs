@@ -1,6 +1,7 @@
 //! All that the next token's distribution depends on.
 
-use ngram_core::{Children, Context, Model, Node, WordId};
+use ngram_core::raw::{Children, Context, Node};
+use ngram_core::{Model, WordId};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Position<'a> {

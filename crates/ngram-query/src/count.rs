@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use ngram_core::{Counts, Estimator, Model, Node, State, WordId};
+use ngram_core::raw::{Counts, Node};
+use ngram_core::{Estimator, Model, State, WordId};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::phrase::ids_of;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use ngram_core::cpu::accelerated;
+use ngram_core::raw::cpu::accelerated;
 use ngram_core::{Estimator, Scorer, Smoothing};
 use serde::Serialize;
 

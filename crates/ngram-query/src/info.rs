@@ -1,7 +1,8 @@
 //! What a model holds.
 
+use ngram_core::Model;
+use ngram_core::raw::format;
 use ngram_core::text::TextSettings;
-use ngram_core::{Model, format};
 use serde::Serialize;
 
 /// A model's size and settings.

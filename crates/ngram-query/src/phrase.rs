@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use ngram_core::raw::WordLookup;
 use ngram_core::text::{Token, TokenSink, Tokenizer};
-use ngram_core::{Model, Vocabulary, WordId, WordLookup};
+use ngram_core::{Model, Vocabulary, WordId};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 /// Which markers go around a phrase.

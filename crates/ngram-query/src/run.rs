@@ -1,6 +1,6 @@
 //! How a long call runs: its threads, its progress and its cancelling.
 
-use ngram_core::parallel::{ordered, thread_count};
+use ngram_core::raw::parallel::{ordered, thread_count};
 
 use crate::Error;
 

@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
+use ngram_core::raw::{Trace, WordLookup};
 use ngram_core::text::{Token, TokenSink, Tokenizer, Tokens};
-use ngram_core::{Estimator, Model, Score, Scorer, Trace, Vocabulary, WordId, WordLookup};
+use ngram_core::{Estimator, Model, Score, Scorer, Vocabulary, WordId};
 use ngram_input::{Chunk, ReadOptions, Reader, Source};
 
 use crate::{Error, Run};

@@ -6,8 +6,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use ngram_core::raw::{Children, Counts, Node};
 use ngram_core::text::join;
-use ngram_core::{Children, Counts, Model, Node, Order, WordId};
+use ngram_core::{Model, Order, WordId};
 use serde::Serialize;
 
 use crate::count::dropped_word_bound;

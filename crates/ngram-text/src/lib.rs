@@ -21,6 +21,7 @@ mod cut;
 pub mod digits;
 mod edges;
 mod joiner;
+pub mod option_name;
 mod plain;
 mod prose;
 mod scan;

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use ngram_core::Model;
 
+use crate::Observer;
 use crate::error::{Error, Result};
-use crate::observer::{Observer, check};
 use crate::system::mapped_bytes;
 
 /// The nodes that a thread reads between two looks at how much of the model is resident.
@@ -32,7 +32,7 @@ impl<'m> Mapped<'m> {
             self.unlooked.set(0);
             self.trim();
         }
-        check(self.observer)
+        Ok(self.observer.check()?)
     }
 
     /// The error for n-grams that contradict each other.

@@ -17,10 +17,11 @@ mod walk;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use ngram_core::format::hash_word;
-use ngram_core::parallel::{lock, ordered};
+use ngram_core::raw::format::hash_word;
+use ngram_core::raw::parallel::{lock, ordered};
+use ngram_core::raw::{Buffer, Cursor, Node};
 use ngram_core::text::{MAX_TOKEN_BYTES, Token};
-use ngram_core::{Buffer, Cursor, Model, Node, WordId};
+use ngram_core::{Model, WordId};
 
 use self::ledger::Ledger;
 use self::mapped::Mapped;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use ngram_core::cpu::prefetch;
-use ngram_core::parallel::ordered;
-use ngram_core::{Children, Level, Model, Node, Stored};
+use ngram_core::Model;
+use ngram_core::raw::cpu::prefetch;
+use ngram_core::raw::parallel::ordered;
+use ngram_core::raw::{Children, Level, Node, Stored};
 
 use super::mapped::Mapped;
 use super::walk::{Visitor, spans, walk};

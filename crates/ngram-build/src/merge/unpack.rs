@@ -5,8 +5,9 @@
 //! word and one key fewer, so the row goes on to that word, until it holds only ids. It is not
 //! sent once its keys are few enough for the table of the whole model's first levels.
 
-use ngram_core::cpu::{accelerated, prefetch};
-use ngram_core::{Stored, WordId};
+use ngram_core::WordId;
+use ngram_core::raw::Stored;
+use ngram_core::raw::cpu::{accelerated, prefetch};
 
 use super::chains::{CHAINS, Chains};
 use super::ledger::Ledger;

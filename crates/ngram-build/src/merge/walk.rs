@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use ngram_core::{Cursor, Model, Node, Stored};
+use ngram_core::Model;
+use ngram_core::raw::{Cursor, Node, Stored};
 
 use crate::error::Result;
 

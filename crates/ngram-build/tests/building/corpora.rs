@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use ngram_core::{Counts, Model, Node, WordId};
+use ngram_core::raw::{Counts, Node};
+use ngram_core::{Model, WordId};
 use ngram_testkit::corpus;
 
 use crate::support::{Folder, count, expect};

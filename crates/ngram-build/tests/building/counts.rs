@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use ngram_build::{BuildOptions, Report};
-use ngram_core::{Context, Counts, Model, Node, State, WordId};
+use ngram_core::raw::{Context, Counts, Node};
+use ngram_core::{Model, State, WordId};
 use ngram_testkit::{Reference, Symbol, random_corpus, spaced};
 
 use crate::support::{Folder, MIB, count, distinct_words, random_limits, zipf_corpus};

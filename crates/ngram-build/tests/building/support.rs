@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use ngram_build::{BuildOptions, Error, Report, Source, build};
-use ngram_core::{Counts, Model, State};
+use ngram_core::raw::Counts;
+use ngram_core::{Model, State};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;

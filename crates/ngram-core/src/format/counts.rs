@@ -10,7 +10,7 @@ use super::NodeData;
 use super::bits::{BitWriter, low_bits, width_of};
 use super::block::*;
 use super::mapping::{Region, Window, bits_from, word_at};
-use crate::cpu::prefetch;
+use crate::raw::cpu::prefetch;
 
 /// Where the planes put an irregular node.
 ///

@@ -4,8 +4,8 @@ use std::hint::select_unpredictable;
 
 use super::block::{BLOCK, BLOCK_NODES};
 use super::level::{Decoded, Level, index_of};
-use crate::Node;
-use crate::cpu::accelerated;
+use crate::raw::Node;
+use crate::raw::cpu::accelerated;
 
 /// What a [`Cursor`] reads of one n-gram.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

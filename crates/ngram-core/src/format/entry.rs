@@ -5,8 +5,8 @@ use super::counts::{BlockCounts, NodeCounts, RunningSum};
 use super::directory::{Column, Row};
 use super::keys::Keys;
 use super::level::{Counts, Level, Summary, index_of};
-use crate::cpu::Selector;
-use crate::{Children, Node};
+use crate::raw::cpu::Selector;
+use crate::raw::{Children, Node};
 
 /// One n-gram of a [`Level`].
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use super::bits::{BitWriter, low_bits, width_of};
 use super::block::{BLOCK_NODES, MAX_HIGH, MIN_HIGH_BYTES};
 use super::directory::{Column, Row};
 use super::mapping::{Region, SURE_BITS, Window, bits_from, word_at};
-use crate::cpu::{Selector, prefetch};
+use crate::raw::cpu::{Selector, prefetch};
 
 /// Writes the keys of `nodes` at the start of `out`; returns their bytes and [`Column::KeyShape`].
 #[inline(always)]

@@ -8,8 +8,8 @@ use super::directory::{Column, Directory, Row};
 use super::entry::{Entry, PendingEntry, PendingKey};
 use super::keys::Keys;
 use super::mapping::Region;
-use crate::cpu::Selector;
-use crate::{Children, Lanes, Node};
+use crate::raw::cpu::Selector;
+use crate::raw::{Children, Lanes, Node};
 
 /// Which of an n-gram's two counts is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,7 +163,7 @@ impl Level {
         }
     }
 
-    /// The entries of up to [`LANES`](crate::LANES) nodes, with the third step taken for each.
+    /// The entries of up to [`LANES`](crate::raw::LANES) nodes, with the third step taken for each.
     ///
     /// Finding an entry and reading it are each a chain of dependent steps. In loops of their own, the
     /// CPU overlaps the chains of several nodes, which halves the time.
@@ -251,7 +251,7 @@ impl Level {
 
     /// How many of `nodes` have a raw count of 2, and of more.
     pub(super) fn count_repeated(&self, nodes: Children) -> [u32; 2] {
-        crate::cpu::accelerated(
+        crate::raw::cpu::accelerated(
             #[inline(always)]
             || {
                 let mut repeated = [0; 2];

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use memmap2::{Mmap, MmapMut};
 
 use super::bits::low_bits;
-use crate::cpu::prefetch;
+use crate::raw::cpu::prefetch;
 
 /// Every section ends in at least this many zero bytes, so that a read near its end needs no
 /// special case. It is more than the keys of a block take.

@@ -10,8 +10,8 @@ use super::block::BLOCK;
 use super::directory::{Column, Row};
 use super::keys::{Candidates, Keys};
 use super::level::{Counts, Level, index_of};
-use crate::cpu::{Selector, accelerated};
-use crate::{Children, LANES, Lanes, Node, in_rounds};
+use crate::raw::cpu::{Selector, accelerated};
+use crate::raw::{Children, LANES, Lanes, Node, in_rounds};
 
 /// A search for the child that has a key.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,7 +27,7 @@ pub struct Find {
 pub struct Pick {
     /// Where to look: not empty. The search narrows it to the child found.
     pub among: Children,
-    /// The occurrence, counted from the start of the level as [`Entry::sum_before`](crate::Entry::sum_before) is.
+    /// The occurrence, counted from the start of the level as [`Entry::sum_before`](crate::raw::Entry::sum_before) is.
     pub target: u64,
 }
 

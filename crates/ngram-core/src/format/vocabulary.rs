@@ -9,7 +9,7 @@ use super::bits::{BitWriter, low_bits, set_bits, width_of};
 use super::frequent::FrequentWords;
 use super::mapping::{PADDING, Region, word_at};
 use crate::WordId;
-use crate::earned::Earned;
+use crate::raw::Earned;
 
 /// The bits of a word's hash that its slot holds beside the id, to spare most comparisons.
 const TAG_BITS: u32 = 5;
@@ -235,7 +235,7 @@ pub(super) fn write_table<'a>(
     let mut ahead = std::collections::VecDeque::new();
     loop {
         for (id, hash) in hashes.by_ref().take(16 - ahead.len()) {
-            crate::cpu::prefetch(&bytes[(layout.home(hash) * bits / 8) as usize]);
+            crate::raw::cpu::prefetch(&bytes[(layout.home(hash) * bits / 8) as usize]);
             ahead.push_back((id, hash));
         }
         let Some((id, hash)) = ahead.pop_front() else { break };

@@ -9,8 +9,9 @@ use super::memo::{Facts, Memo, Name};
 use super::tokens::Tokens;
 use super::unigrams::Unigram;
 use super::{Score, Trace};
-use crate::cpu::accelerated;
-use crate::{Children, Estimator, Find, LANES, Lanes, Node, WordId};
+use crate::raw::cpu::accelerated;
+use crate::raw::{Children, Find, LANES, Lanes, Node};
+use crate::{Estimator, WordId};
 
 pub(super) struct Batch {
     /// For each token, and a spare.
@@ -24,7 +25,7 @@ pub(super) struct Batch {
 #[derive(Clone, Copy, Default)]
 struct Slot {
     probability: f64,
-    /// Its longest context so far: the children, and the [`scale`](crate::Blend::scale) of its step.
+    /// Its longest context so far: the children, and the [`scale`](crate::raw::Blend::scale) of its step.
     among: Children,
     scale: f64,
     /// Of the longest n-gram so far that ends with it. Its position is the next order's key.

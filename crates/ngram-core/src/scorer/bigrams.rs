@@ -7,9 +7,10 @@ use std::hint::{cold_path, select_unpredictable};
 
 use super::unigrams::Unigram;
 use super::{Score, Trace};
-use crate::cpu::{accelerated, prefetch};
 use crate::format::BLOCK_NODES;
-use crate::{Buffer, Children, Cursor, Decoded, Estimator, Lanes, Level, Model, Node, WordId};
+use crate::raw::cpu::{accelerated, prefetch};
+use crate::raw::{Buffer, Children, Cursor, Decoded, Lanes, Level, Node};
+use crate::{Estimator, Model, WordId};
 
 /// A bigram takes 16 bytes, so the largest table has 128 MiB.
 pub(super) const NODE_BITS: u32 = 23;
@@ -86,7 +87,7 @@ impl Bigrams {
         (u64::from(key) << NODE_BITS | node.0) << self.count_bits
     }
 
-    /// Scores up to [`LANES`](crate::LANES) `ids`, of which the first has no history. The first
+    /// Scores up to [`LANES`](crate::raw::LANES) `ids`, of which the first has no history. The first
     /// `skipped` are not passed to `each`.
     #[inline(always)]
     pub(super) fn for_each(

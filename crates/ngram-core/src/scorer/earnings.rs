@@ -6,7 +6,8 @@ use super::raw_counts::RawCounts;
 use super::table::Table;
 use super::unigrams::Unigrams;
 use super::unpack::unpack;
-use crate::{Earned, Estimator};
+use crate::Estimator;
+use crate::raw::Earned;
 
 /// Unpacking an n-gram costs what scoring one token at one order does, and few tokens match at more
 /// orders than this.

@@ -5,7 +5,7 @@
 
 use super::index::{Hash, Key};
 use super::table::{Place, ROOT, Table};
-use crate::cpu::accelerated;
+use crate::raw::cpu::accelerated;
 use crate::{Order, WordId};
 
 /// A `u8` indexes arrays of this length without a check.

@@ -5,8 +5,9 @@
 
 use std::hint::{cold_path, select_unpredictable};
 
-use crate::cpu::prefetch;
-use crate::{Buffer, Order, WordId};
+use crate::raw::Buffer;
+use crate::raw::cpu::prefetch;
+use crate::{Order, WordId};
 
 /// The width of an n-gram's number.
 pub(super) const NUMBER_BITS: u32 = 21;

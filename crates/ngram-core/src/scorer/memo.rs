@@ -1,9 +1,10 @@
 //! What a scorer last read of n-grams that come again and again: short ones in any text,
 //! and long ones too in characters or with a small model.
 
-use crate::cpu::prefetch;
+use crate::raw::cpu::prefetch;
+use crate::raw::{Buffer, Children, Node};
 use crate::smoothing::ContextCounts;
-use crate::{Buffer, Children, Estimator, Node, Order, Smoothing};
+use crate::{Estimator, Order, Smoothing};
 
 /// N-grams up to this length are always kept, and longer ones while a third of them are met again.
 const ALWAYS_KEPT: usize = 2;

@@ -22,7 +22,8 @@ use self::guess::Guesser;
 use self::memo::Memo;
 pub(crate) use self::raw_counts::RawCounts;
 use self::unigrams::{Unigram, Unigrams};
-use crate::{Estimator, LANES, Lanes, Node, WordId};
+use crate::raw::{LANES, Lanes, Node};
+use crate::{Estimator, WordId};
 
 /// A scorer gets its [`Memo`] after this many tokens, so that a short text does not pay for it.
 const MEMO_AFTER: usize = 1 << 14;

@@ -1,8 +1,9 @@
 //! The raw counts of a small model in plain arrays, for explanations of its scores.
 
-use crate::cpu::accelerated;
+use crate::Estimator;
 use crate::format::BLOCK_NODES;
-use crate::{Decoded, Estimator, Level, Node};
+use crate::raw::cpu::accelerated;
+use crate::raw::{Decoded, Level, Node};
 
 /// By level, the count of each node, or `u32::MAX` for that many or more.
 pub(crate) struct RawCounts(Vec<Vec<u32>>);

@@ -10,8 +10,9 @@ use arrayvec::ArrayVec;
 use super::guess::{BATCH, Guesser};
 use super::index::{Hash, Index, NUMBER_BITS, NUMBER_MASK};
 use super::{Score, Trace};
-use crate::cpu::prefetch;
-use crate::{Buffer, Model, Node, Order, WordId};
+use crate::raw::cpu::prefetch;
+use crate::raw::{Buffer, Node};
+use crate::{Model, Order, WordId};
 
 /// The number of the empty context.
 pub(super) const ROOT: u32 = 0;
@@ -22,7 +23,7 @@ const CACHED_NGRAMS: usize = 1 << 15;
 pub(crate) struct Table {
     /// The root's probability is that of a word that the model lacks.
     pub(super) ngrams: Buffer<Ngram>,
-    /// [`Blend::carry`](crate::Blend::carry) of each context, and 1 for the root.
+    /// [`Blend::carry`](crate::raw::Blend::carry) of each context, and 1 for the root.
     pub(super) carries: Buffer<f64>,
     pub(super) index: Index,
     /// By length, the first number.

@@ -1,6 +1,6 @@
 //! Some tokens of a batch, listed without a branch on which.
 
-use crate::LANES;
+use crate::raw::LANES;
 
 #[derive(Clone, Copy)]
 pub(super) struct Tokens {

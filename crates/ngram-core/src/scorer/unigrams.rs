@@ -3,8 +3,9 @@
 use std::hint::select_unpredictable;
 
 use super::tokens::Tokens;
-use crate::cpu::{accelerated, prefetch};
-use crate::{Buffer, Children, Estimator, LANES, Lanes, Node, WordId};
+use crate::raw::cpu::{accelerated, prefetch};
+use crate::raw::{Buffer, Children, LANES, Lanes, Node};
+use crate::{Estimator, WordId};
 
 /// The table has an eighth of the ids, within these bounds. Those words make up most of a text.
 const FEWEST_IDS: u32 = 1 << 13;
@@ -17,7 +18,7 @@ const MOST_IDS: u32 = 1 << 16;
 pub(super) struct Unigram {
     /// After the empty context.
     pub(super) probabilities: [f64; 2],
-    /// The [`scale`](crate::Blend::scale) and [`carry`](crate::Blend::carry) of the word as a context.
+    /// The [`scale`](crate::raw::Blend::scale) and [`carry`](crate::raw::Blend::carry) of the word as a context.
     pub(super) steps: [[f64; 2]; 2],
     first_child: u64,
     /// None at order 1.

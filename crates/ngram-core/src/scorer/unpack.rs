@@ -2,8 +2,9 @@
 
 use super::index::{Hash, Index};
 use super::table::{Ngram, ROOT, Table};
-use crate::cpu::accelerated;
-use crate::{Buffer, Children, Context, Counts, Cursor, Estimator, Lanes, Node, Order, Stored};
+use crate::raw::cpu::accelerated;
+use crate::raw::{Buffer, Children, Context, Counts, Cursor, Lanes, Node, Stored};
+use crate::{Estimator, Order};
 
 /// The table of `estimator`, whose n-grams must be few enough to number.
 pub(super) fn unpack(estimator: &Estimator<'_>) -> Option<Table> {

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 
 use ngram_build::BuildOptions;
+use ngram_core::raw::{Children, Counts, Node, Summary};
 use ngram_core::text::{Tokens, Unit};
-use ngram_core::{Children, CountOfCounts, Counts, Discounts, Model, Node, Summary, WordId};
+use ngram_core::{CountOfCounts, Discounts, Model, WordId};
 use ngram_testkit::{Reference, Symbol, build_text, random_corpus, spaced};
 
 use crate::plain::{Plain, PlainNode};

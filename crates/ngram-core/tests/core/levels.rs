@@ -2,9 +2,10 @@
 
 use std::io;
 
-use ngram_core::format::{BLOCK_NODES, NodeData};
-use ngram_core::{
-    Children, Counts, Cursor, Decoded, Find, Level, Model, Node, Pick, Stored, Summary,
+use ngram_core::Model;
+use ngram_core::raw::format::{BLOCK_NODES, NodeData};
+use ngram_core::raw::{
+    Children, Counts, Cursor, Decoded, Find, Level, Node, Pick, Stored, Summary,
 };
 
 use crate::synthetic::{Recipe, at_top, middle};

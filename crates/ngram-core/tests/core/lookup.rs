@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use ngram_core::WordId;
+use ngram_core::raw::WordLookup;
 use ngram_core::text::Token;
-use ngram_core::{WordId, WordLookup};
 use ngram_testkit::{build_text, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};

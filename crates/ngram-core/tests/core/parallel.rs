@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Barrier, mpsc};
 use std::thread::yield_now;
 
-use ngram_core::parallel::ordered;
+use ngram_core::raw::parallel::ordered;
 
 #[test]
 fn results_come_in_order_and_few_are_ahead() {

@@ -2,7 +2,7 @@
 
 use std::io::{Seek, Write};
 
-use ngram_core::format::{
+use ngram_core::raw::format::{
     BLOCK_NODES, BlockEncoder, Continuations, Extent, LevelCounts, ModelWriter, NodeData, Totals,
 };
 use ngram_core::{Order, Settings};

@@ -6,7 +6,7 @@ mod round;
 pub(crate) mod unpacked;
 
 use ngram_core::WordId;
-use ngram_core::cpu::accelerated;
+use ngram_core::raw::cpu::accelerated;
 
 use self::round::{Round, Source};
 use self::unpacked::{Shared, Unpacked};
@@ -20,7 +20,7 @@ use crate::{Error, include};
 
 /// Enough for the waits for memory to overlap, and few enough to stay in the first-level cache.
 const MOST_LANES: usize = 96;
-const _: () = assert!(MOST_LANES <= ngram_core::LANES);
+const _: () = assert!(MOST_LANES <= ngram_core::raw::LANES);
 /// Free lanes wait until they are this many. A unit's first draws are from short contexts, and their
 /// long searches overlap only if several lanes make them in the same round.
 const COHORT: usize = 32;

@@ -1,6 +1,6 @@
 //! One way to read a level, whether it is packed in the file or unpacked.
 
-use ngram_core::{Children, Counts, Find, Level, Node, Pick};
+use ngram_core::raw::{Children, Counts, Find, Level, Node, Pick};
 
 use super::unpacked::{PlainLevel, Unpacked};
 use crate::plan::Plan;

@@ -6,7 +6,8 @@
 //! barred unless a step is worked out exactly: a barred token is rejected afterwards, and drawing
 //! again gives the others their right shares.
 
-use ngram_core::{Children, Context, Counts, Find, Lanes, Level, Node, Pick, Smoothing};
+use ngram_core::Smoothing;
+use ngram_core::raw::{Children, Context, Counts, Find, Lanes, Level, Node, Pick};
 
 use super::MOST_LANES;
 use super::foresight::prefetch_round;

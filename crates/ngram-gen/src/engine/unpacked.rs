@@ -7,9 +7,9 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use ngram_core::cpu::{accelerated, prefetch};
-use ngram_core::format::BLOCK_NODES;
-use ngram_core::{
+use ngram_core::raw::cpu::{accelerated, prefetch};
+use ngram_core::raw::format::BLOCK_NODES;
+use ngram_core::raw::{
     Buffer, Children, Counts, Decoded, Earned, Find, LANES, Level, Node, Pick, in_rounds,
 };
 

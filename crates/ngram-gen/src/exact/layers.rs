@@ -8,8 +8,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ngram_core::hash::FastMap;
-use ngram_core::{Blend, Context, Model, Node};
+use ngram_core::Model;
+use ngram_core::raw::hash::FastMap;
+use ngram_core::raw::{Blend, Context, Node};
 
 use super::cache_limit;
 use super::ranking::{Ranking, Subset};

@@ -7,7 +7,8 @@ mod layers;
 mod ranking;
 mod tables;
 
-use ngram_core::{Children, Context, Counts, Node, Order, Smoothing, WordId};
+use ngram_core::raw::{Children, Context, Counts, Node};
+use ngram_core::{Order, Smoothing, WordId};
 
 use self::layers::LayerCache;
 use self::tables::Tables;

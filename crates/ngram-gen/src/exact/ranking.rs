@@ -5,8 +5,8 @@
 
 use std::cmp::Reverse;
 
-use ngram_core::cpu::accelerated;
-use ngram_core::{Blend, Counts};
+use ngram_core::raw::cpu::accelerated;
+use ngram_core::raw::{Blend, Counts};
 
 use crate::plan::Plan;
 use crate::position::Position;

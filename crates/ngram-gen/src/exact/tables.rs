@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use ngram_core::hash::FastMap;
-use ngram_core::{Context, Node};
+use ngram_core::raw::hash::FastMap;
+use ngram_core::raw::{Context, Node};
 
 use super::cache_limit;
 use crate::plan::Plan;

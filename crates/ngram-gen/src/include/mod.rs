@@ -7,7 +7,7 @@
 mod predecessor;
 
 use ngram_core::WordId;
-use ngram_core::hash::FastMap;
+use ngram_core::raw::hash::FastMap;
 
 use self::predecessor::Predecessors;
 use crate::engine::{Engine, Job, Run};

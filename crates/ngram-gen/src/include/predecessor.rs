@@ -3,8 +3,9 @@
 //! The trie has no links backwards, so each word is tried as the first of a longer n-gram. Frequent
 //! words go first and hold most occurrences, so the search for a drawn one mostly ends early.
 
-use ngram_core::cpu::accelerated;
-use ngram_core::{Counts, Find, Model, Node, State, WordId};
+use ngram_core::raw::cpu::accelerated;
+use ngram_core::raw::{Counts, Find, Node};
+use ngram_core::{Model, State, WordId};
 
 use crate::plan::Plan;
 use crate::random::Random;

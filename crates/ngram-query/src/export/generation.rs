@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use ngram_core::format::BLOCK_NODES;
-use ngram_core::{Children, Context, Decoded, Level, Node, WordId};
+use ngram_core::WordId;
+use ngram_core::raw::format::BLOCK_NODES;
+use ngram_core::raw::{Children, Context, Decoded, Level, Node};
 
 /// The nodes of one length that a range is made of or descends from, in order.
 #[derive(Default)]

@@ -13,7 +13,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-use ngram_core::{Estimator, Model, Order, Replacement, Smoothing};
+use ngram_core::raw::Replacement;
+use ngram_core::{Estimator, Model, Order, Smoothing};
 
 use crate::{Error, Run};
 use range::Resolver;

@@ -7,8 +7,9 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use ngram_core::cpu::accelerated;
-use ngram_core::{Blend, Children, Context, Counts, Estimator, Model, Node, Order, State, WordId};
+use ngram_core::raw::cpu::accelerated;
+use ngram_core::raw::{Blend, Children, Context, Counts, Node};
+use ngram_core::{Estimator, Model, Order, State, WordId};
 
 use super::generation::{Generation, Member};
 use super::suffixes::{Contexts, Descent};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ngram_core::cpu::accelerated;
+use ngram_core::raw::cpu::accelerated;
 use ngram_core::text::digits::{push_count, push_fixed};
 use ngram_core::{Estimator, Order, WordId};
 

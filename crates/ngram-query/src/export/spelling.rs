@@ -6,8 +6,8 @@
 
 use std::borrow::Cow;
 
-use ngram_core::cpu::prefetch;
-use ngram_core::hash::FastMap;
+use ngram_core::raw::cpu::prefetch;
+use ngram_core::raw::hash::FastMap;
 use ngram_core::text::digits::push_prefix;
 use ngram_core::text::shown::push_inside_json;
 use ngram_core::{Vocabulary, WordId};

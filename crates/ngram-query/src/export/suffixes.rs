@@ -3,7 +3,8 @@
 //! All that ends with a context seen once was seen once too, and has one child. So a member starts at
 //! the child of its parent's shortest such suffix, and its reads do not grow with its length.
 
-use ngram_core::{Children, Entry, LANES, Lanes, Level, Node, Order};
+use ngram_core::Order;
+use ngram_core::raw::{Children, Entry, LANES, Lanes, Level, Node};
 
 use super::generation::Generation;
 

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use ngram_build::BuildOptions;
+use ngram_core::raw::Counts;
 use ngram_core::text::{Tokens, Unit};
-use ngram_core::{Counts, Order, Smoothing};
+use ngram_core::{Order, Smoothing};
 use ngram_query::*;
 use ngram_testkit::{build_file, build_text, corpus, skipped, spaced};
 

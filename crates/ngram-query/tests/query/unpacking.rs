@@ -3,7 +3,8 @@
 use std::fs;
 
 use ngram_build::{BuildOptions, Source};
-use ngram_core::{Estimator, Model, Node, Score, Scorer, Smoothing, State, Trace, WordId};
+use ngram_core::raw::{Node, Trace};
+use ngram_core::{Estimator, Model, Score, Scorer, Smoothing, State, WordId};
 use ngram_testkit::{build_text, random_corpus, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
