@@ -23,7 +23,7 @@ fuzz_target!(|bytes: &[u8]| {
     let units = [Unit::Sentence, Unit::Line, Unit::Document];
     let setting = usize::from(*setting);
     let (tokens, unit) = (tokens[setting % 5], units[setting % 3]);
-    check(TextSettings { tokens, lowercase: setting % 2 == 1, unit }, &text, step);
+    check(TextSettings { tokens, lowercase: setting % 2 == 1, unit, ..TextSettings::default() }, &text, step);
 });
 
 /// Tokens, each followed by a CR, and an LF after each unit. No token holds either.

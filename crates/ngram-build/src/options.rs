@@ -55,6 +55,7 @@ impl BuildOptions {
                     .unit
                     .or(first.map(|model| model.text.unit))
                     .unwrap_or(tokens.default_unit()),
+                ..TextSettings::default()
             },
             tokenizer_version: TOKENIZER_VERSION,
             prune: self.thresholds(order)?,

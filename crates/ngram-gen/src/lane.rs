@@ -83,7 +83,7 @@ impl Lane {
             attempts: 0,
             wasted: 0,
             chars: 0,
-            joiner: Joiner::new(Default::default()),
+            joiner: Joiner::new(ngram_core::text::TextSettings::default()),
             scratch: String::new(),
         }
     }

@@ -1,7 +1,7 @@
 //! Tokens back to text.
 
 use crate::spacing::Spacing;
-use crate::{TextSettings, Tokenizer, Tokens};
+use crate::{TextRules, Tokenizer, Tokens};
 
 /// Words that follow a quotation, as in `so," said Ann`, far more often than they open one.
 const SPEECH_VERBS: [&str; 7] = ["said", "says", "asked", "replied", "answered", "cried", "added"];
@@ -24,7 +24,8 @@ pub struct Joiner {
 
 impl Joiner {
     /// A joiner at the start of a line.
-    pub fn new(settings: TextSettings) -> Self {
+    pub fn new(rules: impl Into<TextRules>) -> Self {
+        let settings = rules.into();
         Joiner {
             tokens: settings.tokens,
             lowercase: settings.lowercase,
@@ -35,7 +36,8 @@ impl Joiner {
     }
 
     /// A joiner that goes on after `typed`, minding its open quotes and its trailing space.
-    pub fn after(settings: TextSettings, typed: &str) -> Self {
+    pub fn after(rules: impl Into<TextRules>, typed: &str) -> Self {
+        let settings = &rules.into();
         let mut joiner = Joiner::new(settings);
         // To the `space` tokenizer, other white space is part of a token.
         let is_gap =
@@ -127,8 +129,11 @@ fn append(space: bool, token: &str, out: &mut String) {
 }
 
 /// The text of one unit's tokens.
-pub fn join(settings: TextSettings, tokens: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let (mut joiner, mut text) = (Joiner::new(settings), String::new());
+pub fn join(
+    rules: impl Into<TextRules>,
+    tokens: impl IntoIterator<Item = impl AsRef<str>>,
+) -> String {
+    let (mut joiner, mut text) = (Joiner::new(rules), String::new());
     tokens.into_iter().for_each(|token| joiner.push(token.as_ref(), &mut text));
     text
 }

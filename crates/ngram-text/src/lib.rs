@@ -16,14 +16,18 @@
 
 mod abbreviation;
 mod block;
+mod case;
 mod class;
 mod cut;
+mod cutter;
 pub mod digits;
 mod edges;
 mod joiner;
+mod layout;
 pub mod option_name;
 mod plain;
 mod prose;
+mod rules;
 mod scan;
 mod sentence;
 mod settings;
@@ -36,15 +40,23 @@ mod tokenizer;
 mod units;
 mod wrapped;
 
+pub use case::fold_case;
 pub use cut::{Cut, cut};
+pub use cutter::{Cutter, Piece};
 pub use edges::Edges;
 pub use joiner::{Joiner, join};
-pub use settings::{TextSettings, Tokens, Unit};
+pub use layout::LineLayout;
+pub use rules::{TextRules, TokenizerError};
+pub use settings::{LineEnds, Normalization, TextSettings, TokenizerVersion, Tokens, Unit};
 pub use token::{Token, TokenSink};
-pub use tokenizer::Tokenizer;
+pub use tokenizer::{Tokenizer, TypedMarkers};
 
 /// Recorded in every model. It rises when the same text would give other tokens or units.
 pub const TOKENIZER_VERSION: u32 = 1;
+
+/// The token that stands for the unknown word, where the settings [have
+/// markers](TextSettings::has_markers). `<UNK>` is spelled so too.
+pub const UNKNOWN_WORD: &str = "<unk>";
 
 /// A longer token is shortened to the whole characters that fit in this many bytes.
 pub const MAX_TOKEN_BYTES: usize = 255;

@@ -2,17 +2,29 @@
 
 use crate::scan::run_end;
 use crate::span::Spans;
-use crate::{Edges, TextSettings, Token, TokenSink, Tokens, Unit, units, wrapped};
+use crate::{
+    Edges, LineLayout, Piece, TextRules, TextSettings, Token, TokenSink, Tokens, Unit, units,
+    wrapped,
+};
 
 /// Turns text into tokens and units, in time linear in the text. It is free to make; keep one to
 /// reuse its buffers.
 #[derive(Clone, Debug)]
 pub struct Tokenizer {
-    settings: TextSettings,
+    rules: TextRules,
     /// The text with its surroundings, where it cannot be read as it is given.
     joined: String,
     lowered: String,
     token: String,
+}
+
+/// The markers that were typed around a phrase. They are not among its tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TypedMarkers {
+    /// It opens with `<s>`.
+    pub start: bool,
+    /// It closes with `</s>`.
+    pub end: bool,
 }
 
 /// What a text is read as.
@@ -24,14 +36,40 @@ enum Reading {
 }
 
 impl Tokenizer {
-    /// A tokenizer with these settings.
-    pub fn new(settings: TextSettings) -> Self {
-        Tokenizer { settings, joined: String::new(), lowered: String::new(), token: String::new() }
+    /// A tokenizer with these rules, or these [`TextSettings`].
+    pub fn new(rules: impl Into<TextRules>) -> Self {
+        Tokenizer {
+            rules: rules.into(),
+            joined: String::new(),
+            lowered: String::new(),
+            token: String::new(),
+        }
     }
 
     /// The settings that it was made with.
     pub fn settings(&self) -> TextSettings {
-        self.settings
+        *self.rules
+    }
+
+    /// The rules that it was made with.
+    pub fn rules(&self) -> &TextRules {
+        &self.rules
+    }
+
+    /// Sends the tokens and unit ends of a piece of a document. The last unit stays open unless the
+    /// text itself ends it.
+    pub fn piece(&mut self, piece: &Piece, sink: &mut impl TokenSink) {
+        self.read(&piece.text, &piece.edges, Reading::Corpus, sink);
+    }
+
+    /// As [`document`](Self::document), for a caller that already knows the layout.
+    pub fn document_with_layout(
+        &mut self,
+        text: &str,
+        _layout: LineLayout,
+        sink: &mut impl TokenSink,
+    ) {
+        self.document(text, sink);
     }
 
     /// Sends the tokens and unit ends of a piece of one document. The last unit stays open unless
@@ -47,8 +85,9 @@ impl Tokenizer {
     }
 
     /// Sends `text` as one unit, without ending it. `chars` keeps the spaces at either end.
-    pub fn phrase(&mut self, text: &str, sink: &mut impl TokenSink) {
+    pub fn phrase(&mut self, text: &str, sink: &mut impl TokenSink) -> TypedMarkers {
         self.read(text, &Edges::WHOLE, Reading::Phrase, sink);
+        TypedMarkers::default()
     }
 
     /// The tokens of [`phrase`](Self::phrase).
@@ -68,7 +107,7 @@ impl Tokenizer {
     }
 
     fn read(&mut self, piece: &str, edges: &Edges, reading: Reading, sink: &mut impl TokenSink) {
-        let settings = self.settings;
+        let settings = *self.rules;
         let has_markers =
             settings.tokens == Tokens::Space && wrapped::may_have_markers(piece, edges.first_line);
         let (mut text, mut at) = (piece, 0);

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use ngram_input::{Error, ReadOptions, Reader, Source, Tally};
 use ngram_text::{TextSettings, Token, TokenSink, Tokenizer, Tokens, Unit};
 
-pub const DOCUMENTS: TextSettings =
-    TextSettings { tokens: Tokens::Space, lowercase: false, unit: Unit::Document };
+pub const DOCUMENTS: TextSettings = TextSettings::version_1(Tokens::Space, false, Unit::Document);
 
 /// Each unit's tokens, joined by spaces.
 #[derive(Default)]

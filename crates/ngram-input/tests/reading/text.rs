@@ -108,7 +108,8 @@ fn long_documents_come_in_small_chunks_with_the_tokens_of_the_whole() {
     for text in texts {
         let path = save(folder.path(), "a.txt", &text);
         for tokens in [Tokens::Prose, Tokens::Space, Tokens::Chars] {
-            let settings = TextSettings { tokens, lowercase: false, unit: tokens.default_unit() };
+            let settings =
+                TextSettings { tokens, unit: tokens.default_unit(), ..TextSettings::default() };
             let (units, tally) = read_path(&path, &options(&[]), settings).unwrap();
             assert!(units == whole(&text, settings), "{tokens}");
             assert_eq!(tally.documents, 1);

@@ -10,8 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::support::{record, settings};
 
-const LOWER_WORDS: TextSettings =
-    TextSettings { tokens: Tokens::Words, lowercase: true, unit: Unit::Document };
+const LOWER_WORDS: TextSettings = TextSettings::version_1(Tokens::Words, true, Unit::Document);
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

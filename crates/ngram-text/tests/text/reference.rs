@@ -25,8 +25,13 @@ fn assert_matches_patterns(text: &str, lowercase: bool) {
                 if lowercase { found.as_str().to_lowercase() } else { found.as_str().to_owned() };
             if tokens == Tokens::Space { token } else { token.nfc().collect() }
         });
-        let found =
-            Tokenizer::new(TextSettings { tokens, lowercase, unit: Unit::Line }).split(text);
+        let found = Tokenizer::new(TextSettings {
+            tokens,
+            lowercase,
+            unit: Unit::Line,
+            ..TextSettings::default()
+        })
+        .split(text);
         assert_eq!(found, expected.collect::<Vec<_>>(), "{tokens} on {text:?}");
     }
 }

@@ -9,7 +9,7 @@ pub const TOKENIZERS: [Tokens; 5] =
 pub const UNITS: [Unit; 3] = [Unit::Sentence, Unit::Line, Unit::Document];
 
 pub fn settings(tokens: Tokens, unit: Unit) -> TextSettings {
-    TextSettings { tokens, lowercase: false, unit }
+    TextSettings { tokens, unit, ..TextSettings::default() }
 }
 
 pub fn all_settings() -> impl Iterator<Item = TextSettings> {

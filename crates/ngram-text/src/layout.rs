@@ -1,0 +1,161 @@
+//! Whether a document has an item on each line, or text that runs on across its lines.
+
+use crate::class::{UNSPACED, is, prefix};
+use crate::sentence::{is_closer, is_german_closer, is_stop};
+
+/// What a document's lines are. It is judged from the opening alone, so that it is known before a
+/// long document is divided among threads.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum LineLayout {
+    /// The opening has only one line of text. Any later lines are taken for items.
+    OneLine,
+    /// Each line stands alone: messages, headlines, names, sentences or whole paragraphs.
+    Items,
+    /// Sentences run across lines: wrapped prose, verse or dialogue.
+    Wrapped,
+}
+
+impl LineLayout {
+    /// How much of a document [`LineLayout::of`] reads.
+    pub const OPENING_BYTES: usize = 64 << 10;
+
+    /// The layout of the document that starts with `opening`, which must be all of it or at least
+    /// [`OPENING_BYTES`](Self::OPENING_BYTES).
+    pub fn of(opening: &str) -> LineLayout {
+        let opening = prefix(opening, Self::OPENING_BYTES);
+        if memchr::memchr2(b'\n', b'\r', opening.trim_ascii().as_bytes()).is_none() {
+            return LineLayout::OneLine;
+        }
+        let lines = read_lines(opening);
+        if lines.len() < 2 {
+            LineLayout::OneLine
+        } else if is_wrapped(&lines) || is_verse(&lines) || continues_in_lower_case(&lines) {
+            LineLayout::Wrapped
+        } else {
+            LineLayout::Items
+        }
+    }
+}
+
+/// No sentence of ordinary prose takes more lines than this, on average.
+const MAX_LINES_PER_SENTENCE: usize = 12;
+/// A few blank lines in a long list do not make it verse.
+const MAX_LINES_PER_STANZA: usize = 50;
+
+/// A line that is not blank.
+struct Line<'a> {
+    /// Without the white space around it.
+    text: &'a str,
+    /// In columns, with the indent.
+    width: usize,
+    ends_with_stop: bool,
+    /// A blank line or the end of the opening follows.
+    ends_paragraph: bool,
+}
+
+impl Line<'_> {
+    /// Whether the layout decides if the sentence goes on in the next line.
+    fn is_open(&self) -> bool {
+        !self.ends_with_stop && !self.ends_paragraph
+    }
+}
+
+fn read_lines(mut text: &str) -> Vec<Line<'_>> {
+    let mut lines: Vec<Line> = Vec::new();
+    while !text.is_empty() {
+        let end = memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len());
+        let (line, rest) = text.split_at(end);
+        text = rest.strip_prefix("\r\n").or(rest.get(1..)).unwrap_or_default();
+        let line = line.trim_end();
+        if !line.is_empty() {
+            let unclosed = line.trim_end_matches(|c| is_closer(c) || is_german_closer(c));
+            lines.push(Line {
+                text: line.trim_start(),
+                width: width(line),
+                ends_with_stop: unclosed.trim_end().ends_with(is_stop),
+                ends_paragraph: text.is_empty(),
+            });
+        } else if let Some(last) = lines.last_mut() {
+            last.ends_paragraph = true;
+        }
+    }
+    lines
+}
+
+fn width(text: &str) -> usize {
+    if text.is_ascii() {
+        return text.len();
+    }
+    text.chars().map(|c| 1 + usize::from(is(c, UNSPACED))).sum()
+}
+
+fn first_word_width(text: &str) -> usize {
+    let end = text.find(|c: char| c.is_whitespace() || is(c, UNSPACED)).unwrap_or(text.len());
+    if end == 0 { 2 } else { width(&text[..end]) }
+}
+
+/// Each line with the next.
+fn pairs<'a>(lines: &'a [Line]) -> impl Iterator<Item = (&'a Line<'a>, &'a Line<'a>)> + Clone {
+    lines.iter().zip(&lines[1..])
+}
+
+/// The stops inside `text` that look like the end of a sentence, and not of `U.S.` or `3.5`.
+fn inner_stops(text: &str) -> usize {
+    if !text.is_ascii() && text.contains(|c| is(c, UNSPACED)) {
+        return text
+            .trim_end_matches(is_stop)
+            .matches(|c: char| !c.is_ascii() && is_stop(c))
+            .count();
+    }
+    let ends_sentence = |word: &&str| {
+        let letters = word.trim_end_matches(is_closer).strip_suffix(is_stop);
+        letters.is_some_and(|letters| letters.len() > 2 && !letters.contains('.'))
+    };
+    text.rsplit(' ').skip(1).filter(ends_sentence).count()
+}
+
+/// Wrapped prose: the next word would seldom have fitted on a line that leaves its sentence open.
+fn is_wrapped(lines: &[Line]) -> bool {
+    // The widest tenth is left out, since a URL or a table may stick out of the margin.
+    let mut widths: Vec<usize> = lines.iter().map(|line| line.width).collect();
+    let (_, &mut margin, _) = widths.select_nth_unstable(lines.len() * 9 / 10);
+    let is_full =
+        |(line, next): &(&Line, &Line)| line.width + 1 + first_word_width(next.text) > margin;
+    let has_title = lines.len() > 2 && !is_full(&(&lines[0], &lines[1]));
+    let open = pairs(lines).skip(has_title.into()).filter(|(line, _)| line.is_open());
+    let open_lines = open.clone().count();
+    if open_lines == 0 || open.filter(is_full).count() * 5 < open_lines * 3 {
+        return false;
+    }
+
+    // Headlines and names are of much the same width too. But a list's stops, if it has any, end
+    // lines as long as the rest, while those of prose fall anywhere.
+    let at_margin = pairs(lines)
+        .filter(|pair| pair.0.ends_with_stop && !pair.0.ends_paragraph && is_full(pair))
+        .count();
+    let stops = lines.iter().map(|line| inner_stops(line.text) + usize::from(line.ends_with_stop));
+    let elsewhere = stops.sum::<usize>() - at_margin;
+    elsewhere >= at_margin && elsewhere * MAX_LINES_PER_SENTENCE >= open_lines
+}
+
+/// Verse or dialogue: blank lines divide the text into paragraphs that mostly end with a stop.
+fn is_verse(lines: &[Line]) -> bool {
+    let paragraphs = lines.split_inclusive(|line| line.ends_paragraph);
+    let count = paragraphs.clone().count();
+    let stopped = paragraphs.filter(|lines| lines.last().is_some_and(|line| line.ends_with_stop));
+    count > 1 && stopped.count() * 2 >= count && lines.len() <= count * MAX_LINES_PER_STANZA
+}
+
+/// Prose with lines of any width: a capital follows each stop, and lower case most other lines.
+fn continues_in_lower_case(lines: &[Line]) -> bool {
+    let starts_in_lower_case = |line: &Line| line.text.starts_with(char::is_lowercase);
+    let open = pairs(lines).filter(|(line, _)| line.is_open());
+    let open_lines = open.clone().count();
+    let continued = open.filter(|(_, next)| starts_in_lower_case(next)).count();
+    let stops = lines.iter().filter(|line| line.ends_with_stop).count();
+    let lower_case_openings =
+        lines.iter().filter(|line| starts_in_lower_case(line)).count() - continued;
+    continued * 2 > open_lines
+        && stops * MAX_LINES_PER_SENTENCE >= open_lines
+        && lower_case_openings * 10 < stops
+}
