@@ -1,134 +1,70 @@
-//! Reading all inputs, and checking what they hold against the limits of the format and of memory.
-
-use std::sync::{Arc, Mutex};
+//! The inputs of a build, texts and models alike, between counting their words and sending their rows.
 
 use ngram_core::raw::Buffer;
-use ngram_core::raw::format::{MAX_TOKENS, MAX_WORDS};
-use ngram_core::raw::parallel::lock;
-use ngram_core::{Model, Settings};
-use ngram_input::{Limits, Tally};
+use ngram_core::{Model, Observer, Settings};
+use ngram_input::Reader;
 
-use crate::error::{Error, Result};
-use crate::ingest::{END, Findings, read_text};
-use crate::interner::{Interner, Words};
-use crate::memory::{Budget, Needs, Shares};
-use crate::merge::MergedModel;
-use crate::rows::Layout;
-use crate::store::{Reader, Store, Writer};
-use crate::system::release_freed_memory;
-use crate::{Observer, Stage};
-
-/// Where an input cannot be read on, the size that the error names has room for this many more
-/// words, of 10 bytes each.
-const UNREAD_WORDS: u64 = 1_000_000;
+use crate::counting::Counting;
+use crate::counting::rows::RowLayout;
+use crate::counting::shuffle::Outbox;
+use crate::counting::windows::send_text_rows;
+use crate::error::Result;
+use crate::memory::MemoryBudget;
+use crate::memory::system::release_freed_memory;
+use crate::merge::{DecodedNode, MergedModel};
+use crate::report::Diagnostics;
+use crate::store::{PageStore, StreamReader};
+use crate::vocabulary::{CountedWords, ReadingTotals, WordCounter};
 
 /// The inputs, read to their end.
 pub(crate) struct Corpus<'a> {
-    pub(crate) words: Words,
-    /// By provisional id.
-    pub(crate) counts: Buffer<u64>,
-    /// The text, as provisional ids.
-    pub(crate) ids: Reader<'a, u32>,
+    /// All texts, as provisional ids.
+    pub(crate) text: StreamReader<'a, u32>,
     pub(crate) models: Vec<MergedModel<'a>>,
-    pub(crate) tokens: u64,
-    pub(crate) units: u64,
-    pub(crate) findings: Findings,
-    pub(crate) shares: Shares,
+    pub(crate) reading: ReadingTotals,
 }
 
 impl<'a> Corpus<'a> {
+    /// Reads the inputs, and counts their words.
     pub(crate) fn read(
         models: Vec<Model>,
-        reader: ngram_input::Reader,
+        texts: Reader,
         settings: &Settings,
-        budget: Budget,
-        store: &'a Store<'a>,
+        budget: MemoryBudget,
+        store: &'a PageStore<'a>,
         observer: &dyn Observer,
-    ) -> Result<Corpus<'a>> {
-        observer.stage(Stage::Reading, reader.total_bytes());
-        store.hold(budget.reading_held_bytes());
-        let interner = Arc::new(Mutex::new(Interner::new(budget)?));
-        let mut counts = Buffer::<u64>::zeroed(budget.most_words() + 1)?;
-        let models = models.into_iter().map(|model| {
-            observer.check()?;
-            MergedModel::read_words(model, budget, store, &interner, &mut counts)
-        });
-        let models = models.collect::<Result<Vec<_>>>()?;
+    ) -> Result<(Corpus<'a>, CountedWords)> {
+        let mut counter = WordCounter::new(budget, store)?;
+        let models = models
+            .into_iter()
+            .map(|model| MergedModel::count_words(model, &mut counter, budget, observer))
+            .collect::<Result<_>>()?;
+        let (text, reading) = counter.add_text(texts, settings, observer)?;
+        let row_bytes = |words| 8 * RowLayout::new(words).limbs(settings.order.get()) as u64;
+        Ok((Corpus { text, models, reading }, counter.finish(row_bytes)?))
+    }
 
-        let reader = reader.within(limits(store, &interner));
-        let mut ids = Writer::new(store);
-        let reading = (settings.text, budget.reading_threads());
-        let findings = read_text(reader, reading, &interner, (&mut ids, &mut counts), observer)
-            .map_err(|error| name_a_size(error, lock(&interner).needs(), budget))?;
-        let interner = Arc::into_inner(interner).expect("the reader has ended");
-        let interner = interner.into_inner().expect("a panic has ended the build");
+    /// Sends the rows of the first pass, on a thread for each of `outboxes`. `final_ids` is by
+    /// provisional id.
+    pub(crate) fn send_rows(
+        self,
+        counting: &Counting<'a>,
+        final_ids: Buffer<u32>,
+        outboxes: &mut [Outbox<'a>],
+    ) -> Result<Diagnostics> {
+        // Meanwhile the decoded levels of models take half of what would cache pages.
+        let cache_bytes = counting.memory.cache_bytes;
+        let decoded_bytes = if self.models.is_empty() { 0 } else { cache_bytes / 2 };
+        counting.store.set_cache_bytes(cache_bytes - decoded_bytes);
+        let combined_rows = send_text_rows(counting, self.text, &final_ids, outboxes)?;
+        let mut diagnostics = Diagnostics { combined_rows, ..Diagnostics::default() };
+        let mut decoded = Buffer::zeroed(decoded_bytes as usize / size_of::<DecodedNode>())?;
+        for model in self.models {
+            model.send_rows(counting, &final_ids, outboxes, &mut decoded, &mut diagnostics)?;
+        }
+        drop(decoded);
+        counting.store.set_cache_bytes(cache_bytes);
         release_freed_memory();
-
-        let needs = interner.needs();
-        let units = counts[END as usize];
-        let tokens: u64 = counts[1..].iter().take(needs.words as usize).sum();
-        if tokens == 0 {
-            return Err(Error::Corpus(describe_emptiness(&findings.tally)));
-        }
-        let row_bytes = Layout::new(needs.words).width(settings.order.get()) as u64 * 8;
-        let needs = Needs { rows: tokens + 2 * units, row_bytes, ..needs };
-        let (words, shares) = fit(interner.finish(), needs, tokens, budget)?;
-        Ok(Corpus { words, counts, ids: ids.finish()?, models, tokens, units, findings, shares })
-    }
-}
-
-/// The reader shares the folder of `store`, and the memory of the vocabulary.
-fn limits(store: &Store<'_>, interner: &Arc<Mutex<Interner>>) -> Limits {
-    let interner = Arc::downgrade(interner);
-    let allows =
-        move |bytes| interner.upgrade().is_some_and(|own| lock(&own).share_with_reader(bytes));
-    Limits { temp_dir: Some(store.spill().folder().into()), allows: Some(Arc::new(allows)) }
-}
-
-/// If the reader was refused memory, adds the bound that would do.
-fn name_a_size(error: Error, so_far: Needs, budget: Budget) -> Error {
-    let Error::Input(input) = &error else { return error };
-    let Some(wanted) = input.wanted_bytes() else { return error };
-    let needs = Needs {
-        words: so_far.words + UNREAD_WORDS,
-        text_bytes: so_far.text_bytes + 10 * UNREAD_WORDS,
-        reader_bytes: wanted.max(so_far.reader_bytes),
-        ..so_far
-    };
-    budget.too_small(needs, format!("this input ({input})"))
-}
-
-/// `words` is `None` if they did not all fit.
-fn fit(words: Option<Words>, needs: Needs, tokens: u64, budget: Budget) -> Result<(Words, Shares)> {
-    if needs.words > MAX_WORDS.into() || needs.rows > MAX_TOKENS {
-        return Err(Error::Corpus(format!(
-            "the corpus is past the limit of {MAX_WORDS} distinct words or {MAX_TOKENS} tokens: \
-             filter it with --remove or --where, or build a model of each part"
-        )));
-    }
-    let what = || format!("a corpus of {tokens} tokens and about {} distinct words", needs.words);
-    match words {
-        Some(words) => Ok((words, budget.shares(needs, what)?)),
-        None => Err(budget.too_small(needs, what())),
-    }
-}
-
-fn describe_emptiness(tally: &Tally) -> String {
-    match tally {
-        Tally { filtered_out: 1.., .. } => format!(
-            "the filters match nothing: no text remains (documents left out: {}); check --where, \
-             --containing and --remove",
-            tally.filtered_out
-        ),
-        Tally { empty_rows: 1.., .. } => {
-            format!(
-                "the input has no tokens: {} rows have an empty text; check --field",
-                tally.empty_rows
-            )
-        }
-        _ => {
-            "the input is empty: it has no tokens to count; check the paths, --tokens and --remove"
-                .into()
-        }
+        Ok(diagnostics)
     }
 }

@@ -3,26 +3,94 @@
 use std::io;
 use std::path::PathBuf;
 
+use ngram_core::raw::format::{MAX_TOKENS, MAX_WORDS};
+use ngram_core::text::option_name::{option, option_with};
+use ngram_input::Tally;
+
 /// An error whose message names the cause and the remedy. After any of them, the file that was at
 /// the output path is untouched.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
-    /// An option has a wrong value, or options contradict each other.
-    #[error("{0}")]
-    Usage(String),
+    /// An option has a wrong value, or does not go with the other options or the inputs.
+    #[error("{} {problem}", option(name))]
+    InvalidOption {
+        /// Its field in [`BuildOptions`](crate::BuildOptions).
+        name: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// There are filters, but only models to read. The result would pass for filtered.
+    #[error(
+        "{}, {} and {} act on text, and no input is text: pass them when you build each part",
+        option("where"),
+        option("containing"),
+        option("remove")
+    )]
+    FiltersWithoutText,
+    /// The output is a folder, a device or `-`.
+    #[error("the output {} is not a file: name one, such as model.ngm", .0.display())]
+    OutputNotAFile(PathBuf),
+    /// The output is a file that is not a model, and would be lost.
+    #[error(
+        "the output {} exists and is not a model: name another file, or remove it first",
+        .0.display()
+    )]
+    OutputNotAModel(PathBuf),
+    /// The output is one of the texts to be read.
+    #[error("the output {} is also a text input: choose another path", .0.display())]
+    OutputIsInput(PathBuf),
     /// A text input could not be read.
     #[error(transparent)]
     Input(#[from] ngram_input::Error),
     /// A model among the inputs could not be read.
     #[error(transparent)]
     Model(#[from] ngram_core::Error),
-    /// The inputs cannot make a model: they are empty, past a limit, or do not merge exactly.
-    #[error("{0}")]
-    Corpus(String),
+    /// Nothing was left to count. The tally says what was left out.
+    #[error("{}", describe_emptiness(.0))]
+    NoTokens(Box<Tally>),
+    /// The corpus has more words or tokens than a model can hold.
+    #[error(
+        "the corpus is past the limit of {MAX_WORDS} distinct words or {MAX_TOKENS} tokens: filter \
+         it with {} or {}, or build a model of each part",
+        option("remove"),
+        option("where")
+    )]
+    CorpusTooLarge,
+    /// A model among the inputs has lost counts, which a merge needs.
+    #[error(
+        "{} cannot be merged exactly: it was built with {}, which drops counts. Build the parts \
+         without it, and pass it when you merge them",
+        path.display(),
+        option(built_with)
+    )]
+    IncompleteModel {
+        /// The model.
+        path: PathBuf,
+        /// The option that dropped them.
+        built_with: &'static str,
+    },
+    /// A model among the inputs was built with other settings than the new one is to have.
+    #[error(
+        "{} cannot be merged exactly: its {setting} is {found}, but that of the options or of the \
+         first model is {wanted}. Build all parts with the same options",
+        path.display()
+    )]
+    SettingsDiffer {
+        /// The model.
+        path: PathBuf,
+        /// The setting, in words.
+        setting: String,
+        /// Its value in the model.
+        found: String,
+        /// Its value in the new model.
+        wanted: String,
+    },
     /// The bound on memory is too small for this corpus.
     #[error(
-        "{} MiB of memory is too little for {what}: pass --memory {}M or more",
-        bound >> 20, enough >> 20
+        "{} MiB of memory is too little for {what}: pass {} or more",
+        bound >> 20,
+        option_with("memory", format_args!("{}M", enough >> 20))
     )]
     Memory {
         /// The bound, in bytes.
@@ -33,10 +101,13 @@ pub enum Error {
         what: String,
     },
     /// The system refused to reserve memory.
-    #[error("cannot reserve memory: {0}; pass a smaller --memory")]
+    #[error("cannot reserve memory: {0}; pass a smaller {memory}", memory = option("memory"))]
     Reserve(io::Error),
     /// The model could not be written.
-    #[error("cannot write {}: {cause}; choose a folder that exists, is writable and has room", path.display())]
+    #[error(
+        "cannot write {}: {cause}; choose a folder that exists, is writable and has room",
+        path.display()
+    )]
     Output {
         /// The output path.
         path: PathBuf,
@@ -45,9 +116,11 @@ pub enum Error {
     },
     /// A temporary file could not be written or read.
     #[error(
-        "cannot use temporary files in {}: {cause}; pass a writable --temp-dir with enough room, or \
-         a larger --memory",
-        folder.display()
+        "cannot use temporary files in {}: {cause}; pass a writable {} with enough room, or a \
+         larger {}",
+        folder.display(),
+        option("temp_dir"),
+        option("memory")
     )]
     Temporary {
         /// Their folder.
@@ -65,8 +138,17 @@ impl Error {
     pub fn is_usage(&self) -> bool {
         match self {
             Error::Input(error) => error.is_usage(),
-            _ => matches!(self, Error::Usage(_)),
+            Error::InvalidOption { .. }
+            | Error::FiltersWithoutText
+            | Error::OutputNotAFile(_)
+            | Error::OutputNotAModel(_)
+            | Error::OutputIsInput(_) => true,
+            _ => false,
         }
+    }
+
+    pub(crate) fn invalid_option(name: &'static str, problem: impl Into<String>) -> Error {
+        Error::InvalidOption { name, problem: problem.into() }
     }
 }
 
@@ -81,5 +163,30 @@ impl From<ngram_core::raw::NoMemory> for Error {
 impl From<ngram_core::Cancelled> for Error {
     fn from(_: ngram_core::Cancelled) -> Error {
         Error::Cancelled
+    }
+}
+
+fn describe_emptiness(tally: &Tally) -> String {
+    if tally.filtered_out > 0 {
+        format!(
+            "the filters match nothing: no text remains (documents left out: {}); check {}, {} and \
+             {}",
+            tally.filtered_out,
+            option("where"),
+            option("containing"),
+            option("remove")
+        )
+    } else if tally.empty_rows > 0 {
+        let rows = tally.empty_rows;
+        format!(
+            "the input has no tokens: {rows} rows have an empty text; check {}",
+            option("field")
+        )
+    } else {
+        format!(
+            "the input is empty: it has no tokens to count; check the paths, {} and {}",
+            option("tokens"),
+            option("remove")
+        )
     }
 }

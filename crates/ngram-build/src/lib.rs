@@ -12,34 +12,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `docs/architecture.md` follows the data through the stages.
+//! [`build`] runs two steps, each with a module: `vocabulary` turns text into word ids, and
+//! `counting` turns those into the levels of the model. `merge` lets a model stand in for its text.
+//! All keep what waits in a `store`, within the budget of `memory`. `docs/architecture.md` follows a
+//! small corpus through them.
 
-mod assemble;
 mod corpus;
+mod counting;
 mod error;
-mod ingest;
-mod interner;
-mod levels;
 mod memory;
 mod merge;
-mod nodes;
 mod options;
 mod output;
-mod packing;
 mod pipeline;
-mod plan;
-mod ranking;
-mod rows;
-mod scan;
-mod shuffle;
-mod spill;
+mod report;
 mod store;
-mod system;
-mod windows;
+mod vocabulary;
 
 pub use error::Error;
-pub use memory::parse_size;
+pub use memory::{ParseSizeError, parse_size};
 pub use ngram_core::{Observer, Stage};
 pub use ngram_input::{ReadOptions, Source, Tally};
 pub use options::BuildOptions;
-pub use pipeline::{Report, build};
+pub use pipeline::build;
+pub use report::{Diagnostics, Report};

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use ngram_core::text::option_name::option;
 use ngram_core::text::{TOKENIZER_VERSION, TextSettings, Tokens, Unit};
 use ngram_core::{Model, Order, Settings};
 use ngram_input::{ReadOptions, Source};
@@ -11,7 +12,7 @@ use crate::error::{Error, Result};
 
 const DEFAULT_ORDER: Order = Order::new(5).unwrap();
 
-/// The options of `ngram-build`. Models among the inputs give the defaults of the first four.
+/// How to build. A model among the inputs gives the defaults for the order and the rules for text.
 #[derive(Clone, Debug, Default)]
 pub struct BuildOptions {
     /// The longest n-gram to store; by default 5.
@@ -39,9 +40,11 @@ pub struct BuildOptions {
 impl BuildOptions {
     /// The settings of the new model, with which all `models` must agree.
     pub(crate) fn settings(&self, models: &[Model]) -> Result<Settings> {
-        if self.max_vocab == Some(0) || self.threads == Some(0) {
-            let option = if self.threads == Some(0) { "--threads" } else { "--max-vocab" };
-            return Err(Error::Usage(format!("{option} must be at least 1")));
+        if self.threads == Some(0) {
+            return Err(Error::invalid_option("threads", "must be at least 1"));
+        }
+        if self.max_vocab == Some(0) {
+            return Err(Error::invalid_option("max_vocab", "must be at least 1"));
         }
         let first = models.first().map(Model::settings);
         let order = self.order.or(first.map(|model| model.order)).unwrap_or(DEFAULT_ORDER);
@@ -69,11 +72,7 @@ impl BuildOptions {
     pub(crate) fn check_filters(&self, texts: &[Source]) -> Result<()> {
         let ReadOptions { filters, containing, remove, .. } = &self.read;
         if texts.is_empty() && filters.len() + containing.len() + remove.len() > 0 {
-            return Err(Error::Usage(
-                "--where, --containing and --remove act on text, and no input is text: pass them \
-                 when you build each part"
-                    .into(),
-            ));
+            return Err(Error::FiltersWithoutText);
         }
         Ok(())
     }
@@ -83,7 +82,10 @@ impl BuildOptions {
         let problem = if self.prune.len() > order.get() {
             format!("has {} values, but the order is {order}", self.prune.len())
         } else if self.prune.first().is_some_and(|&first| first > 0) {
-            "must start with 0, as in 0,1: to drop rare words, pass --max-vocab".into()
+            format!(
+                "must start with 0, as in 0,1: to drop rare words, pass {}",
+                option("max_vocab")
+            )
         } else if !self.prune.is_sorted() {
             "values may not fall from one order to the next".into()
         } else {
@@ -92,38 +94,43 @@ impl BuildOptions {
             thresholds.resize(if last > 0 { order.get() } else { 0 }, last);
             return Ok(thresholds);
         };
-        Err(Error::Usage(format!("--prune {problem}")))
+        Err(Error::invalid_option("prune", problem))
     }
 }
 
 fn check_mergeable(model: &Model, wanted: &Settings) -> Result<()> {
-    let (path, own) = (model.path().display(), model.settings());
-    if !own.is_complete() {
-        let option = if own.is_pruned() { "--prune" } else { "--max-vocab" };
-        return Err(Error::Corpus(format!(
-            "{path} cannot be merged exactly: it was built with {option}, which drops counts. \
-             Build the parts without it, and pass it when you merge them"
-        )));
+    let found = model.settings();
+    if !found.is_complete() {
+        let built_with = if found.is_pruned() { "prune" } else { "max_vocab" };
+        return Err(Error::IncompleteModel { path: model.path().into(), built_with });
     }
-    let agree = |what: &str, own: &dyn Display, wanted: &dyn Display| {
-        if own.to_string() == wanted.to_string() {
-            return Ok(());
+    let pairs = describe_settings(found).into_iter().zip(describe_settings(wanted));
+    for ((setting, found), (_, wanted)) in pairs {
+        if found != wanted {
+            return Err(Error::SettingsDiffer {
+                path: model.path().into(),
+                setting,
+                found,
+                wanted,
+            });
         }
-        Err(Error::Corpus(format!(
-            "{path} cannot be merged exactly: its {what} is {own}, but that of the options or of \
-             the first model is {wanted}. Build all parts with the same options"
-        )))
+    }
+    Ok(())
+}
+
+/// The settings on which merged models must agree, each in words and with its value.
+fn describe_settings(settings: &Settings) -> Vec<(String, String)> {
+    let text = &settings.text;
+    let described = |words: &str, name: &str, value: &dyn Display| {
+        (format!("{words} ({})", option(name)), value.to_string())
     };
-    let switch = |on: bool| if on { "on" } else { "off" };
-    agree("order (--order)", &own.order, &wanted.order)?;
-    agree("tokenizer (--tokens)", &own.text.tokens, &wanted.text.tokens)?;
-    agree(
-        "case folding (--lowercase)",
-        &switch(own.text.lowercase),
-        &switch(wanted.text.lowercase),
-    )?;
-    agree("unit (--unit)", &own.text.unit, &wanted.text.unit)?;
-    agree("tokenizer version", &own.tokenizer_version, &wanted.tokenizer_version)
+    vec![
+        described("order", "order", &settings.order),
+        described("tokenizer", "tokens", &text.tokens),
+        described("case folding", "lowercase", &if text.lowercase { "on" } else { "off" }),
+        described("unit", "unit", &text.unit),
+        ("tokenizer version".into(), settings.tokenizer_version.to_string()),
+    ]
 }
 
 #[cfg(test)]

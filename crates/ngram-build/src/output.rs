@@ -29,22 +29,16 @@ impl Destination {
             || is_folder_name
             || path.metadata().is_ok_and(|found| !found.is_file())
         {
-            let path = path.display();
-            return Err(Error::Usage(format!(
-                "the output {path} is not a file: name one, as in -o model.ngm"
-            )));
+            return Err(Error::OutputNotAFile(path.into()));
         }
-        // After `-o *.txt`, or with the arguments swapped, the output is somebody's corpus.
-        let is_foreign = path.metadata().is_ok_and(|found| found.len() > 0)
+        // With the arguments swapped, or a shell pattern for the output, this is somebody's corpus.
+        let is_other_file = path.metadata().is_ok_and(|found| found.len() > 0)
             && path.extension().is_none_or(|extension| extension != "ngm")
             && !ngram_input::is_model(path);
-        if is_foreign {
-            return Err(Error::Usage(format!(
-                "the output {} exists and is not a model: name another file, or remove it first",
-                path.display()
-            )));
+        if is_other_file {
+            return Err(Error::OutputNotAModel(path.into()));
         }
-        let trial = Replacement::begin(path).map_err(failure(path))?;
+        let trial = Replacement::begin(path).map_err(output_error(path))?;
         Ok(Destination { path: path.into(), folder: trial.partial_path().with_file_name("") })
     }
 
@@ -60,32 +54,34 @@ impl Destination {
     ) -> Result<Output> {
         let start = || {
             let file = Replacement::begin(&self.path)?;
-            let buffered =
-                WholePages { file: file.file().try_clone()?, page: Vec::with_capacity(HUGE_PAGE) };
+            let buffered = HugePageWriter {
+                file: file.file().try_clone()?,
+                page: Vec::with_capacity(HUGE_PAGE),
+            };
             Ok((ModelWriter::new(buffered, settings.clone(), words)?, file))
         };
-        let (writer, file) = start().map_err(failure(&self.path))?;
+        let (writer, file) = start().map_err(output_error(&self.path))?;
         Ok(Output { writer, file, path: self.path })
     }
 }
 
-fn failure(path: &Path) -> impl Fn(io::Error) -> Error + Copy {
+fn output_error(path: &Path) -> impl Fn(io::Error) -> Error + Copy {
     move |cause| Error::Output { path: path.into(), cause }
 }
 
 /// A model being written. Dropping it removes the partial file.
 pub(crate) struct Output {
-    writer: ModelWriter<WholePages>,
+    writer: ModelWriter<HugePageWriter>,
     file: Replacement,
     path: PathBuf,
 }
 
 impl Output {
-    /// The writer, and what to make of its errors.
+    /// The writer, and the function that turns its errors into those of a build.
     pub(crate) fn writer(
         &mut self,
-    ) -> (&mut ModelWriter<WholePages>, impl Fn(io::Error) -> Error + Copy) {
-        (&mut self.writer, failure(&self.path))
+    ) -> (&mut ModelWriter<HugePageWriter>, impl Fn(io::Error) -> Error + Copy) {
+        (&mut self.writer, output_error(&self.path))
     }
 
     /// Lets the disk work while the passes do.
@@ -96,24 +92,24 @@ impl Output {
     /// Ends the model and gives it its name.
     pub(crate) fn commit(self, totals: Totals, observer: &dyn Observer) -> Result<Model> {
         let Output { writer, file, path } = self;
-        writer.finish(totals).and_then(|_| file.file().sync_all()).map_err(failure(&path))?;
+        writer.finish(totals).and_then(|_| file.file().sync_all()).map_err(output_error(&path))?;
         // The sync may have taken long, and this is the last moment to keep the old model.
         observer.check()?;
         // Opened now, it is this build's model even if another replaces it at once.
         let model = Model::open(file.partial_path())?;
-        file.commit().map_err(failure(&path))?;
+        file.commit().map_err(output_error(&path))?;
         Ok(model)
     }
 }
 
 /// Writes a huge page at a time. The system can then cache the model in huge pages, which spares
 /// its readers most of their page faults.
-pub(crate) struct WholePages {
+pub(crate) struct HugePageWriter {
     file: File,
     page: Vec<u8>,
 }
 
-impl Write for WholePages {
+impl Write for HugePageWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.page.len() == HUGE_PAGE {
             self.flush()?;
@@ -130,7 +126,7 @@ impl Write for WholePages {
     }
 }
 
-impl Seek for WholePages {
+impl Seek for HugePageWriter {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.flush()?;
         self.file.seek(to)

@@ -66,5 +66,5 @@ pub fn build<'py>(
 
 /// A number of bytes, or a size such as `512M`.
 fn size(value: &Bound<'_, PyAny>) -> PyResult<u64> {
-    parse_size(value.str()?.to_str()?).map_err(PyValueError::new_err)
+    parse_size(value.str()?.to_str()?).map_err(|error| PyValueError::new_err(error.to_string()))
 }

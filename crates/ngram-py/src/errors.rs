@@ -55,10 +55,10 @@ impl Exception for ngram_build::Error {
         match self {
             Self::Input(error) => error.exception(),
             Self::Model(error) => error.exception(),
-            Self::Usage(_) | Self::Corpus(_) => PyValueError::new_err(message),
             Self::Memory { .. } | Self::Reserve(_) => PyMemoryError::new_err(message),
             Self::Output { cause, .. } | Self::Temporary { cause, .. } => system(&cause, message),
             Self::Cancelled => PyKeyboardInterrupt::new_err(message),
+            _ => PyValueError::new_err(message),
         }
     }
 }

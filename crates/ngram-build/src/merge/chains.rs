@@ -1,47 +1,57 @@
-//! A batch of rows whose words and keys are taken apart, so that each step is a short loop.
+//! A batch of rows, taken apart into columns so that each step of spelling is one short loop.
 
-use ngram_core::Order;
-
-use super::subtree::Subtree;
-use crate::rows::Layout;
+use super::subtrees::Subtrees;
+use crate::counting::rows::RowLayout;
 
 /// The rows that go down the levels together.
-pub(super) const CHAINS: usize = 512;
+pub(super) const BATCH_CHAINS: usize = 512;
 
-/// Each row has a chain: the words found so far, then the keys that follow the last of them.
+/// A row's *chain* is the part of its n-gram that is being spelled: some of the model's own word
+/// ids, then keys, as in the example of [`merge`](super). All chains of a batch have the same shape.
 pub(super) struct Chains<const W: usize> {
-    links: Vec<[u32; CHAINS]>,
-    /// How many links a chain has, and how many of them are words.
-    length: usize,
-    words: usize,
-    /// The final ids of the words before each chain.
-    rests: [[u64; W]; CHAINS],
-    weights: [u64; CHAINS],
+    /// For each position in a chain, what each row has there.
+    columns: Vec<[u32; BATCH_CHAINS]>,
+    chain_length: usize,
+    /// How many of a chain's first positions are words.
+    spelled_words: usize,
+    /// For each row, the final ids of the words before its chain.
+    earlier_words: [[u64; W]; BATCH_CHAINS],
+    weights: [u64; BATCH_CHAINS],
     rows: usize,
 }
 
 impl<const W: usize> Chains<W> {
-    pub(super) fn new(order: Order) -> Self {
-        let (links, rests, weights) = (vec![[0; _]; order.get()], [[0; _]; _], [0; _]);
-        Chains { links, length: 0, words: 0, rests, weights, rows: 0 }
+    pub(super) fn new(order: usize) -> Self {
+        Chains {
+            columns: vec![[0; _]; order],
+            chain_length: 0,
+            spelled_words: 0,
+            earlier_words: [[0; _]; _],
+            weights: [0; _],
+            rows: 0,
+        }
     }
 
-    /// Takes up to [`CHAINS`] `rows`, each with its weight. Their first `length` fields are a word of
-    /// the model and keys.
+    /// Takes up to [`BATCH_CHAINS`] `rows`, each with its weight. Their first `chain_length` fields
+    /// are a word of the model and then keys.
     #[inline(always)]
     pub(super) fn load(
         &mut self,
-        layout: Layout,
+        layout: RowLayout,
         rows: impl ExactSizeIterator<Item = ([u64; W], u64)>,
-        length: usize,
+        chain_length: usize,
     ) {
-        (self.rows, self.length, self.words) = (rows.len(), length, length.min(1));
-        for (row, (rest, weight)) in rows.zip(self.rests.iter_mut().zip(&mut self.weights)) {
-            (*rest, *weight) = row;
+        self.rows = rows.len();
+        self.chain_length = chain_length;
+        self.spelled_words = chain_length.min(1);
+        let slots = self.earlier_words.iter_mut().zip(&mut self.weights);
+        for (row, (fields, weight)) in rows.zip(slots) {
+            (*fields, *weight) = row;
         }
-        for links in &mut self.links[..length] {
-            for (link, rest) in links.iter_mut().zip(&mut self.rests[..self.rows]) {
-                (*link, *rest) = (layout.first(rest), layout.rest(*rest));
+        for column in &mut self.columns[..chain_length] {
+            for (cell, fields) in column.iter_mut().zip(&mut self.earlier_words[..self.rows]) {
+                *cell = layout.first_field(fields);
+                *fields = layout.without_first_field(*fields);
             }
         }
     }
@@ -49,44 +59,44 @@ impl<const W: usize> Chains<W> {
     /// The keys left in each chain.
     #[inline(always)]
     pub(super) fn keys(&self) -> usize {
-        self.length - self.words
+        self.chain_length - self.spelled_words
     }
 
     /// Follows the keys down from each chain's last word, which turns the first of them into a word.
     #[inline(always)]
-    pub(super) fn step<S: Subtree>(&mut self, subtree: S) {
-        let (words, keys) = self.links[..self.length].split_at_mut(self.words);
-        let places = &mut [S::Place::default(); CHAINS][..self.rows];
-        for (place, &word) in places.iter_mut().zip(&words[self.words - 1]) {
-            *place = subtree.root(word);
+    pub(super) fn spell_next_word<S: Subtrees>(&mut self, subtrees: S) {
+        let (words, keys) = self.columns[..self.chain_length].split_at_mut(self.spelled_words);
+        let children = &mut [S::Children::default(); BATCH_CHAINS][..self.rows];
+        for (children, &word) in children.iter_mut().zip(&words[self.spelled_words - 1]) {
+            *children = subtrees.children_of_word(word);
         }
         for (depth, keys) in (1..).zip(keys) {
-            subtree.descend(depth, places, keys);
+            subtrees.descend(depth, children, keys);
         }
-        self.words += 1;
+        self.spelled_words += 1;
     }
 
-    /// The rows again, with their weights. All words have become their `finals`, except a last one
-    /// that keys follow.
+    /// The rows again, with their weights. The words have become final ids, latest first, except
+    /// that a last word which keys still follow comes before them all, with those keys.
     #[inline(always)]
     pub(super) fn rows(
         &mut self,
-        layout: Layout,
-        finals: &[u32],
+        layout: RowLayout,
+        final_ids: &[u32],
     ) -> impl Iterator<Item = ([u64; W], u64)> + Clone {
-        let settled = self.words - usize::from(self.keys() > 0);
-        let (words, chain) = self.links[..self.length].split_at_mut(settled);
-        for words in words.iter_mut() {
-            for word in &mut words[..self.rows] {
-                *word = finals.get(*word as usize).copied().unwrap_or_default();
+        let finished_words = self.spelled_words - usize::from(self.keys() > 0);
+        let (words, chain) = self.columns[..self.chain_length].split_at_mut(finished_words);
+        for column in words.iter_mut() {
+            for word in &mut column[..self.rows] {
+                *word = final_ids.get(*word as usize).copied().unwrap_or_default();
             }
         }
-        let rests = &mut self.rests[..self.rows];
-        for links in words.iter().chain(chain.iter().rev()) {
-            for (rest, &link) in rests.iter_mut().zip(links) {
-                *rest = layout.prepend(link, *rest);
+        let rows = &mut self.earlier_words[..self.rows];
+        for column in words.iter().chain(chain.iter().rev()) {
+            for (row, &cell) in rows.iter_mut().zip(column) {
+                *row = layout.prepend_field(cell, *row);
             }
         }
-        rests.iter().copied().zip(self.weights.iter().copied())
+        rows.iter().copied().zip(self.weights.iter().copied())
     }
 }

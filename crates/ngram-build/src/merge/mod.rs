@@ -1,158 +1,186 @@
 //! Models as inputs. In: a model's longest n-grams, sorted. Out: the rows that its text gave.
 //!
 //! Each token of the text ended one n-gram of the model's order, or a shorter one that opens with
-//! the start marker, so these n-grams and their counts are the rows. But a model stores keys, and
-//! only an n-gram's first two words are at hand. The next is found under the second word, along
-//! with keys for the rest; so a row goes from word to word, one pass each, and a pass reads the
-//! model in order instead of at random. The levels that fit in memory are decoded whole, and each
-//! spares a pass.
+//! the start marker. So these n-grams, weighted by their counts, are the text's windows. But a model
+//! stores keys, not words, and a [`traversal`] gives only an n-gram's first word and then its keys:
+//!
+//! ```text
+//! a  key(a b)  key(a b c)  key(a b c d)      as stored; key(a b) is the id of b
+//! a  b         key(b c)    key(b c d)        after following the last two keys down from b
+//! a  b         c           key(c d)          after following the last key down from c
+//! ```
+//!
+//! That is [`spelling`]. The first levels are decoded whole if they fit in memory ([`subtrees`]),
+//! and keys are then followed at once. For each level that does not fit, the rows take one *spelling
+//! pass*, in which they are sent to their latest word, so that the model is read in order.
 
 mod chains;
-mod ledger;
-mod mapped;
-mod subtree;
-mod unpack;
-mod walk;
+mod consistency;
+mod residency;
+mod spelling;
+mod subtrees;
+mod traversal;
 
-use std::ops::Range;
-use std::sync::Mutex;
-
-use ngram_core::raw::format::hash_word;
-use ngram_core::raw::parallel::{lock, ordered};
+use ngram_core::raw::parallel::ordered;
 use ngram_core::raw::{Buffer, Cursor, Node};
-use ngram_core::text::{MAX_TOKEN_BYTES, Token};
-use ngram_core::{Model, WordId};
+use ngram_core::text::MAX_TOKEN_BYTES;
+use ngram_core::{Model, Observer, WordId};
 
-use self::ledger::Ledger;
-use self::mapped::Mapped;
-use self::subtree::Table;
-pub(crate) use self::subtree::TableNode;
-use self::unpack::{Unpacker, advance_rows, start_rows};
+use self::consistency::RowChecksums;
+use self::residency::BoundedModel;
+use self::spelling::Speller;
+pub(crate) use self::subtrees::DecodedNode;
+use self::subtrees::DecodedSubtrees;
+use crate::counting::Counting;
+use crate::counting::packing::Packing;
+use crate::counting::partition::Partition;
+use crate::counting::shuffle::{Mail, Outbox};
 use crate::error::Result;
-use crate::ingest::END;
-use crate::interner::Interner;
-use crate::memory::Budget;
-use crate::packing::Packing;
-use crate::pipeline::Counting;
-use crate::plan::Plan;
-use crate::rows::for_width;
-use crate::shuffle::{Mail, Outbox};
-use crate::store::{Reader, Store, Writer};
-use crate::system::mapped_bytes;
+use crate::memory::MemoryBudget;
+use crate::report::Diagnostics;
+use crate::store::StreamReader;
+use crate::vocabulary::WordCounter;
 
-/// A model among the inputs.
+/// A model among the inputs, whose words have been counted.
 pub(crate) struct MergedModel<'a> {
     model: Model,
-    ceiling: u64,
+    /// See [`BoundedModel`].
+    max_mapped_bytes: u64,
     /// The provisional id of each of its words.
-    ids: Reader<'a, u32>,
+    provisional_ids: StreamReader<'a, u32>,
 }
 
 impl<'a> MergedModel<'a> {
-    /// Verifies `model`, and adds its words and their counts to those of the build.
-    pub(crate) fn read_words(
+    /// Verifies `model`, and adds its words to `counter`.
+    pub(crate) fn count_words(
         model: Model,
-        budget: Budget,
-        store: &'a Store<'a>,
-        interner: &Mutex<Interner>,
-        counts: &mut [u64],
+        counter: &mut WordCounter<'a>,
+        budget: MemoryBudget,
+        observer: &dyn Observer,
     ) -> Result<MergedModel<'a>> {
-        // Half the allowance is for what is touched between two looks.
-        let ceiling = mapped_bytes().unwrap_or(0) + budget.mapped_bytes() / 2;
-        let mapped = Mapped::new(&model, ceiling, &());
-        let (mut interner, mut ids) = (lock(interner), Writer::new(store));
-        model.verify_in_steps(|| mapped.trim())?;
-        let (vocabulary, mut unigrams) =
-            (model.vocabulary(), Cursor::new(&model.levels()[0], Node(0)));
-        let (mut batch, ends, mut tokens) = (Vec::new(), unigrams.next(true).count, 0);
-        for first in (1..=vocabulary.words()).step_by(64) {
-            for own in first..=vocabulary.words().min(first + 63) {
-                let word = vocabulary.word(WordId(own));
-                if word.is_empty() || word.len() > MAX_TOKEN_BYTES {
-                    return Err(model.damaged("vocabulary").into());
-                }
-                batch.push((word, hash_word(Token::new(word))));
+        observer.check()?;
+        let max_mapped_bytes = residency::max_mapped_bytes(budget);
+        let bounded = BoundedModel::new(&model, max_mapped_bytes, observer);
+        model.verify_in_steps(|| bounded.release_if_over_bound())?;
+
+        let vocabulary = model.vocabulary();
+        let mut unigrams = Cursor::new(&model.levels()[0], Node(0));
+        let end_markers = unigrams.next(true).count;
+        let mut uncounted_tokens = model.tokens();
+        let words = (1..=vocabulary.words()).map(|id| {
+            let word = vocabulary.word(WordId(id));
+            if word.is_empty() || word.len() > MAX_TOKEN_BYTES {
+                return Err(model.damaged("vocabulary").into());
             }
-            interner.prefetch(batch.iter().map(|word| word.1));
-            mapped.pause(batch.len())?;
-            for (word, hash) in batch.drain(..) {
-                let id = interner.intern(word, hash)?;
-                let count = unigrams.next(true).count;
-                tokens += count;
-                if tokens > model.tokens() {
-                    return Err(mapped.damaged());
-                }
-                counts[id as usize] += count;
-                ids.push(id)?;
-            }
-        }
-        let markers = [ends, unigrams.next(true).count];
+            let count = unigrams.next(true).count;
+            uncounted_tokens =
+                uncounted_tokens.checked_sub(count).ok_or_else(|| bounded.damaged())?;
+            bounded.note_nodes_read(1)?;
+            Ok((word, count))
+        });
+        let provisional_ids = counter.add_counted(model.units(), words)?;
+        let start_markers = unigrams.next(true).count;
         let has_unknown = model.unigram(vocabulary.unknown()).is_some();
-        if tokens != model.tokens() || markers != [model.units(); 2] || has_unknown {
-            return Err(mapped.damaged());
+        if uncounted_tokens > 0 || [end_markers, start_markers] != [model.units(); 2] || has_unknown
+        {
+            return Err(bounded.damaged());
         }
-        counts[END as usize] += model.units();
         model.release_pages();
-        Ok(MergedModel { model, ceiling, ids: ids.finish()? })
+        Ok(MergedModel { model, max_mapped_bytes, provisional_ids })
     }
 
-    /// Sends the model's rows to `outboxes`, and decodes its levels into `memory`.
-    pub(crate) fn send_windows(
+    /// Sends the model's rows, on a thread for each of `outboxes`. Levels are decoded into `memory`.
+    pub(crate) fn send_rows(
         self,
         counting: &Counting<'a>,
-        finals: &[u32],
+        final_ids: &[u32],
         outboxes: &mut [Outbox<'a>],
-        mut memory: &mut [TableNode],
+        mut memory: &mut [DecodedNode],
+        diagnostics: &mut Diagnostics,
     ) -> Result<()> {
-        let (model, order) = (&self.model, counting.settings.order.get());
-        let mut unigrams = Cursor::new(&model.levels()[0], Node(0));
-        let counts = (0..model.levels()[0].len() as usize).map(|_| unigrams.next(true).count);
-        let plan = Plan::new(Buffer::collect(counts)?, counting.range_rows, counting.threads)?;
-        let mut own_finals = Buffer::zeroed(plan.counts.len())?;
-        let mut slots = own_finals[1..].iter_mut();
-        self.ids.for_each(|ids| {
-            ids.iter().zip(&mut slots).for_each(|(&id, slot)| *slot = finals[id as usize]);
-            Ok(())
-        })?;
-        let mapped = || Mapped::new(model, self.ceiling, counting.observer);
-        let mut readers: Vec<_> = outboxes.iter().map(|_| mapped()).collect();
-        let whole = &Table::of_first_levels(&mut memory, &mut readers, &plan)?;
-        let each = memory.len() / outboxes.len();
-        let range_table = |_| Table::new(memory.split_off_mut(..each).expect("it is a share"));
-        let mut tables: Vec<_> = outboxes.iter().map(range_table).collect();
-        let (width, mut mail) = (counting.layout.width(order), None);
-        let mut ledgers = vec![Ledger::new(counting); outboxes.len()];
-        let packings =
-            plan.ranges.iter().map(|words| Packing::new(counting.layout.bytes(order), words));
-        // The first pass starts the rows, and each later one takes a key off them.
-        for keys in (whole.depth().max(1)..order.max(2)).rev() {
-            let unpackers = outboxes.iter_mut().zip(&mut ledgers).map(|(done, ledger)| Unpacker {
+        let MergedModel { model, max_mapped_bytes, provisional_ids } = self;
+        let order = counting.order();
+        let threads = outboxes.len();
+        let partition = Partition::for_threads(unigram_counts(&model)?, counting.memory)?;
+        let final_ids = final_ids_of_own(provisional_ids, final_ids, &partition)?;
+        let bounded = || BoundedModel::new(&model, max_mapped_bytes, counting.observer);
+
+        let mut decoders: Vec<_> = (0..threads).map(|_| bounded()).collect();
+        let first_levels =
+            DecodedSubtrees::of_all_words(&mut memory, &mut decoders, order, &partition)?;
+        let nodes_per_thread = memory.len() / threads;
+        let mut range_subtrees: Vec<_> = (0..threads)
+            .map(|_| memory.split_off_mut(..nodes_per_thread).expect("it is an equal share"))
+            .map(DecodedSubtrees::new)
+            .collect();
+        let mut checksums = vec![RowChecksums::new(counting); threads];
+        let row_bytes = counting.layout.bytes(order);
+        let packings = partition.ranges.iter().map(|words| Packing::new(row_bytes, words));
+
+        // The first round starts the rows. Each later one is a spelling pass, which takes a key off
+        // them, until `first_levels` is deep enough for the keys that are left.
+        let mut mail = None;
+        for max_keys in (first_levels.depth().max(1)..order.max(2)).rev() {
+            let parts = outboxes.iter_mut().zip(&mut checksums).zip(&mut range_subtrees);
+            let spellers = parts.map(|((spelled, checksums), range_subtrees)| Speller {
                 counting,
-                mapped: mapped(),
-                plan: &plan,
-                finals: &own_finals,
-                whole,
-                done,
-                ledger,
-                unstarted: model.tokens() + 2 * model.units(),
-                onward: Outbox::new(counting.store, packings.clone()),
+                model: bounded(),
+                partition: &partition,
+                final_ids: &final_ids,
+                first_levels: &first_levels,
+                range_subtrees,
+                spelled,
+                unspelled: Outbox::new(counting.store, packings.clone()),
+                checksums,
+                unstarted_weight: model.tokens() + 2 * model.units(),
+                undecoded_ranges: 0,
             });
-            let mut workers: Vec<_> = unpackers.zip(&mut tables).collect();
-            let work = |(unpacker, table): &mut (Unpacker<'_, 'a>, &mut Table<'_>),
-                        ranges: &Range<usize>| {
-                ranges.clone().try_for_each(|range| match &mail {
-                    None => for_width!(width, start_rows(unpacker, range)),
-                    Some(mail) => {
-                        for_width!(width, advance_rows(unpacker, (mail, keys), table, range))
-                    }
-                })
-            };
-            ordered(plan.jobs.iter(), &mut workers, usize::MAX, work, |()| Ok(()))?;
-            mail = Some(Mail::collect(workers.into_iter().map(|worker| worker.0.onward))?);
+            let mut spellers: Vec<_> = spellers.collect();
+            ordered(
+                partition.jobs.iter().cloned(),
+                &mut spellers,
+                usize::MAX,
+                |speller, mut ranges| {
+                    ranges.try_for_each(|range| match &mail {
+                        None => speller.start_rows(range),
+                        Some(mail) => speller.spell_next_word(range, mail, max_keys),
+                    })
+                },
+                |()| Ok(()),
+            )?;
+            diagnostics.spelling_passes += u64::from(mail.is_some());
+            diagnostics.undecoded_ranges +=
+                spellers.iter().map(|speller| speller.undecoded_ranges).sum::<u64>();
+            mail = Some(Mail::collect(spellers.into_iter().map(|speller| speller.unspelled))?);
         }
-        let ids =
-            own_finals[..plan.start() as usize].iter().copied().chain([counting.plan.start()]);
-        let balances = Ledger::balances(&ledgers, ids.zip(plan.counts.iter().copied()));
-        if balances { Ok(()) } else { Err(model.damaged("n-grams").into()) }
+
+        let words = final_ids[..partition.start_marker() as usize].iter().copied();
+        let ids = words.chain([counting.partition.start_marker()]);
+        let counts = ids.zip(partition.word_counts.iter().copied());
+        if !RowChecksums::are_consistent(&checksums, counts) {
+            return Err(bounded().damaged());
+        }
+        Ok(())
     }
+}
+
+fn unigram_counts(model: &Model) -> Result<Buffer<u64>> {
+    let level = &model.levels()[0];
+    let mut unigrams = Cursor::new(level, Node(0));
+    Ok(Buffer::collect((0..level.len() as usize).map(|_| unigrams.next(true).count))?)
+}
+
+/// The final id of each of the model's own ids, but the start marker's.
+fn final_ids_of_own(
+    provisional_ids: StreamReader<'_, u32>,
+    final_ids: &[u32],
+    partition: &Partition,
+) -> Result<Buffer<u32>> {
+    let mut of_own = Buffer::zeroed(partition.word_counts.len())?;
+    let mut slots = of_own[1..].iter_mut();
+    provisional_ids.for_each_page(|ids| {
+        ids.iter().zip(&mut slots).for_each(|(&id, slot)| *slot = final_ids[id as usize]);
+        Ok(())
+    })?;
+    Ok(of_own)
 }

@@ -103,7 +103,8 @@ fn a_corpus_that_spills() {
 /// A row holds a weight below 2^20, and a waiting n-gram has a short form for counts below 2^18.
 #[test]
 fn counts_past_the_limits_of_a_row() {
-    check(&("a a a a a a a a a a\n".repeat(160_000) + "a b\nb a a\n"), &spaced(3));
+    let report = check(&("a a a a a a a a a a\n".repeat(160_000) + "a b\nb a a\n"), &spaced(3));
+    assert!(report.diagnostics.combined_rows > 1_600_000);
 }
 
 /// With more than 2^18 words, a row holds a weight of 15 at most.

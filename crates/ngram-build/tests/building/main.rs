@@ -7,6 +7,8 @@ mod counts;
 mod faults;
 mod memory;
 mod merging;
+#[cfg(target_os = "linux")]
+mod peak;
 mod sameness;
 mod support;
 #[cfg(target_os = "linux")]

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use ngram_build::{BuildOptions, Error};
 use ngram_testkit::spaced;
 
-use crate::support::{Folder, MIB, distinct_words, expect, zipf_corpus};
+use crate::support::{Folder, MIB, distinct_words, zipf_corpus};
 
 /// The size in MiB that the command asks for when it has only `bound`.
 #[track_caller]
@@ -15,23 +15,17 @@ fn suggestion(folder: &Folder, arguments: &str, bound: u64, cause: &str) -> u64 
     message.split_once("--memory ").unwrap().1.split_once('M').unwrap().0.parse().unwrap()
 }
 
-/// Builds, and checks the peak where the system tells it.
+/// Builds, and checks the peak of resident memory, which Linux tells.
 #[track_caller]
 fn builds_within(folder: &Folder, arguments: &str, bound: u64) {
-    let mut command = folder.command(&format!("{arguments} --memory {bound}M -o out.ngm"));
-    let mut child = command.spawn().unwrap();
-    // Not `wait4`: its peak includes this process's, from before the child's `exec`.
-    let peak = |id: u32| {
-        let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-        status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()
-    };
-    let mut kib = 0;
-    while child.try_wait().unwrap().is_none() {
-        kib = peak(child.id()).unwrap_or(kib);
-        std::thread::sleep(std::time::Duration::from_millis(1));
+    let command = folder.command(&format!("{arguments} --memory {bound}M -o out.ngm"));
+    #[cfg(target_os = "linux")]
+    {
+        let peak = crate::peak::resident_bytes_of_build(command);
+        assert!((MIB..=bound * MIB).contains(&peak), "{arguments}: {peak} bytes with {bound}M");
     }
-    expect(child.wait_with_output().unwrap(), 0, &["built"]);
-    assert!(kib <= bound << 10, "{arguments}: {kib} KiB with {bound}M");
+    #[cfg(not(target_os = "linux"))]
+    crate::support::expect({ command }.output().unwrap(), 0, &["built"]);
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! Models as inputs.
 
-use ngram_build::{BuildOptions, Error};
+use ngram_build::{BuildOptions, Error, Report};
 use ngram_testkit::{random_corpus, reseal, spaced};
 use rand::RngExt;
 
 use crate::support::{Folder, MIB, count, random, random_limits, zipf_corpus};
 
 /// Deals the lines of `text` out to some parts, makes models of most, and merges all.
-fn check_split(seed: u64, text: &str, options: &BuildOptions) -> u64 {
+fn check_split(seed: u64, text: &str, options: &BuildOptions) -> Report {
     let (folder, mut random) = (Folder::new(), random(seed));
     let mut parts = vec![String::new(); random.random_range(1..6)];
     for line in text.split_inclusive('\n') {
@@ -29,7 +29,7 @@ fn check_split(seed: u64, text: &str, options: &BuildOptions) -> u64 {
     let merged = folder.build(&inputs, "merged.ngm", &rest).unwrap();
     assert_eq!((merged.tokens, merged.units), (whole.tokens, whole.units));
     folder.assert_same("whole.ngm", "merged.ngm", (seed, inputs, options));
-    merged.spilled_bytes
+    merged
 }
 
 #[test]
@@ -46,7 +46,8 @@ fn splits_of_several_ranges_that_spill() {
     for (seed, vocabulary, order) in [(1, 20_000, 5), (2, 4, 14), (3, 3000, 4)] {
         let options = BuildOptions { memory: Some(40 * MIB), ..spaced(order) };
         let options = if seed == 3 { random_limits(seed, options) } else { options };
-        assert!(check_split(seed, &zipf_corpus(seed, 800_000, vocabulary, 40), &options) > 0);
+        let report = check_split(seed, &zipf_corpus(seed, 800_000, vocabulary, 40), &options);
+        assert!(report.spilled_bytes > 0);
     }
 }
 
@@ -58,10 +59,27 @@ fn cramped(order: usize) -> BuildOptions {
 #[test]
 fn levels_that_do_not_fit_take_a_pass_each() {
     for (seed, tokens, order) in [(4, 500_000, 9), (5, 80_000, 20), (6, 60_000, 32)] {
-        check_split(seed, &zipf_corpus(seed, tokens, 3000, 200), &cramped(order));
+        let report = check_split(seed, &zipf_corpus(seed, tokens, 3000, 200), &cramped(order));
+        assert!(report.diagnostics.spelling_passes > 0, "order {order}");
     }
     let shared = BuildOptions { memory: Some(64 * MIB), threads: Some(2), ..spaced(20) };
-    check_split(7, &zipf_corpus(7, 400_000, 3000, 200), &shared);
+    let report = check_split(7, &zipf_corpus(7, 400_000, 3000, 200), &shared);
+    assert!(report.diagnostics.spelling_passes > 0);
+}
+
+#[test]
+fn a_range_that_does_not_fit_is_spelled_from_the_model_itself() {
+    let folder = Folder::new();
+    folder.write("in.txt", zipf_corpus(8, 150_000, 3, 400));
+    folder.build(&["in.txt"], "part.ngm", &spaced(32)).unwrap();
+    let report = folder.build(&["part.ngm"], "out.ngm", &cramped(32)).unwrap();
+    assert!(report.diagnostics.undecoded_ranges > 0);
+    folder.assert_same("part.ngm", "out.ngm", ());
+
+    let roomy = BuildOptions { memory: Some(512 * MIB), ..spaced(32) };
+    let report = folder.build(&["part.ngm"], "out.ngm", &roomy).unwrap();
+    assert_eq!(report.diagnostics.spelling_passes, 0);
+    folder.assert_same("part.ngm", "out.ngm", ());
 }
 
 #[test]

@@ -12,20 +12,24 @@ use ngram_core::raw::parallel::lock;
 
 use crate::error::{Error, Result};
 
-/// A file takes one writer at a time, so slots are dealt out to several.
+/// A file takes one writer at a time, so slot `n` is in file `n % FILES`.
 const FILES: u64 = 16;
 
-pub(crate) struct Spill {
+pub(crate) struct SpillFiles {
     files: [Mutex<Option<File>>; FILES as usize],
     slots: Mutex<Slots>,
     page_bytes: u64,
     folder: PathBuf,
 }
 
-impl Spill {
-    pub(crate) fn new(folder: &Path, page_bytes: u64) -> Result<Spill> {
-        let (files, slots) = Default::default();
-        let spill = Spill { files, slots, page_bytes, folder: folder.into() };
+impl SpillFiles {
+    pub(super) fn new(folder: &Path, page_bytes: u64) -> Result<SpillFiles> {
+        let spill = SpillFiles {
+            files: Default::default(),
+            slots: Mutex::default(),
+            page_bytes,
+            folder: folder.into(),
+        };
         // A folder that cannot be used is better found now than hours in.
         spill.at_slot(0, |_| Ok(()))?;
         Ok(spill)
@@ -41,13 +45,13 @@ impl Spill {
     }
 
     /// Stores a page, and returns its slot.
-    pub(crate) fn put(&self, page: &[u8]) -> Result<u64> {
+    pub(super) fn put(&self, page: &[u8]) -> Result<u64> {
         let slot = lock(&self.slots).claim();
         self.at_slot(slot, |file| file.write_all(page)).map(|()| slot)
     }
 
     /// Reads a page back, and frees its slot.
-    pub(crate) fn take(&self, slot: u64, page: &mut [u8]) -> Result<()> {
+    pub(super) fn take(&self, slot: u64, page: &mut [u8]) -> Result<()> {
         self.at_slot(slot, |file| file.read_exact(page))?;
         lock(&self.slots).free(slot);
         Ok(())
@@ -129,9 +133,10 @@ mod tests {
     #[test]
     fn shrinking_loses_no_page_of_another_thread() {
         let folder = tempfile::tempdir().unwrap();
-        let spill = Spill::new(folder.path(), 8).unwrap();
+        let spill = SpillFiles::new(folder.path(), 8).unwrap();
         let churn = |seed| {
-            let (mut random, mut stored) = (Xoshiro256PlusPlus::seed_from_u64(seed), Vec::new());
+            let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+            let mut stored = Vec::new();
             for _ in 0..300 {
                 for _ in 0..random.random_range(0..40) {
                     let page: [u8; 8] = random.random();

@@ -1,0 +1,148 @@
+//! Sending rows to the range of their first word.
+//!
+//! Invariant: a range receives its rows in the order of the jobs that sent them, and of sending
+//! within a job, whichever threads ran those jobs. The passes rely on this stability to sort.
+
+use std::sync::Mutex;
+
+use ngram_core::raw::cpu::prefetch;
+use ngram_core::raw::parallel::lock;
+
+use super::packing::{PackedRows, Packing};
+use super::rows::{RowLayout, head};
+use crate::error::Result;
+use crate::store::{PageStore, StreamReader, StreamWriter};
+
+/// The most rows that are handed over at once.
+pub(crate) const BATCH_ROWS: usize = 1024;
+
+/// Where a row is sent: its n-gram's first word, and the range that holds that word.
+#[derive(Clone, Copy)]
+pub(crate) struct Address {
+    pub(crate) range: u16,
+    pub(crate) word: u32,
+}
+
+/// One thread's rows on their way out, in a stream for each range.
+pub(crate) struct Outbox<'a> {
+    streams: Vec<(StreamWriter<'a, u8>, Packing)>,
+    /// For each range, the jobs that wrote to its stream.
+    job_ends: Vec<Vec<JobEnd>>,
+}
+
+#[derive(Clone)]
+struct JobEnd {
+    job: usize,
+    stream_bytes: u64,
+}
+
+impl<'a> Outbox<'a> {
+    /// There is one of `packings` for each range.
+    pub(crate) fn new(store: &'a PageStore<'a>, packings: impl Iterator<Item = Packing>) -> Self {
+        let streams: Vec<_> = packings.map(|packing| (StreamWriter::new(store), packing)).collect();
+        Outbox { job_ends: vec![Vec::new(); streams.len()], streams }
+    }
+
+    #[inline(always)]
+    pub(crate) fn send<const W: usize>(&mut self, to: Address, row: [u64; W]) -> Result<()> {
+        let (stream, packing) = &mut self.streams[usize::from(to.range)];
+        let bytes = stream.reserve(packing.stride(), Packing::touched_bytes(W))?;
+        packing.pack(to.word, row, bytes);
+        // The CPU does not foresee the next cache line of so many streams.
+        prefetch(bytes.as_ptr().wrapping_add(8 * W + 64));
+        Ok(())
+    }
+
+    /// Sends `fields` with any `weight`, in as many rows as that takes.
+    #[inline(always)]
+    pub(crate) fn send_weighted<const W: usize>(
+        &mut self,
+        layout: RowLayout,
+        to: Address,
+        fields: [u64; W],
+        flags: u64,
+        mut weight: u64,
+    ) -> Result<()> {
+        loop {
+            let part = weight.min(layout.max_weight());
+            self.send(to, layout.with_head(head(flags, part), fields))?;
+            weight -= part;
+            if weight == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Marks all that was sent since the last call as the rows of `job`.
+    pub(crate) fn end_job(&mut self, job: usize) {
+        for ((stream, _), job_ends) in self.streams.iter().zip(&mut self.job_ends) {
+            if stream.len() > job_ends.last().map_or(0, |end| end.stream_bytes) {
+                job_ends.push(JobEnd { job, stream_bytes: stream.len() });
+            }
+        }
+    }
+}
+
+/// The rows that all threads sent in one pass, in an inbox for each range.
+pub(crate) struct Mail<'a>(Vec<Mutex<Inbox<'a>>>);
+
+#[derive(Default)]
+struct Inbox<'a> {
+    packing: Packing,
+    /// One from each outbox.
+    streams: Vec<StreamReader<'a, u8>>,
+    segments: Vec<Segment>,
+}
+
+/// The rows that one job sent to one range: the next `bytes` of one of the inbox's streams.
+struct Segment {
+    job: usize,
+    stream: usize,
+    bytes: usize,
+}
+
+impl<'a> Mail<'a> {
+    pub(crate) fn collect(outboxes: impl IntoIterator<Item = Outbox<'a>>) -> Result<Mail<'a>> {
+        let mut inboxes: Vec<Inbox<'a>> = Vec::new();
+        for mut outbox in outboxes {
+            // Rows whose order does not matter are sent outside any job.
+            outbox.end_job(usize::MAX);
+            inboxes.resize_with(outbox.streams.len(), Inbox::default);
+            let sent = outbox.streams.into_iter().zip(outbox.job_ends);
+            for (((stream, packing), job_ends), inbox) in sent.zip(&mut inboxes) {
+                let mut start = 0;
+                for JobEnd { job, stream_bytes } in job_ends {
+                    let bytes = (stream_bytes - start) as usize;
+                    inbox.segments.push(Segment { job, stream: inbox.streams.len(), bytes });
+                    start = stream_bytes;
+                }
+                inbox.packing = packing;
+                inbox.streams.push(stream.finish()?);
+            }
+        }
+        Ok(Mail(inboxes.into_iter().map(Mutex::new).collect()))
+    }
+
+    /// Passes the rows of `range` to `visit`, in order, and frees them.
+    #[inline(always)]
+    pub(crate) fn receive(
+        &self,
+        range: usize,
+        mut visit: impl FnMut(PackedRows<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Inbox { packing, mut streams, mut segments } =
+            std::mem::take(&mut *lock(&self.0[range]));
+        segments.sort_unstable_by_key(|segment| segment.job);
+        for segment in segments {
+            let mut unread_bytes = segment.bytes;
+            while unread_bytes > 0 {
+                let max_bytes = unread_bytes.min(BATCH_ROWS * packing.stride());
+                let (used_bytes, bytes) = streams[segment.stream].read_padded(max_bytes)?;
+                unread_bytes -= used_bytes;
+                visit(PackedRows { packing, used_bytes, bytes })?;
+            }
+        }
+        // Nothing is left to read, but reaching its end frees a stream's last page.
+        streams.into_iter().try_for_each(|stream| stream.for_each_page(|_| Ok(())))
+    }
+}

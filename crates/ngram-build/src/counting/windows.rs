@@ -1,0 +1,196 @@
+//! In: provisional ids in the order of the text. Out: a row for each token and marker, which holds
+//! the *window* of tokens before it, sent to that token's range in no particular order.
+
+use ngram_core::raw::cpu::{accelerated, prefetch};
+use ngram_core::raw::parallel::ordered;
+
+use super::Counting;
+use super::rows::{ENDS_UNIT, RowLayout, head, masked, with_limbs};
+use super::shuffle::{Address, Outbox};
+use crate::error::Result;
+use crate::store::StreamReader;
+use crate::vocabulary::END_MARKER;
+
+/// The size of a [`Combiner`]'s table, in limbs.
+const COMBINER_LIMBS: usize = 1 << 18;
+/// Combining stops after more pieces in a row than this in which it did not pay.
+const MAX_UNPAID_PIECES: u32 = 4;
+/// It is tried again after this many pieces, since the kind of text may change.
+const PAUSED_PIECES: u32 = 64;
+
+/// Sends the rows of a text, on a thread for each of `outboxes`. Returns how many were combined.
+pub(crate) fn send_text_rows<'a>(
+    counting: &Counting<'a>,
+    mut text: StreamReader<'a, u32>,
+    final_ids: &[u32],
+    outboxes: &mut [Outbox<'a>],
+) -> Result<u64> {
+    // A piece is a page of the text, after the `order` ids that came before it. End markers stand in
+    // for those before the first page.
+    let mut history = vec![END_MARKER; counting.order()];
+    let pieces = std::iter::from_fn(|| match text.read_page() {
+        Ok([]) => None,
+        Ok(page) => {
+            let piece = [&history, page].concat();
+            history.copy_from_slice(&piece[page.len()..]);
+            Some(Ok(piece))
+        }
+        Err(error) => Some(Err(error)),
+    });
+    let limbs = counting.layout.limbs(counting.order());
+    let mut workers: Vec<_> =
+        outboxes.iter_mut().map(|outbox| (outbox, Combiner::default())).collect();
+    ordered(
+        pieces,
+        &mut workers,
+        usize::MAX,
+        |(outbox, combiner), piece| {
+            counting.observer.check()?;
+            let mut piece = piece?;
+            // In a loop of their own, the cache misses of rare words overlap.
+            for id in &mut piece {
+                *id = final_ids[*id as usize];
+                prefetch(counting.partition.range_of_word.as_ptr().wrapping_add(*id as usize));
+            }
+            with_limbs!(limbs, send_piece(counting, &piece, combiner, outbox))
+        },
+        |()| Ok(()),
+    )?;
+    let mut combined_rows = 0;
+    for (outbox, combiner) in workers {
+        combined_rows += combiner.combined_rows;
+        with_limbs!(limbs, flush_combiner(counting, combiner, outbox))?;
+    }
+    Ok(combined_rows)
+}
+
+/// A direct-mapped cache of windows, which adds up the weights of equal ones that come close
+/// together. On characters, or on repetitive text, that spares the passes most of their rows.
+#[derive(Default)]
+struct Combiner {
+    /// A slot is a window, or has the weight 0.
+    slots: Vec<u64>,
+    /// The pieces still to send without combining.
+    paused_pieces: u32,
+    /// The latest pieces, in a row, in which under a third of the windows were combined.
+    unpaid_pieces: u32,
+    combined_rows: u64,
+}
+
+fn send_piece<const W: usize>(
+    counting: &Counting<'_>,
+    piece: &[u32],
+    combiner: &mut Combiner,
+    outbox: &mut Outbox<'_>,
+) -> Result<()> {
+    let layout = counting.layout;
+    let range_of_word = &*counting.partition.range_of_word;
+    if combiner.paused_pieces > 0 {
+        combiner.paused_pieces -= 1;
+        return for_each_window::<W>(
+            counting,
+            piece,
+            #[inline(always)]
+            |window| send_window(layout, range_of_word, window, outbox),
+        );
+    }
+    combiner.slots.resize(COMBINER_LIMBS.min(counting.partition.rows as usize * W), 0);
+    let slots = combiner.slots.as_chunks_mut::<W>().0;
+    let weight_of_one = head(0, 1);
+    let weight_mask = head(0, layout.max_weight());
+    let mut combined = 0;
+    for_each_window::<W>(
+        counting,
+        piece,
+        #[inline(always)]
+        |window| {
+            let hash = window.iter().fold(0, |hash: u64, limb| {
+                (hash ^ limb ^ limb >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            });
+            let slot = &mut slots[(((hash >> 32) * slots.len() as u64) >> 32) as usize];
+            let slot_weight = slot[0] & weight_mask;
+            // Give a copy the weight 1, as `window` has, so that the two compare whole.
+            let mut cached = *slot;
+            cached[0] ^= slot_weight ^ weight_of_one;
+            if cached == window && slot_weight != weight_mask {
+                slot[0] += weight_of_one;
+                combined += 1;
+                return Ok(());
+            }
+            let evicted = std::mem::replace(slot, window);
+            if slot_weight == 0 {
+                return Ok(());
+            }
+            send_window(layout, range_of_word, evicted, outbox)
+        },
+    )?;
+    combiner.combined_rows += combined as u64;
+    let has_paid = combined * 3 >= piece.len();
+    combiner.unpaid_pieces = if has_paid { 0 } else { combiner.unpaid_pieces + 1 };
+    if combiner.unpaid_pieces > MAX_UNPAID_PIECES {
+        combiner.paused_pieces = PAUSED_PIECES;
+    }
+    Ok(())
+}
+
+fn flush_combiner<const W: usize>(
+    counting: &Counting<'_>,
+    combiner: Combiner,
+    outbox: &mut Outbox<'_>,
+) -> Result<()> {
+    let layout = counting.layout;
+    let slots = combiner.slots.as_chunks::<W>().0.iter();
+    for &window in slots.filter(|slot| layout.weight(slot) > 0) {
+        send_window(layout, &counting.partition.range_of_word, window, outbox)?;
+    }
+    Ok(())
+}
+
+/// The window's first field, its token, becomes the address, and the rest is the unigram's row.
+#[inline(always)]
+fn send_window<const W: usize>(
+    layout: RowLayout,
+    range_of_word: &[u16],
+    window: [u64; W],
+    outbox: &mut Outbox<'_>,
+) -> Result<()> {
+    let word = layout.first_field(&window);
+    let row = layout.with_head(layout.head(&window), layout.without_first_field(window));
+    outbox.send(Address { range: range_of_word[word as usize], word }, row)
+}
+
+/// Passes `visit` a window of weight 1 for each final id of `piece` after its history: that id, then
+/// those before it. Each end marker is also followed by the window of a start marker, so that there
+/// is one of those for each unit.
+#[inline(always)]
+fn for_each_window<const W: usize>(
+    counting: &Counting<'_>,
+    piece: &[u32],
+    mut visit: impl FnMut([u64; W]) -> Result<()>,
+) -> Result<()> {
+    let layout = counting.layout;
+    let (history, ids) = piece.split_at(counting.order());
+    let mask = layout.fields_mask::<W>(counting.order());
+    let unit_start = layout.prepend_field(counting.partition.start_marker(), [0; W]);
+    let window =
+        |recent: [u64; W], flags: u64| layout.with_head(head(flags, 1), masked(recent, &mask));
+    accelerated(
+        #[inline(always)]
+        || {
+            let mut recent = unit_start;
+            for &id in history {
+                let extended = layout.prepend_field(id, recent);
+                recent = if id == END_MARKER { unit_start } else { extended };
+            }
+            for &id in ids {
+                recent = layout.prepend_field(id, recent);
+                if id == END_MARKER {
+                    visit(window(recent, ENDS_UNIT))?;
+                    recent = unit_start;
+                }
+                visit(window(recent, 0))?;
+            }
+            Ok(())
+        },
+    )
+}

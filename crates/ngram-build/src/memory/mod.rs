@@ -1,0 +1,166 @@
+//! The one memory budget, and how the stages share it.
+//!
+//! Everything that grows with the corpus is accounted for here. What is left caches pages of the
+//! [`PageStore`](crate::store::PageStore), which spills the rest.
+
+mod size;
+pub(crate) mod system;
+
+use ngram_core::raw::format::MAX_WORDS;
+
+pub use self::size::{ParseSizeError, parse_size};
+use crate::error::{Error, Result};
+
+const MIB: u64 = 1 << 20;
+/// The program itself, the reader's and writer's buffers, and huge pages that are only partly used.
+const FIXED_BYTES: u64 = 18 * MIB;
+/// A thread's stack, caches and chunks in flight.
+const BYTES_PER_THREAD: u64 = 6 * MIB;
+/// Until ranking ends, and beside a word's text: its length and id (5), its count (8), and its
+/// share of the hash table or its sort key (16).
+const READING_BYTES_PER_WORD: u64 = 29;
+/// From then on: its final id (4), its count (8) and its range (2).
+const COUNTING_BYTES_PER_WORD: u64 = 14;
+/// What each counting thread keeps of a word.
+const THREAD_BYTES_PER_WORD: u64 = 8;
+/// A page's entry in the list of its stream, with the list's spare capacity.
+const BYTES_PER_PAGE_ENTRY: u64 = 64;
+/// Ranges are numbered in 16 bits.
+const MAX_RANGES: u64 = u16::MAX as u64;
+
+/// The sizes of a corpus that decide how much memory it needs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CorpusSize {
+    pub(crate) distinct_words: u64,
+    /// The bytes of all distinct words together.
+    pub(crate) word_text_bytes: u64,
+    /// What the inputs make the reader hold while the vocabulary grows.
+    pub(crate) reader_bytes: u64,
+    /// Tokens and markers.
+    pub(crate) rows: u64,
+    /// The bytes of the widest row.
+    pub(crate) row_bytes: u64,
+}
+
+/// How counting uses its memory.
+#[derive(Clone, Copy)]
+pub(crate) struct CountingMemory {
+    pub(crate) threads: usize,
+    /// The most rows in a range of several words, which a thread sorts in memory.
+    pub(crate) max_range_rows: u64,
+    /// What is left to cache pages.
+    pub(crate) cache_bytes: u64,
+}
+
+/// A bound on the resident memory of a build.
+#[derive(Clone, Copy)]
+pub(crate) struct MemoryBudget {
+    bound: u64,
+    max_threads: u64,
+    merges_models: bool,
+}
+
+impl MemoryBudget {
+    /// The default `bound` is half of the memory that is available.
+    pub(crate) fn new(bound: Option<u64>, max_threads: usize, merges_models: bool) -> Result<Self> {
+        // More than any machine has would only fail to be reserved.
+        let bound = bound.unwrap_or_else(|| system::available_memory() / 2).min(1 << 44);
+        let budget = MemoryBudget { bound, max_threads: max_threads as u64, merges_models };
+        let nothing = CorpusSize::default();
+        match budget.plan_counting(nothing) {
+            Some(_) => Ok(budget),
+            None => Err(budget.too_small_for(nothing, "a build".into())),
+        }
+    }
+
+    pub(crate) fn bound(&self) -> u64 {
+        self.bound
+    }
+
+    /// Large enough to spill quickly, small enough to keep one open for each range.
+    pub(crate) fn page_bytes(&self) -> u64 {
+        let wanted = (self.bound >> 13).clamp(4 << 10, 64 << 10).max(self.bound >> 18);
+        1 << wanted.min(MIB).ilog2()
+    }
+
+    pub(crate) fn reading_threads(&self) -> usize {
+        self.max_threads.min(self.bound / 8 / BYTES_PER_THREAD).max(1) as usize
+    }
+
+    /// The bytes of pages that may be cached while the vocabulary can still grow.
+    pub(crate) fn reading_cache_bytes(&self) -> u64 {
+        self.bound / 16
+    }
+
+    /// The resident bytes that the models being merged may have.
+    pub(crate) fn mapped_model_bytes(&self) -> u64 {
+        if self.merges_models { self.bound / 4 } else { 0 }
+    }
+
+    /// No more distinct words than this can fit.
+    pub(crate) fn max_words(&self) -> usize {
+        (self.bound / READING_BYTES_PER_WORD).min(MAX_WORDS.into()) as usize
+    }
+
+    /// Whether the words can be read, interned and ranked.
+    pub(crate) fn holds_vocabulary(&self, size: CorpusSize) -> bool {
+        let words = size.word_text_bytes + READING_BYTES_PER_WORD * size.distinct_words;
+        // Not rounded to whole threads, or a larger bound could hold fewer words.
+        let threads =
+            (self.bound / 8).min(self.max_threads * BYTES_PER_THREAD).max(BYTES_PER_THREAD);
+        let set_aside = FIXED_BYTES + self.reading_cache_bytes() + self.mapped_model_bytes();
+        set_aside + threads + size.reader_bytes + words <= self.bound
+    }
+
+    /// The most threads that fit and the best size of range for them, unless not even one fits.
+    pub(crate) fn plan_counting(&self, size: CorpusSize) -> Option<CountingMemory> {
+        if !self.holds_vocabulary(size) {
+            return None;
+        }
+        let available = self.bound - FIXED_BYTES - self.mapped_model_bytes();
+        // About 500 ranges keep both their open pages and one range's rows in the CPU's cache.
+        let preferred_rows = (size.rows / 400).max(1 << 15);
+        let range_sizes =
+            (0..8).flat_map(|shift| [preferred_rows >> shift, preferred_rows << shift]);
+        (1..=self.max_threads.min(available / BYTES_PER_THREAD)).rev().find_map(|threads| {
+            let costs = range_sizes
+                .clone()
+                .filter_map(|rows| Some((self.counting_bytes(size, threads, rows)?, rows)));
+            // The size nearest to the preferred one that leaves half for the cache, or the cheapest.
+            let roomy = costs.clone().find(|&(bytes, _)| bytes <= available / 2);
+            let (bytes, max_range_rows) = roomy.or(costs.min())?;
+            let cache_bytes = available.checked_sub(bytes)?;
+            let plan = CountingMemory { threads: threads as usize, max_range_rows, cache_bytes };
+            (cache_bytes >= self.reading_cache_bytes()).then_some(plan)
+        })
+    }
+
+    /// The error that says that `what` does not fit, and names a bound that holds `size`.
+    pub(crate) fn too_small_for(&self, size: CorpusSize, what: String) -> Error {
+        let raise = |bound: u64| (bound + bound / 16 + 1).next_multiple_of(8 * MIB);
+        let fits = |bound| MemoryBudget { bound, ..*self }.plan_counting(size).is_some();
+        let mut enough = raise(self.bound);
+        // Pages double at the powers of two, where a larger bound could fail again.
+        while !(fits(enough) && fits(enough.next_power_of_two())) {
+            enough = raise(enough);
+        }
+        Error::Memory { bound: self.bound, enough, what }
+    }
+
+    /// What counting takes beside the cache, unless the ranges are too many or too large to index.
+    fn counting_bytes(&self, size: CorpusSize, threads: u64, max_range_rows: u64) -> Option<u64> {
+        // A merge also cuts the vocabulary of the model being read into ranges.
+        let vocabularies = 1 + u64::from(self.merges_models);
+        // Any two neighbouring ranges hold more than `max_range_rows` together.
+        let ranges = (2 * size.rows / max_range_rows).min(size.distinct_words) + 4;
+        let open_pages = (vocabularies * ranges + threads + 8) * self.page_bytes();
+        // For each row, and at worst a word of its own with a cursor of 4 bytes.
+        let sorting = max_range_rows * (size.row_bytes + 4);
+        let each_thread =
+            BYTES_PER_THREAD + THREAD_BYTES_PER_WORD * size.distinct_words + open_pages + sorting;
+        let word_tables = vocabularies * COUNTING_BYTES_PER_WORD * size.distinct_words;
+        let page_lists = size.rows * size.row_bytes / self.page_bytes() * BYTES_PER_PAGE_ENTRY;
+        let is_indexable = ranges <= MAX_RANGES && max_range_rows <= u32::MAX.into();
+        is_indexable.then_some(word_tables + page_lists + threads * each_thread)
+    }
+}

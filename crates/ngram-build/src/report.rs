@@ -1,0 +1,53 @@
+//! What a build tells its caller.
+
+use ngram_input::Tally;
+
+/// What a build read and wrote.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The tokens counted, without markers.
+    pub tokens: u64,
+    /// The units counted.
+    pub units: u64,
+    /// The words kept.
+    pub words: u32,
+    /// The n-grams kept, by order from 1.
+    pub ngrams: Vec<u64>,
+    /// The size of the model.
+    pub bytes: u64,
+    /// The documents read, and those left out.
+    pub tally: Tally,
+    /// The tokens that were past the limit on length.
+    pub long_tokens: u64,
+    /// The most bytes that were in temporary files at once.
+    pub spilled_bytes: u64,
+    /// How the work was done.
+    pub diagnostics: Diagnostics,
+}
+
+/// Which of a build's optional paths ran. They change its speed, and never the model.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Diagnostics {
+    /// The tokens and markers whose rows were combined with an equal one before the passes.
+    pub combined_rows: u64,
+    /// The extra passes that merged models took, because their levels did not fit in memory.
+    pub spelling_passes: u64,
+    /// How often, in those passes, even the levels under one range of words did not fit.
+    pub undecoded_ranges: u64,
+}
+
+impl Report {
+    /// The totals and sizes of `model`.
+    pub(crate) fn of(model: &ngram_core::Model) -> Report {
+        Report {
+            tokens: model.tokens(),
+            units: model.units(),
+            words: model.vocabulary().words(),
+            ngrams: model.ngrams(),
+            bytes: model.bytes(),
+            ..Report::default()
+        }
+    }
+}
