@@ -25,4 +25,7 @@ pub enum Error {
     /// An option does not suit this model.
     #[error("{0}")]
     Usage(String),
+    /// The smoothing options were refused.
+    #[error(transparent)]
+    Smoothing(#[from] crate::SmoothingError),
 }

@@ -1,8 +1,8 @@
 //! The n-gram model file: its writer and reader, lookups and distributions.
 //!
-//! A [`Model`] is a memory-mapped trie of n-grams. A [`State`] follows a text through it, an
-//! [`Estimator`] turns counts into probabilities, and a [`Scorer`] does both for many tokens at
-//! once.
+//! A [`Model`] is a memory-mapped trie of n-grams and their counts. A [`State`] follows a text
+//! through it, and an [`Estimator`] turns counts into probabilities. An estimator is one kind of
+//! [`LanguageModel`], the trait that scoring, listing and sampling are written against.
 //!
 //! ```no_run
 //! use ngram_core::{Estimator, Model, Smoothing, State};
@@ -17,8 +17,11 @@
 
 mod discounts;
 mod error;
+mod estimator;
 mod format;
 mod ids;
+mod language_model;
+mod lexicon;
 mod model;
 mod observer;
 pub mod raw;
@@ -29,12 +32,15 @@ mod state;
 
 pub use discounts::{CountOfCounts, Discounts};
 pub use error::Error;
+pub use estimator::Estimator;
 pub use format::vocabulary::Vocabulary;
 pub use ids::{Order, WordId};
+pub use language_model::{LanguageModel, Score, ScoreProduct};
+pub use lexicon::{Lexicon, Lookup};
 pub use model::{Model, Part};
 pub use ngram_text as text;
 pub use observer::{Cancelled, Observer, Stage};
-pub use scorer::{Score, Scorer};
+pub use scorer::Scorer;
 pub use settings::Settings;
-pub use smoothing::{Estimator, Smoothing};
+pub use smoothing::{Smoothing, SmoothingError, SmoothingOptions};
 pub use state::State;

@@ -1,20 +1,20 @@
-//! The four smoothing methods, as one recurrence.
+//! The smoothing methods. All that differs between them is in this file.
 //!
-//! Start from p = [`Estimator::floor`]. Then, for each context that has a continuation, from the
-//! empty one up, p becomes `mass(count) + blend.carry * p`. A method is only its rule for
-//! that [`Blend`], so generating, listing and scoring cannot disagree.
+//! A method is a [`Recipe`]: numbers for the one recurrence in [`Estimator`](crate::Estimator).
+//! To add one, give it a variant, a row in [`METHODS`] and an arm in [`Recipe::new`].
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
-use crate::raw::cpu::accelerated;
-use crate::raw::{Children, Context, Counts, Entry, Node, Summary};
-use crate::scorer::{Earnings, RawCounts, Unpacked};
-use crate::{Discounts, Error, Model, Order, State, WordId};
+use ngram_text::option_name::{option, option_with};
+use serde::{Deserialize, Deserializer};
+
+use crate::raw::Counts;
+use crate::{Discounts, Lexicon, Model, Order};
 
 /// How counts become probabilities. `docs/probabilities.md` has the formulas.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Smoothing {
     /// Relative counts after the longest context that has a continuation.
     #[default]
@@ -25,363 +25,331 @@ pub enum Smoothing {
     Mix,
     /// Interpolated modified Kneser-Ney.
     KneserNey,
+    /// Relative counts after the full context, with k added to each.
+    AddK,
+    /// Interpolated Witten-Bell.
+    WittenBell,
+    /// The relative count of the longest n-gram seen, times alpha for each token of context dropped.
+    StupidBackoff,
 }
 
+/// Each method with its name and its line of help, in the order of the variants.
+const METHODS: &[(Smoothing, &str, &str)] = &[
+    (Smoothing::Fallback, "fallback", "relative counts after the longest context that was seen"),
+    (Smoothing::None, "none", "relative counts after the full context only"),
+    (Smoothing::Mix, "mix", "a weighted sum of the orders"),
+    (Smoothing::KneserNey, "kneser-ney", "interpolated modified Kneser-Ney, as in KenLM"),
+    (Smoothing::AddK, "add-k", "k added to each count after the full context"),
+    (Smoothing::WittenBell, "witten-bell", "interpolated Witten-Bell"),
+    (Smoothing::StupidBackoff, "stupid-backoff", "the longest n-gram seen; not probabilities"),
+];
+
 impl Smoothing {
-    const NAMES: [(Smoothing, &str); 4] = [
-        (Smoothing::Fallback, "fallback"),
-        (Smoothing::None, "none"),
-        (Smoothing::Mix, "mix"),
-        (Smoothing::KneserNey, "kneser-ney"),
-    ];
+    /// Every method.
+    pub fn all() -> impl Iterator<Item = Smoothing> + Clone {
+        METHODS.iter().map(|row| row.0)
+    }
+
+    /// The name by which users choose it.
+    pub fn name(self) -> &'static str {
+        METHODS[self as usize].1
+    }
+
+    /// What it does, in one line.
+    pub fn description(self) -> &'static str {
+        METHODS[self as usize].2
+    }
 }
 
 impl FromStr for Smoothing {
-    type Err = &'static str;
+    type Err = SmoothingError;
 
-    fn from_str(text: &str) -> Result<Smoothing, Self::Err> {
-        let found = Self::NAMES.iter().find(|(_, name)| name.eq_ignore_ascii_case(text));
-        found.map(|pair| pair.0).ok_or("the smoothing must be fallback, none, mix or kneser-ney")
+    fn from_str(text: &str) -> Result<Smoothing, SmoothingError> {
+        let name = text.trim().replace('_', "-");
+        let found = Smoothing::all().find(|method| method.name().eq_ignore_ascii_case(&name));
+        found.ok_or(SmoothingError::UnknownMethod)
+    }
+}
+
+impl<'de> Deserialize<'de> for Smoothing {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Smoothing, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
 impl fmt::Display for Smoothing {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(Self::NAMES[*self as usize].1)
+        formatter.pad(self.name())
     }
 }
 
-/// What one context adds to the distribution of the shorter ones.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Blend {
-    /// The sum of the children's counts, of the kind that [`Estimator::counts`] gives. Kneser-Ney
-    /// includes pruned children; the other methods do not.
-    pub total: u64,
-    /// The probability of one discounted count.
-    pub scale: f64,
-    /// The share left to the shorter contexts; in ARPA's terms, the back-off weight.
-    pub carry: f64,
+/// A smoothing method with its parameters. One that the method does not take is an error.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct SmoothingOptions {
+    /// The method.
+    pub smoothing: Smoothing,
+    /// The longest n-gram used; by default the model's order.
+    pub order: Option<Order>,
+    /// For [`Smoothing::Mix`]: the floor's weight, then one for each order; equal by default.
+    pub weights: Option<Vec<f64>>,
+    /// For [`Smoothing::AddK`]: what is added to each count; 1 by default.
+    pub k: Option<f64>,
+    /// For [`Smoothing::StupidBackoff`]: the factor for each token dropped; 0.4 by default.
+    pub alpha: Option<f64>,
+    /// The number of tokens that share the uniform floor. By default they are the model's words, the
+    /// end marker and the unknown word.
+    pub vocab_size: Option<u64>,
 }
 
-/// The counts of a context's children, of the kind that [`Estimator::counts`] gives.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct ContextCounts {
-    /// Their sum before pruning, and after.
-    pub(crate) total: u64,
-    pub(crate) kept: u64,
-    /// For Kneser-Ney, how many of those kept are 2, and more.
-    pub(crate) repeated: [u32; 2],
+impl From<Smoothing> for SmoothingOptions {
+    fn from(smoothing: Smoothing) -> SmoothingOptions {
+        SmoothingOptions { smoothing, ..SmoothingOptions::default() }
+    }
 }
 
-/// A smoothing method on a model, at one order.
+/// Why [`SmoothingOptions`] were refused.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SmoothingError {
+    /// No method has that name.
+    #[error(
+        "the smoothing must be one of {}",
+        Smoothing::all().map(Smoothing::name).collect::<Vec<_>>().join(", ")
+    )]
+    UnknownMethod,
+    /// A parameter was given to a method that does not take it.
+    #[error(
+        "{} has no meaning with {}: pass {}",
+        option(parameter),
+        option_with("smoothing", given),
+        option_with("smoothing", taken_by)
+    )]
+    UnusedParameter {
+        /// The field of [`SmoothingOptions`].
+        parameter: &'static str,
+        /// The method that was asked for.
+        given: Smoothing,
+        /// A method that takes the parameter.
+        taken_by: Smoothing,
+    },
+    /// A parameter's value is impossible.
+    #[error("{} must be {requirement}", option(parameter))]
+    OutOfRange {
+        /// The field of [`SmoothingOptions`].
+        parameter: &'static str,
+        /// What it must be.
+        requirement: &'static str,
+    },
+    /// There are too many weights, or too few.
+    #[error(
+        "{} needs {} values at order {order}, the floor's and then one for each order, but has {given}",
+        option("weights"),
+        order.get() + 1
+    )]
+    WeightCount {
+        /// The order in use.
+        order: Order,
+        /// The number of weights given.
+        given: usize,
+    },
+    /// The floor would be shared among fewer tokens than the model has words.
+    #[error("{} must be at least the model's {words} words", option("vocab_size"))]
+    VocabularyTooSmall {
+        /// The model's words.
+        words: u32,
+    },
+}
+
+/// What a sampler may assume of a method, in order to draw from the counts without listing the
+/// distribution. Every such draw goes down the contexts from the longest, and stays at one or backs
+/// off; past the empty context it takes any token alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sampling {
+    /// It stays at the longest context, and takes a child in proportion to its raw count.
+    LongestContext,
+    /// It stays with the chance [`Estimator::share`](crate::Estimator::share), which needs no read
+    /// of the model, and takes a child in proportion to its raw count.
+    FixedShares,
+    /// It backs off with the chance [`Blend::backoff`](crate::raw::Blend::backoff), and otherwise
+    /// takes a child in proportion to its raw count.
+    BackoffWeights,
+    /// It takes a child in proportion to its count of the kind [`Estimator::counts`](crate::Estimator::counts),
+    /// and backs off with the chance that the discount takes from that count.
+    Discounts,
+    /// Nothing: the scores do not sum to 1, and must be listed and normalised.
+    Unnormalized,
+}
+
+/// A method's numbers for one model and order.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    /// By context length, the rule for a context shorter than the history, then for the full one.
+    pub(crate) rules: Vec<[Rule; 2]>,
+    /// The probability of every token below the empty context.
+    pub(crate) floor: f64,
+    /// Whether the orders below the top use Kneser-Ney's adjusted counts, and pruning keeps the totals.
+    pub(crate) adjusts_counts: bool,
+    /// Whether an n-gram that was seen gets a share of the lower orders too.
+    pub(crate) interpolates: bool,
+    /// The back-off weight of a context that the model lacks.
+    pub(crate) unseen_backoff: f64,
+    /// Whether the counts after shorter contexts play no part. Queries then do not show them.
+    pub(crate) uses_only_full_context: bool,
+    pub(crate) sampling: Sampling,
+}
+
+/// How one context divides the probability between its children and the shorter contexts.
 ///
-/// Keep one to score many texts: for Kneser-Ney and fallback, it comes to unpack a small model.
-#[derive(Clone)]
-pub struct Estimator<'m> {
-    model: &'m Model,
-    smoothing: Smoothing,
-    order: Order,
-    /// By context length; zero for methods that take none.
-    discounts: [Discounts; Order::MAX],
-    /// By context length, the share that goes to it and the share left to the shorter ones: for a
-    /// context shorter than the history, and for the full one.
-    shares: [[[f64; 2]; 2]; Order::MAX],
-    pub(crate) earnings: Arc<Earnings>,
-    pub(crate) unpacks: bool,
+/// With `reserve = reserve + reserve_per_child * children`, a child gets
+/// `share * (count - discount) / (total + reserve)`. The back-off weight is
+/// `fixed_backoff + share * (all discounts + reserve) / (total + reserve)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Rule {
+    pub(crate) share: f64,
+    pub(crate) fixed_backoff: f64,
+    pub(crate) discounts: Discounts,
+    pub(crate) reserve: f64,
+    pub(crate) reserve_per_child: f64,
 }
 
-impl<'m> Estimator<'m> {
-    /// `order` defaults to the model's. `weights` are for [`Smoothing::Mix`] alone: the floor's,
-    /// then one for each order; they are equal by default.
-    pub fn new(
-        model: &'m Model,
-        smoothing: Smoothing,
-        order: Option<Order>,
-        weights: Option<&[f64]>,
-    ) -> Result<Estimator<'m>, Error> {
-        let order = model.order_or_own(order)?;
-        if weights.is_some() && smoothing != Smoothing::Mix {
-            return Err(Error::Usage(format!(
-                "--weights has no meaning with --smoothing {smoothing}: pass --smoothing mix"
-            )));
-        }
-        let mut estimator = Estimator {
-            model,
-            smoothing,
-            order,
-            discounts: Default::default(),
-            shares: [[[1.0, 0.0]; 2]; Order::MAX],
-            earnings: Arc::default(),
-            // The other methods weigh an n-gram by how much history there is, which a table cannot.
-            unpacks: matches!(smoothing, Smoothing::KneserNey | Smoothing::Fallback),
+impl Rule {
+    const RELATIVE_COUNTS: Rule = Rule {
+        share: 1.0,
+        fixed_backoff: 0.0,
+        discounts: Discounts([0.0; 3]),
+        reserve: 0.0,
+        reserve_per_child: 0.0,
+    };
+    const SKIPPED: Rule = Rule { share: 0.0, fixed_backoff: 1.0, ..Rule::RELATIVE_COUNTS };
+}
+
+impl Recipe {
+    pub(crate) fn new(
+        model: &Model,
+        order: Order,
+        options: &SmoothingOptions,
+    ) -> Result<Recipe, SmoothingError> {
+        let words = model.words() + model.extra_words();
+        check_parameters(options, words)?;
+        let vocab_size = options.vocab_size.unwrap_or(u64::from(words) + 2) as f64;
+        let mut recipe = Recipe {
+            rules: vec![[Rule::RELATIVE_COUNTS; 2]; order.get()],
+            floor: 1.0 / vocab_size,
+            adjusts_counts: false,
+            interpolates: true,
+            unseen_backoff: 1.0,
+            uses_only_full_context: false,
+            sampling: Sampling::LongestContext,
         };
-        match smoothing {
+        match options.smoothing {
             Smoothing::Fallback => {}
-            Smoothing::None => estimator.shares.fill([[0.0, 0.0], [1.0, 0.0]]),
+            Smoothing::None => {
+                recipe.unseen_backoff = 0.0;
+                recipe.uses_only_full_context = true;
+            }
             Smoothing::Mix => {
-                let weights = checked_weights(weights, order)?;
-                for (length, shares) in estimator.shares[..order.get()].iter_mut().enumerate() {
-                    let (lower, rest) = weights.split_at(length + 1);
-                    let lower: f64 = lower.iter().sum();
-                    // The full context also serves the orders that the history is too short for.
-                    *shares = [rest[0], rest.iter().sum()].map(|own| match own + lower {
-                        0.0 => [1.0, 0.0],
-                        sum => [own / sum, lower / sum],
-                    });
-                }
+                recipe.rules = mix_rules(&checked_weights(options.weights.as_deref(), order)?);
+                recipe.sampling = Sampling::FixedShares;
             }
             Smoothing::KneserNey => {
-                for length in 0..order.get() {
-                    estimator.discounts[length] =
-                        model.discounts(length + 1, estimator.counts(length));
+                for (rules, length) in recipe.rules.iter_mut().zip(1..) {
+                    let counts = if length < order.get() { Counts::Adjusted } else { Counts::Raw };
+                    let discounts = model.discounts(length, counts);
+                    *rules = [Rule { discounts, ..Rule::RELATIVE_COUNTS }; 2];
                 }
+                recipe.adjusts_counts = true;
+                recipe.sampling = Sampling::Discounts;
+            }
+            Smoothing::AddK => {
+                let reserve = options.k.unwrap_or(1.0) * vocab_size;
+                recipe.rules.fill([Rule::SKIPPED, Rule { reserve, ..Rule::RELATIVE_COUNTS }]);
+                recipe.uses_only_full_context = true;
+                recipe.sampling = Sampling::BackoffWeights;
+            }
+            Smoothing::WittenBell => {
+                // As in NLTK, the unigrams are relative counts, unless a floor is asked for.
+                let first = usize::from(options.vocab_size.is_none());
+                let rule = Rule { reserve_per_child: 1.0, ..Rule::RELATIVE_COUNTS };
+                recipe.rules[first..].fill([rule; 2]);
+                recipe.sampling = Sampling::BackoffWeights;
+            }
+            Smoothing::StupidBackoff => {
+                let alpha = options.alpha.unwrap_or(0.4);
+                let first = usize::from(options.vocab_size.is_none());
+                let rule = Rule { fixed_backoff: alpha, ..Rule::RELATIVE_COUNTS };
+                recipe.rules[first..].fill([rule; 2]);
+                recipe.interpolates = false;
+                recipe.unseen_backoff = alpha;
+                recipe.sampling = Sampling::Unnormalized;
             }
         }
-        Ok(estimator)
-    }
-
-    /// The same estimator, but one that keeps only its table of frequent words, of at most 4 MiB.
-    pub fn never_unpacked(self) -> Self {
-        Estimator { earnings: Arc::default(), unpacks: false, ..self }
-    }
-
-    /// Says that about `tokens` are to be scored. If they pay for unpacking the model, that is done now.
-    pub fn expect(&self, tokens: u64) {
-        if let Some(price) = Unpacked::price(self).filter(|&price| price <= tokens) {
-            Unpacked::earn(self, price as usize);
-        }
-    }
-
-    /// Whether it has unpacked its model.
-    pub fn is_unpacked(&self) -> bool {
-        self.unpacked().is_some()
-    }
-
-    #[inline(always)]
-    pub(crate) fn unpacked(&self) -> Option<&Unpacked> {
-        self.earnings.unpacked.get()
-    }
-
-    /// The model.
-    #[inline]
-    pub fn model(&self) -> &'m Model {
-        self.model
-    }
-
-    /// The method.
-    #[inline]
-    pub fn smoothing(&self) -> Smoothing {
-        self.smoothing
-    }
-
-    /// The longest n-gram used.
-    #[inline]
-    pub fn order(&self) -> Order {
-        self.order
-    }
-
-    /// Where the recurrence starts: uniform over the words, the end marker and the unknown word.
-    #[inline]
-    pub fn floor(&self) -> f64 {
-        1.0 / f64::from(self.model.vocabulary().words() + 2)
-    }
-
-    /// How often the n-gram of `length` tokens at `node` was seen.
-    #[inline(always)]
-    pub fn raw_count(&self, length: usize, node: Node) -> u64 {
-        match RawCounts::of(self).and_then(|counts| counts.get(length, node)) {
-            Some(count) => count,
-            None => self.model.raw_count(length, node),
-        }
-    }
-
-    /// The kind of count used after a context of `length` tokens.
-    #[inline(always)]
-    pub fn counts(&self, length: usize) -> Counts {
-        let lower = self.smoothing == Smoothing::KneserNey && length + 1 < self.order.get();
-        if lower { Counts::Adjusted } else { Counts::Raw }
-    }
-
-    /// What is taken off `count` after a context of `length` tokens.
-    #[inline(always)]
-    pub fn discount(&self, length: usize, count: u64) -> f64 {
-        self.discounts[length].of(count)
-    }
-
-    /// What a context of `length` tokens, with its `blend`, gives to a child with `count`.
-    #[inline(always)]
-    pub fn mass(&self, length: usize, blend: &Blend, count: u64) -> f64 {
-        self.discounted(length, count) * blend.scale
-    }
-
-    #[inline(always)]
-    pub(crate) fn discounted(&self, length: usize, count: u64) -> f64 {
-        count as i64 as f64 - self.discount(length, count)
-    }
-
-    /// The share of a context of `length` tokens, before discounts: `total * scale` of its blend,
-    /// known without reading the model.
-    #[inline(always)]
-    pub fn share(&self, length: usize, is_full: bool) -> f64 {
-        self.shares[length][usize::from(is_full)][0]
-    }
-
-    /// The step for `context`, which has `length` tokens and at least one child. `is_full` says
-    /// that `length` is the whole [`State::history`].
-    #[inline(always)]
-    pub fn blend(&self, length: usize, context: Context, is_full: bool) -> Blend {
-        let counts = match length.checked_sub(1) {
-            Some(level) => {
-                let entry = self.model.levels()[level].entry(context.node);
-                self.context_counts(length, &entry, context.children)
+        if options.vocab_size.is_some() {
+            if recipe.sampling == Sampling::LongestContext {
+                return Err(SmoothingError::UnusedParameter {
+                    parameter: "vocab_size",
+                    given: options.smoothing,
+                    taken_by: Smoothing::KneserNey,
+                });
             }
-            None => {
-                let Summary { total, repeated } = self.model.summary(0, context, self.counts(0));
-                ContextCounts { total, kept: total, repeated }
-            }
-        };
-        self.blend_from(length, context.children.len, counts, is_full)
+            // Part of the floor now belongs to words that the model cannot name.
+            recipe.sampling = Sampling::Unnormalized;
+        }
+        Ok(recipe)
     }
+}
 
-    /// The step for any context of `length` tokens that was seen once, has its child, and is not full.
-    /// Most long contexts are such.
-    #[inline(always)]
-    pub fn blend_seen_once(&self, length: usize) -> Blend {
-        self.blend_from(length, 1, ContextCounts { total: 1, kept: 1, repeated: [0; 2] }, false)
-    }
-
-    /// What this method needs to know of the `children` of `entry`, a context of `length` tokens.
-    #[inline(always)]
-    pub(crate) fn context_counts(
-        &self,
-        length: usize,
-        entry: &Entry<'_>,
-        children: Children,
-    ) -> ContextCounts {
-        let (level, counts) = (&self.model.levels()[length], self.counts(length));
-        let Summary { total, repeated } = match self.smoothing {
-            Smoothing::KneserNey => entry.summary(level, counts),
-            _ => Summary { total: entry.count(Counts::Raw), repeated: [0; 2] },
-        };
-        let kept = if self.is_pruned(length) { level.sum(children, counts) } else { total };
-        ContextCounts { total, kept, repeated }
-    }
-
-    /// Starts loading what the blends after `length` tokens read of `children`, if anything.
-    #[inline(always)]
-    pub(crate) fn prefetch_children(
-        &self,
-        length: usize,
-        children: impl Iterator<Item = Children> + Clone,
-    ) {
-        let lowered = length + 1 == self.order.get() && self.order < self.model.order();
-        if self.is_pruned(length) || (lowered && self.smoothing == Smoothing::KneserNey) {
-            let ends = children.flat_map(|children| [children.first, children.end()]);
-            self.model.levels()[length].prefetch_entries(ends);
+fn check_parameters(options: &SmoothingOptions, words: u32) -> Result<(), SmoothingError> {
+    let given = options.smoothing;
+    for (parameter, is_set, taken_by) in [
+        ("weights", options.weights.is_some(), Smoothing::Mix),
+        ("k", options.k.is_some(), Smoothing::AddK),
+        ("alpha", options.alpha.is_some(), Smoothing::StupidBackoff),
+    ] {
+        if is_set && given != taken_by {
+            return Err(SmoothingError::UnusedParameter { parameter, given, taken_by });
         }
     }
-
-    #[inline(always)]
-    fn is_pruned(&self, length: usize) -> bool {
-        self.model.settings().threshold(length + 1) > 0
+    let out_of_range =
+        |parameter, requirement| Err(SmoothingError::OutOfRange { parameter, requirement });
+    if options.k.is_some_and(|k| !(k > 0.0 && k <= 1e100)) {
+        return out_of_range("k", "a number above 0, and at most 1e100");
     }
-
-    #[inline(always)]
-    pub(crate) fn blend_from(
-        &self,
-        length: usize,
-        children: u32,
-        counts: ContextCounts,
-        is_full: bool,
-    ) -> Blend {
-        let ContextCounts { total, kept, repeated: [twos, more] } = counts;
-        if self.smoothing != Smoothing::KneserNey {
-            let [share, carry] = self.shares[length][usize::from(is_full)];
-            return Blend { total: kept, scale: share / kept.max(1) as i64 as f64, carry };
-        }
-        // Chen and Goodman's gamma: all that the discounts and pruning free, over the total.
-        let ones = children.saturating_sub(twos).saturating_sub(more);
-        let [d1, d2, d3] = self.discounts[length].0;
-        let pruned = total.saturating_sub(kept) as i64 as f64;
-        let freed = d1 * f64::from(ones) + d2 * f64::from(twos) + (d3 * f64::from(more) + pruned);
-        let scale = 1.0 / total.max(1) as i64 as f64;
-        Blend { total, scale, carry: freed * scale }
+    if options.alpha.is_some_and(|alpha| !(alpha > 0.0 && alpha <= 1.0)) {
+        return out_of_range("alpha", "a number above 0, and at most 1");
     }
-
-    /// The step for each context of `state`, from the empty one.
-    pub fn blends<'a>(&'a self, state: &'a State) -> impl DoubleEndedIterator<Item = Blend> + 'a {
-        let contexts = state.contexts().iter().enumerate();
-        contexts.map(|(length, &context)| self.blend(length, context, length == state.history()))
+    if options.vocab_size.is_some_and(|size| size < words.max(1).into()) {
+        return Err(SmoothingError::VocabularyTooSmall { words });
     }
-
-    /// The probability of `word` after `state`, which must be of this estimator's order. For many
-    /// tokens a [`Scorer`](crate::Scorer) is faster.
-    pub fn probability(&self, state: &State, word: WordId) -> f64 {
-        let mut ngrams = state.ngrams(self.model, word);
-        self.blends(state).enumerate().fold(self.floor(), |lower, (length, blend)| {
-            let count = |node| self.model.levels()[length].entry(node).count(self.counts(length));
-            let mass = ngrams.next().map_or(0.0, |node| self.mass(length, &blend, count(node)));
-            mass + blend.carry * lower
-        })
-    }
-
-    /// Each token that can follow `state`, by id, with its probability. The time grows with the
-    /// length of the list, which for a method with a floor is the vocabulary.
-    pub fn distribution(&self, state: &State) -> Vec<(WordId, f64)> {
-        let blends: Vec<Blend> = self.blends(state).collect();
-        // Shorter contexts than the longest one that leaves them nothing do not matter.
-        let opaque = blends.iter().rposition(|blend| blend.carry == 0.0);
-        let mut listed: Vec<(WordId, f64)> = match opaque {
-            Some(length) if blends[length..].iter().all(|blend| blend.scale == 0.0) => {
-                return Vec::new();
-            }
-            Some(_) => Vec::new(),
-            None => (0..=self.model.vocabulary().unknown().0)
-                .map(|id| (WordId(id), self.floor()))
-                .collect(),
-        };
-        accelerated(
-            #[inline(always)]
-            || {
-                for (length, blend) in blends.iter().enumerate().skip(opaque.unwrap_or(0)) {
-                    let level = &self.model.levels()[length];
-                    listed.iter_mut().for_each(|(_, probability)| *probability *= blend.carry);
-                    let mut at = 0;
-                    for child in state.contexts()[length].children.iter() {
-                        let word = state.word_of(self.model, length, child);
-                        let mass =
-                            self.mass(length, blend, level.entry(child).count(self.counts(length)));
-                        if Some(length) == opaque {
-                            listed.push((word, mass));
-                            continue;
-                        }
-                        // A context's continuations are among those of its suffix, in order.
-                        at += listed[at..].iter().take_while(|other| other.0 < word).count();
-                        if let Some((_, probability)) = listed.get_mut(at) {
-                            *probability += mass;
-                        }
-                    }
-                }
-            },
-        );
-        listed
-    }
+    Ok(())
 }
 
 /// The weights of a mix, scaled so that their sum cannot overflow.
-fn checked_weights(weights: Option<&[f64]>, order: Order) -> Result<Vec<f64>, Error> {
+fn checked_weights(weights: Option<&[f64]>, order: Order) -> Result<Vec<f64>, SmoothingError> {
     let wanted = order.get() + 1;
     let weights = weights.map_or_else(|| vec![1.0; wanted], <[f64]>::to_vec);
     if weights.len() != wanted {
-        return Err(Error::Usage(format!(
-            "--weights needs {wanted} values at order {order}, the floor's and then one for each \
-             order, but has {}",
-            weights.len()
-        )));
+        return Err(SmoothingError::WeightCount { order, given: weights.len() });
     }
     let largest = weights.iter().copied().fold(0.0, f64::max);
     if largest == 0.0 || !weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0) {
-        return Err(Error::Usage("--weights must be numbers of 0 or more, not all 0".into()));
+        let requirement = "numbers of 0 or more, not all 0";
+        return Err(SmoothingError::OutOfRange { parameter: "weights", requirement });
     }
     Ok(weights.iter().map(|weight| weight / largest).collect())
+}
+
+/// A weighted sum as a chain of choices: each context takes its own weight's share of the sum of the
+/// weights up to it, and backs off with the rest.
+fn mix_rules(weights: &[f64]) -> Vec<[Rule; 2]> {
+    let rules_at = |order| {
+        let (below, from_here) = weights.split_at(order);
+        let below: f64 = below.iter().sum();
+        // The full context also serves the orders that the history is too short for.
+        [from_here[0], from_here.iter().sum()].map(|own| match own + below {
+            0.0 => Rule::RELATIVE_COUNTS,
+            sum => Rule { share: own / sum, fixed_backoff: below / sum, ..Rule::RELATIVE_COUNTS },
+        })
+    };
+    (1..weights.len()).map(rules_at).collect()
 }

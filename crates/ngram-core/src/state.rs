@@ -1,35 +1,128 @@
-//! Following a text through a model, one token at a time.
+//! Following a text through a model of counts, one token at a time.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use arrayvec::ArrayVec;
 
 use crate::raw::{Context, Node};
 use crate::{Model, Order, WordId};
 
-/// The suffixes of a text that the model has, as contexts for the next token.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Where a text stands in a model of counts: the nodes of its last token, its last two, and so on,
+/// while the model has a continuation for them. It is 256 bytes, and does not allocate.
+#[derive(Clone)]
 pub struct State {
-    /// `contexts[n]` is the last `n` tokens. Invariant: the root is there, and each has children.
-    contexts: Vec<Context>,
-    history: usize,
-    longest: usize,
+    /// `nodes[n]` is the last `n + 1` tokens. Only the first `len` mean anything.
+    nodes: [Node; Order::MAX - 1],
+    len: u8,
+    history: u8,
+    longest_context: u8,
 }
 
 impl State {
     /// No history at all. Contexts will be shorter than `order`, and than the model's.
     pub fn empty(model: &Model, order: Order) -> State {
-        let longest = order.min(model.order()).get() - 1;
-        State { contexts: vec![model.root()], history: 0, longest }
+        let longest_context = order.min(model.order()).get() as u8 - 1;
+        State { nodes: [Node(0); _], len: 0, history: 0, longest_context }
     }
 
     /// The start of a unit.
     pub fn start(model: &Model, order: Order) -> State {
-        let mut state = State::empty(model, order);
-        state.advance(model, model.vocabulary().start());
-        state
+        Suffixes::start(model, order).state()
     }
 
-    /// A text known only by `contexts`, which are as [`State::contexts`] gives them. Contexts will
-    /// have at most `longest` tokens.
-    pub fn of_suffixes(contexts: &[Context], longest: usize) -> State {
-        State { contexts: contexts.to_vec(), history: contexts.len() - 1, longest }
+    /// The length of the full context: the tokens so far, start marker included, up to the order
+    /// less 1. The model may not have it.
+    #[inline]
+    pub fn history(&self) -> usize {
+        self.history.into()
+    }
+
+    /// The length of the longest context that the model has a continuation for.
+    #[inline]
+    pub fn context_length(&self) -> usize {
+        self.len.into()
+    }
+
+    /// Appends `word` to the text, and returns the length and node of the longest n-gram that
+    /// ends with it.
+    pub fn advance(&mut self, model: &Model, word: WordId) -> Option<(usize, Node)> {
+        let mut suffixes = self.suffixes(model);
+        let longest = suffixes.advance(model, word);
+        *self = suffixes.state();
+        longest
+    }
+
+    /// The same place, with the children of each context read from `model`.
+    #[inline(always)]
+    pub fn suffixes(&self, model: &Model) -> Suffixes {
+        let mut contexts = ArrayVec::new();
+        contexts.push(model.root());
+        for (&node, length) in self.nodes().iter().zip(1..) {
+            contexts.push(model.context(length, node));
+        }
+        Suffixes { contexts, history: self.history(), longest_context: self.longest_context.into() }
+    }
+
+    #[inline(always)]
+    fn nodes(&self) -> &[Node] {
+        &self.nodes[..self.len.into()]
+    }
+}
+
+impl PartialEq for State {
+    fn eq(&self, other: &State) -> bool {
+        self.nodes() == other.nodes()
+            && self.history == other.history
+            && self.longest_context == other.longest_context
+    }
+}
+
+impl Eq for State {}
+
+impl Hash for State {
+    /// The longest context decides the shorter ones, which are its suffixes.
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let node = self.nodes().last().map_or(0, |node| node.0);
+        hasher.write_u64(node << 16 | u64::from(self.len) << 8 | u64::from(self.history));
+    }
+}
+
+impl fmt::Debug for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("State");
+        fields.field("nodes", &self.nodes()).field("history", &self.history).finish()
+    }
+}
+
+/// A [`State`] ready for searching: the suffixes of a text that the model has, each with its
+/// children.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suffixes {
+    /// `contexts[n]` is the last `n` tokens. Invariant: the root is there, and each has children.
+    contexts: ArrayVec<Context, { Order::MAX }>,
+    history: usize,
+    longest_context: usize,
+}
+
+impl Suffixes {
+    /// As [`State::empty`].
+    pub fn empty(model: &Model, order: Order) -> Suffixes {
+        State::empty(model, order).suffixes(model)
+    }
+
+    /// As [`State::start`].
+    pub fn start(model: &Model, order: Order) -> Suffixes {
+        let mut suffixes = Suffixes::empty(model, order);
+        suffixes.advance(model, model.vocabulary().start());
+        suffixes
+    }
+
+    /// A text known only by `contexts`, which are as [`Suffixes::contexts`] gives them. Contexts
+    /// will have at most `longest_context` tokens.
+    pub fn of_contexts(contexts: &[Context], longest_context: usize) -> Suffixes {
+        let history = contexts.len() - 1;
+        Suffixes { contexts: contexts.iter().copied().collect(), history, longest_context }
     }
 
     /// The suffixes that have a continuation, by length, from the empty one.
@@ -38,8 +131,7 @@ impl State {
         &self.contexts
     }
 
-    /// The length of the full context: the tokens so far, start marker included, up to the order
-    /// less 1. The model may not have it.
+    /// As [`State::history`].
     #[inline]
     pub fn history(&self) -> usize {
         self.history
@@ -47,6 +139,7 @@ impl State {
 
     /// The n-grams that `word` makes with each context, from the unigram up, while the model has
     /// them. A search for each.
+    #[inline(always)]
     pub fn ngrams<'a>(&'a self, model: &'a Model, word: WordId) -> impl Iterator<Item = Node> + 'a {
         model.ngrams_after(&self.contexts, word)
     }
@@ -57,24 +150,56 @@ impl State {
         model.word_after(&self.contexts, length, child)
     }
 
-    /// Appends `word` to the text, and returns the length and node of the longest n-gram that
-    /// ends with it.
+    /// As [`State::advance`].
     pub fn advance(&mut self, model: &Model, word: WordId) -> Option<(usize, Node)> {
-        let mut nodes = [Node(0); Order::MAX];
-        let found =
-            nodes.iter_mut().zip(self.ngrams(model, word)).map(|(to, node)| *to = node).count();
-        self.history = self.longest.min(self.history + 1);
+        let ngrams = self.all_ngrams(model, word);
+        self.advance_by(model, &ngrams);
+        ngrams.last().map(|&node| (ngrams.len(), node))
+    }
+
+    /// The same place, without the children.
+    #[inline(always)]
+    pub fn state(&self) -> State {
+        let mut nodes = [Node(0); _];
+        for (node, context) in nodes.iter_mut().zip(&self.contexts[1..]) {
+            *node = context.node;
+        }
+        State {
+            nodes,
+            len: self.contexts.len() as u8 - 1,
+            history: self.history as u8,
+            longest_context: self.longest_context as u8,
+        }
+    }
+
+    /// [`Suffixes::ngrams`], collected.
+    #[inline(always)]
+    pub fn all_ngrams(&self, model: &Model, word: WordId) -> ArrayVec<Node, { Order::MAX }> {
+        let mut ngrams = ArrayVec::new();
+        for node in self.ngrams(model, word) {
+            ngrams.push(node);
+        }
+        ngrams
+    }
+
+    /// Appends the word that makes `ngrams` with the contexts.
+    #[inline(always)]
+    pub fn advance_by(&mut self, model: &Model, ngrams: &[Node]) {
+        self.history = self.longest_context.min(self.history + 1);
         self.contexts.truncate(1);
-        let contexts =
-            (1..=found.min(self.longest)).map(|length| model.context(length, nodes[length - 1]));
-        self.contexts.extend(contexts.take_while(|context| !context.children.is_empty()));
-        found.checked_sub(1).map(|last| (found, nodes[last]))
+        for (&node, length) in ngrams.iter().zip(1..=self.longest_context) {
+            let context = model.context(length, node);
+            if context.children.is_empty() {
+                break;
+            }
+            self.contexts.push(context);
+        }
     }
 }
 
-/// For callers that keep the contexts of a [`State`] in their own memory.
+/// For callers that keep the contexts of [`Suffixes`] in their own memory.
 impl Model {
-    /// As [`State::ngrams`].
+    /// As [`Suffixes::ngrams`].
     #[inline(always)]
     pub fn ngrams_after<'a>(
         &'a self,
@@ -82,13 +207,17 @@ impl Model {
         word: WordId,
     ) -> impl Iterator<Item = Node> + 'a {
         let mut longer = contexts.windows(2).zip(&self.levels()[1..]);
-        std::iter::successors(self.unigram(word), move |&suffix| {
-            let (contexts, level) = longer.next()?;
-            level.find(contexts[1].children, contexts[0].children.position(suffix))
-        })
+        std::iter::successors(
+            self.unigram(word),
+            #[inline(always)]
+            move |&suffix| {
+                let (contexts, level) = longer.next()?;
+                level.find(contexts[1].children, contexts[0].children.position(suffix))
+            },
+        )
     }
 
-    /// As [`State::word_of`].
+    /// As [`Suffixes::word_of`].
     #[inline(always)]
     pub fn word_after(&self, contexts: &[Context], length: usize, mut child: Node) -> WordId {
         for length in (1..=length).rev() {

@@ -1,8 +1,8 @@
 //! One sample in the making: its contexts, its limits, and its attempts to meet them.
 
-use ngram_core::raw::{Context, Counts};
+use ngram_core::raw::{Context, Counts, Suffixes};
 use ngram_core::text::Joiner;
-use ngram_core::{Order, Smoothing, State, WordId};
+use ngram_core::{Order, Smoothing, WordId};
 
 use crate::exact::Exact;
 use crate::opening::Opening;
@@ -46,7 +46,7 @@ pub(crate) struct Lane {
     /// The prompt has no token in this unit.
     bare: bool,
     /// For `--max-copy`, the suffixes of the generated tokens while they reach into earlier units.
-    bridge: Option<State>,
+    bridge: Option<Box<Suffixes>>,
     /// For `--include`, the tokens that the sample must begin with.
     pub(crate) script: Vec<WordId>,
     /// The script begins in the middle of a document.
@@ -171,8 +171,8 @@ impl Lane {
         let contexts = &self.suffixes[usize::from(self.flipped)];
         let bridged = self
             .bridge
-            .as_ref()
-            .map(State::contexts)
+            .as_deref()
+            .map(Suffixes::contexts)
             .filter(|run| Some(run.len() - 1) == plan.limits.max_copy);
         let position = Position {
             contexts: &contexts[..=self.depth.min(plan.longest_context())],
@@ -192,9 +192,9 @@ impl Lane {
             return word == WordId::END && !self.end_barred(plan);
         }
         let Some(limit) = plan.limits.max_copy else { return true };
-        let bridged = |bridge: &State| bridge.ngrams(plan.model, word).count() > limit;
+        let bridged = |bridge: &Suffixes| bridge.ngrams(plan.model, word).count() > limit;
         let copies = self.matched > limit && self.run >= limit as u64;
-        !(copies || self.bridge.as_ref().is_some_and(bridged))
+        !(copies || self.bridge.as_deref().is_some_and(bridged))
     }
 
     /// Appends the token drawn. `blank` opens the next unit, if it ends this one.
@@ -242,7 +242,7 @@ impl Lane {
             && self.bridge.is_none()
         {
             let generated = self.run.min(limit.min(self.depth) as u64) as usize;
-            self.bridge = Some(State::of_suffixes(&self.contexts()[..=generated], limit));
+            self.bridge = Some(Suffixes::of_contexts(&self.contexts()[..=generated], limit).into());
         }
         self.units += 1;
         self.random = Random::new(unit_seed(self.seed, self.attempts, self.units));

@@ -1,7 +1,8 @@
 //! Where a sample starts.
 
+use ngram_core::WordId;
+use ngram_core::raw::Suffixes;
 use ngram_core::text::Joiner;
-use ngram_core::{State, WordId};
 
 use crate::plan::Plan;
 
@@ -13,7 +14,7 @@ pub(crate) struct Opening<'a> {
     pub(crate) prompt: &'a str,
     /// The tokens of its open unit.
     pub(crate) words: Vec<WordId>,
-    pub(crate) state: State,
+    pub(crate) state: Suffixes,
     pub(crate) joiner: Joiner,
 }
 
@@ -29,7 +30,7 @@ impl<'a> Opening<'a> {
         };
         let has_marker =
             !plan.is_document_model() || (words.is_empty() && model.units() >= VARIED_DOCUMENTS);
-        let begin = if has_marker { State::start } else { State::empty };
+        let begin = if has_marker { Suffixes::start } else { Suffixes::empty };
         let mut state = begin(model, plan.span);
         for &word in &words[words.len().saturating_sub(plan.span.get())..] {
             state.advance(model, word);

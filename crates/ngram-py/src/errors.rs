@@ -28,7 +28,7 @@ impl Exception for ngram_core::Error {
         match &self {
             Self::Io { cause, .. } => system(cause, message(&self)),
             Self::Format { .. } => ModelError::new_err(message(&self)),
-            Self::Usage(_) => PyValueError::new_err(message(&self)),
+            Self::Usage(_) | Self::Smoothing(_) => PyValueError::new_err(message(&self)),
         }
     }
 }

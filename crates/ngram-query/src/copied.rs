@@ -104,7 +104,7 @@ pub fn mark_copies(
     let estimator = Estimator::new(model, Smoothing::Fallback, None, None)?;
     let work = |scorer: &mut Scorer, passage: Passage| {
         let mut matched = Vec::with_capacity(passage.own().len());
-        passage.score(scorer, &estimator, |_, score, _| matched.push(score.matched));
+        passage.score(scorer, &estimator, |_, score| matched.push(score.matched));
         (matched, passage)
     };
 

@@ -116,7 +116,9 @@ pub(crate) fn context_count(estimator: &Estimator<'_>, length: usize, context: N
     let model = estimator.model();
     match length {
         0 => model.summary(0, model.root(), Counts::Raw).total,
-        _ if model.settings().threshold(length + 1) == 0 => estimator.raw_count(length, context),
+        _ if model.settings().threshold(length + 1) == 0 => {
+            estimator.model().raw_count(length, context)
+        }
         _ => model.levels()[length].sum(model.context(length, context).children, Counts::Raw),
     }
 }
@@ -130,7 +132,7 @@ pub(crate) fn count_after(
     found: Option<Node>,
 ) -> Count {
     match found {
-        Some(node) => Count::Exact(estimator.raw_count(length + 1, node)),
+        Some(node) => Count::Exact(estimator.model().raw_count(length + 1, node)),
         None if estimator.model().unigram(word).is_none() => Count::Exact(0),
         None => Count::absent(estimator.model(), length + 1),
     }

@@ -29,7 +29,7 @@ pub fn evaluate(
     let (model, mut total) = (estimator.model(), Sums::default());
     let work = |scorer: &mut Scorer, passage: Passage| {
         let mut adder = Adder::new(model.vocabulary());
-        passage.score(scorer, estimator, |id, score, _| adder.add(id, score.probability));
+        passage.score(scorer, estimator, |id, score| adder.add(id, score.probability()));
         adder.take()
     };
     stream(estimator, input, run, work, |sums| {
@@ -50,8 +50,8 @@ pub fn score_units(
     let (vocabulary, settings) = (model.vocabulary(), model.settings().text);
     let work = |scorer: &mut Scorer, passage: Passage| {
         let (mut adder, mut ended) = (Adder::new(vocabulary), Vec::new());
-        passage.score(scorer, estimator, |id, score, _| {
-            adder.add(id, score.probability);
+        passage.score(scorer, estimator, |id, score| {
+            adder.add(id, score.probability());
             if id == WordId::END {
                 ended.push(adder.take());
             }

@@ -3,7 +3,8 @@
 use std::io;
 
 use ngram_core::raw::cpu::accelerated;
-use ngram_core::{Estimator, Scorer, Smoothing};
+use ngram_core::raw::{Sampling, Suffixes};
+use ngram_core::{Estimator, Scorer};
 use serde::Serialize;
 
 use crate::count::{context_count, count_after};
@@ -41,7 +42,7 @@ pub fn explain(
     mut each: impl FnMut(Step<'_>) -> io::Result<()> + Send,
 ) -> Result<(), Error> {
     let vocabulary = estimator.model().vocabulary();
-    let work = |scorer: &mut Scorer, passage| (figures(estimator, scorer, &passage), passage);
+    let work = |_: &mut Scorer, passage| (figures(estimator, &passage), passage);
     stream(estimator, input, run, work, |(figures, passage)| {
         for ((id, text), figures) in passage.tokens(vocabulary).zip(figures) {
             let Figures { probability, count, context_count, order, is_exact } = figures;
@@ -66,44 +67,41 @@ struct Figures {
 }
 
 /// The figures of each of the passage's own ids.
-fn figures(estimator: &Estimator<'_>, scorer: &mut Scorer, passage: &Passage) -> Vec<Figures> {
-    let (model, longest) = (estimator.model(), estimator.order().get() as u8 - 1);
-    let mut all = Vec::with_capacity(passage.own().len());
-    let mut history = longest.min(passage.carried as u8);
-    accelerated(
-        #[inline(always)]
-        || {
-            passage.score(
-                scorer,
-                estimator,
-                #[inline(always)]
-                |id, score, trace| {
-                    let (length, context) = match estimator.smoothing() {
-                        Smoothing::Fallback => (score.context, Some(trace.context)),
-                        Smoothing::None => {
-                            (history, (score.context == history).then_some(trace.context))
-                        }
-                        Smoothing::Mix | Smoothing::KneserNey => {
-                            (score.matched.saturating_sub(1), Some(trace.prefix))
-                        }
-                    };
-                    let found = (score.matched > length).then_some(trace.matched);
-                    let count = count_after(estimator, length.into(), id, found);
-                    all.push(Figures {
-                        probability: score.probability,
-                        count: count.most(),
-                        context_count: match context {
-                            Some(context) => context_count(estimator, length.into(), context),
-                            None => 0,
-                        },
-                        order: length + 1,
-                        is_exact: matches!(count, Count::Exact(_)),
-                    });
-                    history =
-                        longest.min(if id == model.vocabulary().start() { 1 } else { history + 1 });
-                },
-            )
-        },
-    );
-    all
+fn figures(estimator: &Estimator<'_>, passage: &Passage) -> Vec<Figures> {
+    let model = estimator.model();
+    let mut all = Vec::with_capacity(passage.ids.len());
+    let mut suffixes = Suffixes::empty(model, estimator.order());
+    for &id in &passage.ids {
+        if id == model.vocabulary().start() {
+            suffixes = Suffixes::empty(model, estimator.order());
+        }
+        let ngrams = accelerated(
+            #[inline(always)]
+            || suffixes.all_ngrams(model, id),
+        );
+        let contexts = suffixes.contexts();
+        let length = if estimator.uses_only_full_context() {
+            suffixes.history()
+        } else if estimator.sampling() == Sampling::LongestContext {
+            contexts.len() - 1
+        } else {
+            ngrams.len().saturating_sub(1)
+        };
+        let count = count_after(estimator, length, id, ngrams.get(length).copied());
+        all.push(Figures {
+            probability: estimator.probability_of_ngrams(
+                contexts,
+                suffixes.history(),
+                ngrams.iter().copied(),
+            ),
+            count: count.most(),
+            context_count: contexts
+                .get(length)
+                .map_or(0, |context| context_count(estimator, length, context.node)),
+            order: length as u8 + 1,
+            is_exact: matches!(count, Count::Exact(_)),
+        });
+        suffixes.advance_by(model, &ngrams);
+    }
+    all.split_off(passage.carried)
 }

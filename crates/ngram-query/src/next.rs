@@ -1,6 +1,6 @@
 //! What can follow a context.
 
-use ngram_core::{Estimator, Smoothing, State, WordId};
+use ngram_core::{Estimator, LanguageModel, State, WordId};
 use serde::Serialize;
 
 use crate::count::{context_count, count_after};
@@ -52,8 +52,8 @@ pub fn next<'m>(
         state.advance(model, id);
     }
 
-    let mut ranked = estimator.distribution(&state);
-    ranked.retain(|&(_, probability)| probability > 0.0);
+    let mut ranked = Vec::new();
+    estimator.distribution(&state, &mut ranked);
     let likelier = |a: &(WordId, f64), b: &(WordId, f64)| {
         b.1.total_cmp(&a.1).then(a.0.tie_rank().cmp(&b.0.tie_rank()))
     };
@@ -63,10 +63,9 @@ pub fn next<'m>(
     }
     ranked.sort_unstable_by(likelier);
 
-    let length = match estimator.smoothing() {
-        Smoothing::None => state.history(),
-        _ => state.contexts().len() - 1,
-    };
+    let length =
+        if estimator.uses_only_full_context() { state.history() } else { state.context_length() };
+    let state = state.suffixes(model);
     let context = state.contexts().get(length);
     let continuation = |(id, probability)| Continuation {
         token: Label::new(vocabulary, id, vocabulary.word(id)),

@@ -1,7 +1,7 @@
 //! Scoring strings, each as one unit, with the meanings of the `kenlm` Python module.
 
 use ngram_core::text::{TextSettings, Token, TokenSink, Tokenizer};
-use ngram_core::{Estimator, Model, Score, Scorer, Vocabulary, WordId};
+use ngram_core::{Estimator, LanguageModel, Model, Score, Scorer, Vocabulary, WordId};
 use serde::Serialize;
 
 use crate::likelihood::{Adder, Sums, log10};
@@ -23,7 +23,7 @@ pub struct FullScore {
 /// buffers have grown a call allocates nothing.
 ///
 /// ```no_run
-/// use ngram_core::{Estimator, Model, Smoothing};
+/// use ngram_core::{Estimator, LanguageModel, Model, Smoothing};
 /// use ngram_query::{Markers, SentenceScorer};
 ///
 /// let model = Model::open("models/sample.ngm")?;
@@ -73,7 +73,7 @@ impl SentenceScorer {
         self.scorer.score(estimator, &self.ids, &mut self.scores);
         let scored = self.ids.iter().zip(&self.scores);
         scored.skip(markers.start.into()).map(move |(&id, score)| FullScore {
-            log10_probability: log10(score.probability),
+            log10_probability: log10(score.probability()),
             ngram_length: score.matched.max(1).into(),
             is_unknown: id == unknown,
         })
@@ -90,7 +90,9 @@ impl SentenceScorer {
         self.ids.clear();
         self.append(estimator.model(), sentence, markers);
         let mut adder = Adder::new(estimator.model().vocabulary());
-        self.scorer.for_each(estimator, &self.ids, |id, score, _| adder.add(id, score.probability));
+        estimator.score_each(&mut self.scorer, &self.ids, |id, score| {
+            adder.add(id, score.probability())
+        });
         adder.take()
     }
 
@@ -111,9 +113,11 @@ impl SentenceScorer {
         // Each start marker ends the sentence before it.
         self.ids.push(vocabulary.start());
         let (mut adder, mut scores) = (Adder::new(vocabulary), Vec::with_capacity(group.len() + 1));
-        self.scorer.for_each(estimator, &self.ids, |id, score, _| match id == vocabulary.start() {
-            true => scores.push(adder.take().log10_probability()),
-            false => adder.add(id, score.probability),
+        estimator.score_each(&mut self.scorer, &self.ids, |id, score| {
+            match id == vocabulary.start() {
+                true => scores.push(adder.take().log10_probability()),
+                false => adder.add(id, score.probability()),
+            }
         });
         scores.remove(0);
         scores

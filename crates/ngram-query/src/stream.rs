@@ -8,19 +8,15 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
-use ngram_core::raw::{Trace, WordLookup};
-use ngram_core::text::{Token, TokenSink, Tokenizer, Tokens};
-use ngram_core::{Estimator, Model, Score, Scorer, Vocabulary, WordId};
+use ngram_core::raw::WordLookup;
+use ngram_core::text::{Token, TokenSink, Tokenizer};
+use ngram_core::{Estimator, LanguageModel, Model, Score, Scorer, Vocabulary, WordId};
 use ngram_input::{Chunk, ReadOptions, Reader, Source};
 
 use crate::{Error, Run};
 
 /// Room for the words of a chunk. A list that grew to this would touch fresh pages at each size.
 const USUAL_IDS: usize = 1 << 17;
-
-/// The usual bytes of a token, by which a file's size tells whether unpacking the model will pay.
-const CHARACTER_BYTES: u64 = 2;
-const WORD_BYTES: u64 = 6;
 
 /// A text, and how to read it. The model's own tokenizer cuts it.
 pub struct Input {
@@ -84,15 +80,15 @@ impl Passage {
         &self,
         scorer: &mut Scorer,
         estimator: &Estimator<'_>,
-        mut each: impl FnMut(WordId, Score, Trace),
+        mut each: impl FnMut(WordId, Score),
     ) {
         let mut carried = self.carried;
-        scorer.for_each(
-            estimator,
+        estimator.score_each(
+            scorer,
             &self.ids,
             #[inline(always)]
-            |id, score, trace| match carried {
-                0 => each(id, score, trace),
+            |id, score| match carried {
+                0 => each(id, score),
                 _ => carried -= 1,
             },
         );
@@ -177,8 +173,6 @@ pub(crate) fn stream<R: Send>(
     let mut reader = Reader::new(input.sources, &input.options, settings)?;
     run.observer.started(reader.total_bytes());
     reader.read_ahead()?;
-    let token_bytes = if settings.tokens == Tokens::Chars { CHARACTER_BYTES } else { WORD_BYTES };
-    estimator.expect(reader.total_bytes().unwrap_or(0) / token_bytes);
     // After a look ahead, a short text is known to be one chunk, which needs no thread.
     let mut reader = reader.peekable();
     reader.peek();

@@ -5,6 +5,8 @@
 //! `w[k] / (w[0] + ... + w[k])`, whatever is seen above it. Those chances are what EM fits, since
 //! in them the M-step is a plain ratio.
 
+use ngram_core::raw::Suffixes;
+use ngram_core::raw::cpu::accelerated;
 use ngram_core::{Estimator, Model, Order, Scorer, Smoothing};
 use serde::Serialize;
 
@@ -36,19 +38,20 @@ pub fn tune(
     run: Run<'_>,
 ) -> Result<Tuned, Error> {
     let order = model.order_or_own(order)?.get();
-    // Unpacking the model for each order would hold the shortest n-grams many times over.
-    let estimators = (1..=order)
-        .map(|order| Estimator::new(model, Smoothing::Fallback, Order::new(order), None))
-        .map(|estimator| estimator.map(Estimator::never_unpacked))
-        .collect::<Result<Vec<_>, _>>()?;
+    let estimator = Estimator::new(model, Smoothing::Fallback, Order::new(order), None)?;
     let mut evidence = Vec::new();
-    let work = |scorer: &mut Scorer, passage| Evidence::of(&estimators, scorer, &passage);
-    stream(&estimators[order - 1], input, run, work, |part| {
+    let work = |_: &mut Scorer, passage| {
+        accelerated(
+            #[inline(always)]
+            || Evidence::of(&estimator, &passage),
+        )
+    };
+    stream(&estimator, input, run, work, |part| {
         evidence.push(part);
         Ok(())
     })?;
 
-    let (floor, tokens) = (estimators[0].floor(), evidence.iter().map(Evidence::tokens).sum());
+    let (floor, tokens) = (estimator.floor(), evidence.iter().map(Evidence::tokens).sum());
     // The chances of equal weights.
     let mut chances: Vec<f64> = (1..=order).map(|k| 1.0 / (k + 1) as f64).collect();
     let mut now = expect(&evidence, floor, &chances, run)?;
@@ -79,27 +82,32 @@ struct Evidence {
 }
 
 impl Evidence {
-    /// `estimators` are `fallback` at each order, which gives the relative count where it is seen.
-    fn of(estimators: &[Estimator<'_>], scorer: &mut Scorer, passage: &Passage) -> Evidence {
-        let (order, start) = (estimators.len(), estimators[0].model().vocabulary().start());
-        let mut rows = vec![0.0; passage.ids.len() * order];
-        let mut longest = Vec::new();
-        for (k, estimator) in estimators.iter().enumerate() {
-            longest.clear();
-            scorer.score(estimator, &passage.ids, &mut longest);
-            for (row, score) in rows.chunks_exact_mut(order).zip(&longest) {
-                row[k] = score.probability as f32;
+    /// `estimator` is `fallback`, whose step at each context gives the relative count there.
+    #[inline(always)]
+    fn of(estimator: &Estimator<'_>, passage: &Passage) -> Evidence {
+        let model = estimator.model();
+        let order = estimator.order();
+        let mut by_seen = vec![Vec::new(); order.get()];
+        let mut suffixes = Suffixes::empty(model, order);
+        for (at, &id) in passage.ids.iter().enumerate() {
+            if id == model.vocabulary().start() {
+                suffixes = Suffixes::start(model, order);
+                continue;
             }
-        }
-        let (mut by_seen, mut history) = (vec![Vec::new(); order], 0);
-        for (at, (&id, row)) in passage.ids.iter().zip(rows.chunks_exact(order)).enumerate() {
-            if id != start && at >= passage.carried {
+            let ngrams = suffixes.all_ngrams(model, id);
+            let contexts = suffixes.contexts();
+            if at >= passage.carried {
                 // The whole history also serves the orders that it is too short for.
-                let context = usize::from(longest[at].context);
-                let seen = if context == history { order } else { order.min(context + 1) };
-                by_seen[seen - 1].extend(&row[..seen]);
+                let is_full = contexts.len() > suffixes.history();
+                let seen = if is_full { order.get() } else { contexts.len() };
+                for length in (0..seen).map(|length| length.min(contexts.len() - 1)) {
+                    let blend = estimator.blend(length, contexts[length], false);
+                    let count = ngrams.get(length).map_or(0, |&node| estimator.count(length, node));
+                    by_seen[seen - 1]
+                        .push(estimator.interpolate(length, &blend, count, 0.0) as f32);
+                }
             }
-            history = if id == start { 1 } else { history + 1 };
+            suffixes.advance_by(model, &ngrams);
         }
         by_seen.iter_mut().for_each(Vec::shrink_to_fit);
         Evidence { by_seen }

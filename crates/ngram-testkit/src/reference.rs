@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use ngram_core::Smoothing;
+use ngram_core::{Order, Smoothing, SmoothingOptions};
 
 use crate::Symbol;
 
@@ -107,19 +107,36 @@ impl Reference {
         order: usize,
         weights: Option<&[f64]>,
     ) -> Vec<(Symbol, f64)> {
+        let mut options = SmoothingOptions::from(smoothing);
+        options.order = Order::new(order);
+        options.weights = weights.map(<[f64]>::to_vec);
+        self.distribution_with(history, &options)
+    }
+
+    /// As [`Reference::distribution`], with every parameter that a method can take.
+    pub fn distribution_with(
+        &self,
+        history: &[Symbol],
+        options: &SmoothingOptions,
+    ) -> Vec<(Symbol, f64)> {
+        let order = options.order.map_or(self.order, Order::get);
         assert!((1..=self.order).contains(&order));
         let symbols = self.symbols();
         let context = |order: usize| &history[history.len().saturating_sub(order - 1)..];
-        let uniform = vec![1.0 / symbols.len() as f64; symbols.len()];
+        let vocab_size = options.vocab_size.unwrap_or(symbols.len() as u64) as f64;
+        let uniform = vec![1.0 / vocab_size; symbols.len()];
+        let usable_orders = 1..=order.min(history.len() + 1);
+        // Without a size for the floor, Witten-Bell and stupid backoff end at the relative counts.
+        let has_floor = |k: usize| k > 1 || options.vocab_size.is_some();
         let fallback = || {
             let longest = (1..=order).rev().find_map(|order| self.relative(context(order)));
             longest.expect("the empty context has continuations")
         };
-        let probabilities = match smoothing {
+        let probabilities = match options.smoothing {
             Smoothing::Fallback => fallback(),
             Smoothing::None => self.relative(context(order)).unwrap_or(vec![0.0; symbols.len()]),
             Smoothing::Mix => {
-                let weights = weights.map_or(vec![1.0; order + 1], <[f64]>::to_vec);
+                let weights = options.weights.clone().unwrap_or(vec![1.0; order + 1]);
                 let mut parts = vec![(weights[0], uniform)];
                 let part = |order| Some((weights[order], self.relative(context(order))?));
                 parts.extend((1..=order).filter_map(part));
@@ -127,8 +144,30 @@ impl Reference {
                 let mixed = |at: usize| parts.iter().map(|(w, part)| w / total * part[at]).sum();
                 if total > 0.0 { (0..symbols.len()).map(mixed).collect() } else { fallback() }
             }
-            Smoothing::KneserNey => (1..=order.min(history.len() + 1))
+            Smoothing::KneserNey => usable_orders
                 .fold(uniform, |lower, k| self.interpolate(context(k), k < order, lower)),
+            Smoothing::AddK => {
+                let k = options.k.unwrap_or(1.0);
+                let counts = self.kept_counts(context(order));
+                let total = counts.iter().sum::<u64>() as f64;
+                counts.iter().map(|&count| (count as f64 + k) / (total + k * vocab_size)).collect()
+            }
+            Smoothing::WittenBell => usable_orders.fold(uniform, |lower, k| {
+                let Some(relative) = self.relative(context(k)) else { return lower };
+                let counts = self.kept_counts(context(k));
+                let total = counts.iter().sum::<u64>() as f64;
+                let types = counts.iter().filter(|&&count| count > 0).count() as f64;
+                let novel = if has_floor(k) { types / (types + total) } else { 0.0 };
+                let mixed = |(own, lower)| (1.0 - novel) * own + novel * lower;
+                relative.iter().zip(lower).map(mixed).collect()
+            }),
+            Smoothing::StupidBackoff => usable_orders.fold(uniform, |lower, k| {
+                let alpha = if has_floor(k) { options.alpha.unwrap_or(0.4) } else { 0.0 };
+                let relative = self.relative(context(k)).unwrap_or(vec![0.0; symbols.len()]);
+                let backed_off = |(own, lower)| if own > 0.0 { own } else { alpha * lower };
+                relative.into_iter().zip(lower).map(backed_off).collect()
+            }),
+            other => unimplemented!("the reference lacks {other}"),
         };
         symbols.into_iter().zip(probabilities).collect()
     }

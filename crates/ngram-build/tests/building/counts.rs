@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use ngram_build::{BuildOptions, Report};
-use ngram_core::raw::{Context, Counts, Node};
-use ngram_core::{Model, State, WordId};
+use ngram_core::raw::{Context, Counts, Node, Suffixes};
+use ngram_core::{Model, WordId};
 use ngram_testkit::{Reference, Symbol, random_corpus, spaced};
 
 use crate::support::{Folder, MIB, count, distinct_words, random_limits, zipf_corpus};
@@ -13,7 +13,13 @@ use crate::support::{Folder, MIB, count, distinct_words, random_limits, zipf_cor
 type Ngrams = HashMap<Vec<WordId>, (u64, u64)>;
 
 /// Walks down from `context`, the n-gram `ids`. `state` has followed the same words.
-fn walk(model: &Model, state: &State, context: Context, ids: &mut Vec<WordId>, all: &mut Ngrams) {
+fn walk(
+    model: &Model,
+    state: &Suffixes,
+    context: Context,
+    ids: &mut Vec<WordId>,
+    all: &mut Ngrams,
+) {
     let length = ids.len();
     let start = model.unigram(model.vocabulary().start()).filter(|_| length == 0);
     let mut previous = None;
@@ -25,7 +31,7 @@ fn walk(model: &Model, state: &State, context: Context, ids: &mut Vec<WordId>, a
         ids.push(word);
         all.insert(ids.clone(), (entry.count(Counts::Raw), entry.count(Counts::Adjusted)));
         if ids.len() < model.order().get() {
-            let mut next = State::start(model, model.order());
+            let mut next = Suffixes::start(model, model.order());
             if Some(node) != start {
                 next.clone_from(state);
                 assert_eq!(next.advance(model, word), Some((ids.len(), node)), "{ids:?}");
@@ -50,7 +56,13 @@ fn check(text: &str, options: &BuildOptions) -> Report {
     let mut predecessors = HashMap::<&[Symbol], u64>::new();
     reference.ngrams().for_each(|(ngram, _)| *predecessors.entry(&ngram[1..]).or_default() += 1);
     let mut found = Ngrams::new();
-    walk(&model, &State::empty(&model, model.order()), model.root(), &mut Vec::new(), &mut found);
+    walk(
+        &model,
+        &Suffixes::empty(&model, model.order()),
+        model.root(),
+        &mut Vec::new(),
+        &mut found,
+    );
     let mut kept = vec![0; order];
     for (ngram, count) in reference.ngrams() {
         let threshold = options.prune.get(ngram.len() - 1).or(options.prune.last());

@@ -181,18 +181,6 @@ impl Level {
         }
     }
 
-    /// As [`Level::entries`], where only the raw counts are wanted.
-    #[inline(always)]
-    pub(crate) fn raw_counts(&self, nodes: impl Iterator<Item = Node>, counts: &mut Lanes<u64>) {
-        let mut sums = Lanes::new();
-        for node in nodes {
-            let own = self.entry(node).counts;
-            own.prefetch();
-            sums.push(own.excess(false));
-        }
-        counts.extend(sums.iter().map(|excess| excess.own() + 1));
-    }
-
     /// The top level's records are so short that most blocks have them all in the line before.
     #[inline(always)]
     fn prefetch_top_records(&self, node: Node) {

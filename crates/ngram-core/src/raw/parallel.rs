@@ -12,7 +12,7 @@ const MAX_THREADS: usize = 1024;
 /// The number of threads to use: `asked`, or all cores, up to 1024.
 ///
 /// ```
-/// assert_eq!(ngram_core::parallel::thread_count(Some(usize::MAX)), 1024);
+/// assert_eq!(ngram_core::raw::parallel::thread_count(Some(usize::MAX)), 1024);
 /// ```
 pub fn thread_count(asked: Option<usize>) -> usize {
     asked

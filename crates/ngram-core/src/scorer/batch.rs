@@ -1,230 +1,330 @@
-//! Scoring from the model file.
+//! Scoring a batch of tokens, one order at a time.
 //!
-//! A batch goes up the model one order at a time, so that its searches run together and their
-//! cache misses overlap. The tokens that matched at one order give the contexts of the next.
+//! Finding an n-gram is a chain of dependent loads, most of which miss the CPU's cache. So each step
+//! is a short loop over the whole batch, and the misses of different tokens overlap. For each length
+//! of n-gram, from 1 up:
+//!
+//! 1. [`Batch::recall`] takes from the cache the n-grams that it has.
+//! 2. [`Batch::search`] finds the others in the model, and [`Batch::read`] decodes them.
+//! 3. [`Batch::advance`] gives each n-gram's probability to its last token, and makes the n-gram the
+//!    context of the token after it. A token goes on to the next length if it has both.
 
 use std::hint::select_unpredictable;
 
-use super::memo::{Facts, Memo, Name};
-use super::tokens::Tokens;
-use super::unigrams::Unigram;
-use super::{Score, Trace};
+use bytemuck::{Pod, Zeroable};
+
+use super::cache::{Cache, Name, Region, Slot};
+use super::selection::Selection;
 use crate::raw::cpu::accelerated;
-use crate::raw::{Children, Find, LANES, Lanes, Node};
-use crate::{Estimator, WordId};
+use crate::raw::{Blend, Children, Find, LANES, Lanes, Node};
+use crate::{Estimator, Lexicon, Score, WordId};
 
 pub(super) struct Batch {
-    /// For each token, and a spare.
-    slots: [Slot; LANES + 1],
-    /// The tokens to look for at the current order.
-    sought: Tokens,
-    /// Those of them that the model has.
-    matched: Tokens,
+    /// One more than the batch, so that every token has one after it.
+    tokens: [Token; LANES + 1],
+    /// For each token, the n-gram of the current length that ends with it.
+    ngrams: [Ngram; LANES],
+    scores: [Score; LANES],
+    /// The tokens whose n-gram of the current length is still to be looked for.
+    sought: Selection,
+    /// The tokens whose n-gram of the current length the model has.
+    matched: Selection,
 }
 
+/// How far the recurrence has come for one token.
 #[derive(Clone, Copy, Default)]
-struct Slot {
+struct Token {
+    /// Its probability after the contexts so far, and after all but the longest of them.
     probability: f64,
-    /// Its longest context so far: the children, and the [`scale`](crate::raw::Blend::scale) of its step.
-    among: Children,
-    scale: f64,
-    /// Of the longest n-gram so far that ends with it. Its position is the next order's key.
-    facts: Facts,
-    trace: Trace,
+    lower: f64,
+    /// The longest context so far.
+    context: NgramAsContext,
+    /// The key that it would have among that context's children.
+    key: u32,
+    /// The lengths of its longest n-gram so far, its longest context so far, and its full context.
     matched: u8,
-    context: u8,
+    context_length: u8,
     history: u8,
+}
+
+/// What scoring needs of one n-gram.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Ngram {
+    /// Of its last token, after the others.
+    probability: f64,
+    context: NgramAsContext,
+    /// Its position among its siblings, which is the key of the next longer n-gram.
+    position: u32,
+    /// 1 if the model has it. If not, the other fields mean nothing.
+    is_found: u32,
+}
+
+/// A [`Blend`] and [`Children`], without padding.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct NgramAsContext {
+    scale: f64,
+    backoff: f64,
+    first_child: u64,
+    children: u64,
+}
+
+impl NgramAsContext {
+    #[inline(always)]
+    fn new(blend: Blend, children: Children) -> NgramAsContext {
+        NgramAsContext {
+            scale: blend.scale,
+            backoff: blend.backoff,
+            first_child: children.first.0,
+            children: children.len.into(),
+        }
+    }
+
+    #[inline(always)]
+    fn blend(&self) -> Blend {
+        Blend { scale: self.scale, backoff: self.backoff, ..Blend::default() }
+    }
+
+    #[inline(always)]
+    fn children(&self) -> Children {
+        Children { first: Node(self.first_child), len: self.children as u32 }
+    }
+}
+
+impl Token {
+    /// Takes the recurrence's step for a context of `length` tokens, as if it never followed that.
+    #[inline(always)]
+    fn enter(&mut self, estimator: &Estimator<'_>, length: usize, context: NgramAsContext) {
+        self.context = context;
+        self.context_length = length as u8;
+        self.lower = self.probability;
+        self.probability = estimator.interpolate(length, &context.blend(), 0, self.lower);
+    }
+
+    /// The name of its search for an n-gram of `length` tokens.
+    #[inline(always)]
+    fn name(&self, length: usize) -> Name {
+        let is_full = usize::from(self.history) + 1 == length;
+        Name::new(length, Node(self.context.first_child), self.key, is_full)
+    }
 }
 
 impl Batch {
     /// Not inlined, since its large stack frame would slow each call of its caller.
     #[inline(never)]
     pub(super) fn boxed() -> Box<Batch> {
-        Box::new(Batch { slots: [Slot::default(); _], sought: Tokens::NONE, matched: Tokens::NONE })
+        Box::new(Batch {
+            tokens: [Token::default(); _],
+            ngrams: [Ngram::default(); _],
+            scores: [Score::START; _],
+            sought: Selection::EMPTY,
+            matched: Selection::EMPTY,
+        })
     }
 
     /// Scores up to [`LANES`] `ids`, of which the first has no history.
     pub(super) fn score(
         &mut self,
         estimator: &Estimator<'_>,
-        (ids, unigrams): (&[WordId], &[&Unigram]),
-        mut memo: Option<&mut Memo>,
-    ) -> impl Iterator<Item = (Score, Trace)> {
+        ids: &[WordId],
+        mut cache: Option<&mut Cache>,
+    ) -> &[Score] {
         accelerated(
             #[inline(always)]
-            || self.begin(estimator, ids, unigrams),
+            || self.begin(estimator, ids),
         );
-        for length in 2..=estimator.order().get() {
-            if self.sought.len == 0 {
+        for length in 1..=estimator.order().get() {
+            if self.sought.len() == 0 {
                 break;
             }
-            let memo = memo.as_mut().and_then(|memo| memo.for_length(length));
-            self.take_order(estimator, length, memo);
-        }
-        let start = estimator.model().vocabulary().start();
-        self.slots.iter().zip(ids).map(move |(slot, &id)| {
-            let probability = select_unpredictable(id == start, 1.0, slot.probability);
-            (Score { probability, matched: slot.matched, context: slot.context }, slot.trace)
-        })
-    }
-
-    /// Takes the first order, and sets up the search for the n-grams of two tokens.
-    #[inline(always)]
-    fn begin(&mut self, estimator: &Estimator<'_>, ids: &[WordId], unigrams: &[&Unigram]) {
-        let start = estimator.model().vocabulary().start();
-        let longest = estimator.order().get() as u8 - 1;
-        let (mut history, mut before, mut sought) = (0, &Unigram::NONE, Tokens::NONE);
-        for (index, ((slot, &id), &unigram)) in
-            self.slots.iter_mut().zip(ids).zip(unigrams).enumerate()
-        {
-            history = select_unpredictable(id == start, 0, history);
-            before = select_unpredictable(id == start, &Unigram::NONE, before);
-            let has_context = before.context().is_some();
-            let (is_known, node) = (unigram.node().is_some(), unigram.node().unwrap_or_default());
-            let [scale, carry] = before.steps[usize::from(history == 1)];
-            slot.probability = unigram.probabilities[usize::from(history == 0)] * carry;
-            (slot.among, slot.scale, slot.facts.position) =
-                (before.children(), scale, node.0 as u32);
-            (slot.matched, slot.context, slot.history) =
-                (is_known.into(), has_context.into(), history);
-            let context = before.context().unwrap_or_default();
-            slot.trace = Trace { matched: node, prefix: Node(0), context };
-            sought.push_if(index, has_context & is_known);
-            (before, history) = (unigram, longest.min(history + 1));
-        }
-        (self.slots[ids.len()].history, self.sought) = (0, sought);
-    }
-
-    /// Looks for the n-grams of `length` tokens, and sets up the search for the next longer.
-    fn take_order(&mut self, estimator: &Estimator<'_>, length: usize, memo: Option<&mut Memo>) {
-        self.matched.len = 0;
-        match memo {
-            Some(memo) => {
-                let (mut names, lookups) = (Lanes::new(), self.sought.len);
-                self.recall(estimator, length, memo, &mut names);
-                memo.judge(length, lookups, self.sought.len);
-                self.read(estimator, length);
-                for (index, &name) in self.sought.iter().zip(&names) {
-                    memo.put(name, &self.slots[index].facts);
-                }
+            self.matched = Selection::EMPTY;
+            if let Some(cache) = &mut cache {
+                let searches = self.sought.len();
+                accelerated(
+                    #[inline(always)]
+                    || self.recall(length, cache.region(length)),
+                );
+                cache.count_hits(searches - self.sought.len());
             }
-            None => self.read(estimator, length),
+            if self.sought.len() > 0 {
+                let (found, nodes) = self.search(estimator, length);
+                accelerated(
+                    #[inline(always)]
+                    || {
+                        self.read(estimator, length, &found, &nodes);
+                        if let Some(cache) = &mut cache {
+                            self.remember(length, cache.region(length));
+                        }
+                    },
+                );
+            }
+            accelerated(
+                #[inline(always)]
+                || self.advance(estimator, length),
+            );
         }
-        accelerated(
-            #[inline(always)]
-            || self.apply(estimator, length),
-        );
+        self.finish(estimator, ids)
     }
 
-    /// Answers the searches that `memo` can, and leaves the others, with their `names`.
-    fn recall(
+    /// Gives every token the empty context.
+    #[inline(always)]
+    fn begin(&mut self, estimator: &Estimator<'_>, ids: &[WordId]) {
+        let root = estimator.model().root();
+        let fresh = [false, true].map(|is_full| {
+            let mut token = Token { probability: estimator.floor(), ..Token::default() };
+            let blend = estimator.blend(0, root, is_full);
+            token.enter(estimator, 0, NgramAsContext::new(blend, root.children));
+            token
+        });
+        let start = estimator.start();
+        let longest_context = estimator.order().get() as u8 - 1;
+        let mut history = 0;
+        let mut sought = Selection::EMPTY;
+        for (index, (token, &id)) in self.tokens.iter_mut().zip(ids).enumerate() {
+            history = select_unpredictable(id == start, 0, history);
+            *token = fresh[usize::from(history == 0)];
+            token.key = id.0;
+            token.history = history;
+            sought.push_if(index, true);
+            history = longest_context.min(history + 1);
+        }
+        self.tokens[ids.len()].history = 0;
+        self.sought = sought;
+    }
+
+    /// Answers the searches that `cache` can, and leaves the others in `sought`.
+    #[inline(always)]
+    fn recall(&mut self, length: usize, mut cache: Region<'_>) {
+        let mut names = Lanes::new();
+        for index in self.sought.iter() {
+            let name = self.tokens[index].name(length);
+            cache.prefetch(name);
+            names.push(name);
+        }
+        let mut matched = Selection::EMPTY;
+        let mut missed = Selection::EMPTY;
+        for (index, &name) in self.sought.iter().zip(&names) {
+            let slot = cache.slot(name);
+            let is_hit = slot.name == name;
+            self.ngrams[index] = slot.ngram;
+            matched.push_if(index, is_hit & (slot.ngram.is_found != 0));
+            missed.push_if(index, !is_hit);
+        }
+        self.matched = matched;
+        self.sought = missed;
+    }
+
+    /// Looks for the n-grams in `sought`, and returns the tokens whose n-gram is found, with its node.
+    #[inline(always)]
+    fn search(&mut self, estimator: &Estimator<'_>, length: usize) -> (Selection, [Node; LANES]) {
+        let model = estimator.model();
+        let level = &model.levels()[length - 1];
+        let mut finds = Lanes::new();
+        for token in self.sought.iter().map(|index| &self.tokens[index]) {
+            finds.push(Find { among: token.context.children(), key: token.key });
+        }
+        if length > 1 {
+            level.find_all(&mut finds);
+        } else {
+            for find in &mut finds {
+                let node = model.unigram(WordId(find.key));
+                find.among =
+                    Children { first: node.unwrap_or_default(), len: node.is_some().into() };
+                level.prefetch_counts(find.among.first);
+            }
+        }
+        let mut found = Selection::EMPTY;
+        let mut nodes = [Node(0); LANES];
+        for (index, find) in self.sought.iter().zip(&finds) {
+            self.ngrams[index].is_found = find.among.len;
+            nodes[found.len() % LANES] = find.among.first;
+            found.push_if(index, !find.among.is_empty());
+        }
+        (found, nodes)
+    }
+
+    /// Decodes the n-grams of the tokens in `found`, which are at `nodes`.
+    #[inline(always)]
+    fn read(
         &mut self,
         estimator: &Estimator<'_>,
         length: usize,
-        memo: &Memo,
-        names: &mut Lanes<Name>,
+        found: &Selection,
+        nodes: &[Node],
     ) {
-        let mut unknown = Tokens::NONE;
-        for index in self.sought.iter() {
-            let slot = &self.slots[index];
-            let name = Name::new(estimator, length, slot.among.first, slot.facts.position);
-            memo.prefetch(name);
-            names.push(name);
+        let nodes = &nodes[..found.len()];
+        let mut entries = Lanes::new();
+        estimator.model().levels()[length - 1].entries(nodes.iter().copied(), &mut entries);
+        let kind = estimator.counts(length - 1);
+        let mut counts = Lanes::new();
+        for entry in &entries {
+            counts.push(entry.count(kind));
         }
-        let mut matched = Tokens::NONE;
-        for (lane, index) in self.sought.iter().enumerate() {
-            let name = names[lane];
-            names[unknown.len] = name;
-            let (slot, (facts, is_known)) = (&mut self.slots[index], memo.get(name));
-            let position = select_unpredictable(is_known, facts.position, slot.facts.position);
-            slot.facts = Facts { position, ..facts };
-            matched.push_if(index, is_known & (facts.count > 0));
-            unknown.push_if(index, !is_known);
+        for ((index, &node), &count) in found.iter().zip(nodes).zip(&counts) {
+            let Token { context, lower, .. } = &self.tokens[index];
+            let ngram = &mut self.ngrams[index];
+            ngram.probability = estimator.interpolate(length - 1, &context.blend(), count, *lower);
+            ngram.position = context.children().position(node);
+            self.matched.push_if(index, true);
         }
-        (self.sought, self.matched) = (unknown, matched);
-    }
-
-    /// Answers the searches from the model.
-    fn read(&mut self, estimator: &Estimator<'_>, length: usize) {
-        if self.sought.len == 0 {
+        if length == estimator.order().get() {
             return;
         }
-        let level = &estimator.model().levels()[length - 1];
-        let mut finds = Lanes::new();
+        let mut children = Lanes::new();
+        for entry in &entries {
+            children.push(entry.children());
+        }
+        estimator.prefetch_children(length, children.iter().copied());
+        let is_longest_context = length + 1 == estimator.order().get();
+        for ((index, entry), &children) in found.iter().zip(&entries).zip(&children) {
+            let is_whole_text = usize::from(self.tokens[index].history) + 1 == length;
+            let counts = estimator.context_counts(length, entry, children);
+            let is_full = is_longest_context | is_whole_text;
+            let blend = estimator.blend_from(length, children.len, counts, is_full);
+            self.ngrams[index].context = NgramAsContext::new(blend, children);
+        }
+    }
+
+    /// Puts the answers to the searches in `sought` into `cache`.
+    #[inline(always)]
+    fn remember(&self, length: usize, mut cache: Region<'_>) {
         for index in self.sought.iter() {
-            let Slot { among, facts, .. } = &self.slots[index];
-            finds.push(Find { among: *among, key: facts.position });
-        }
-        level.find_all(&mut finds);
-        let mut found = Tokens::NONE;
-        for (index, find) in self.sought.iter().zip(&finds) {
-            let slot = &mut self.slots[index];
-            (slot.facts.position, slot.facts.count) = (slot.among.position(find.among.first), 0);
-            found.push_if(index, !find.among.is_empty());
-        }
-        accelerated(
-            #[inline(always)]
-            || self.read_entries(estimator, length, &found),
-        );
-        found.iter().for_each(|index| self.matched.push_if(index, true));
-    }
-
-    #[inline(always)]
-    fn read_entries(&mut self, estimator: &Estimator<'_>, length: usize, found: &Tokens) {
-        let (levels, slots) = (estimator.model().levels(), &mut self.slots);
-        let mut entries = Lanes::new();
-        let nodes = found.iter().map(|index| slots[index].among.at(slots[index].facts.position));
-        if length == estimator.order().get() {
-            let mut counts = Lanes::new();
-            levels[length - 1].raw_counts(nodes, &mut counts);
-            return found
-                .iter()
-                .zip(counts)
-                .for_each(|(index, own)| slots[index].facts.count = own);
-        }
-        levels[length - 1].entries(nodes, &mut entries);
-        let counts = estimator.counts(length - 1);
-        for (index, entry) in found.iter().zip(&entries) {
-            slots[index].facts.count = entry.count(counts);
-        }
-        for (index, entry) in found.iter().zip(&entries) {
-            slots[index].facts.children = entry.children();
-        }
-        estimator.prefetch_children(length, found.iter().map(|index| slots[index].facts.children));
-        for (index, entry) in found.iter().zip(&entries) {
-            let facts = &mut slots[index].facts;
-            facts.counts = estimator.context_counts(length, entry, facts.children);
+            let name = self.tokens[index].name(length);
+            *cache.slot(name) = Slot { name, ngram: self.ngrams[index] };
         }
     }
 
-    /// Adds the mass of each n-gram of `length` tokens to its last token, and makes it the context
-    /// of the next.
+    /// Uses the n-grams of `length` tokens, and lists the searches for the next length.
     #[inline(always)]
-    fn apply(&mut self, estimator: &Estimator<'_>, length: usize) {
-        let (mut contexts, mut sought) = (Tokens::NONE, Tokens::NONE);
+    fn advance(&mut self, estimator: &Estimator<'_>, length: usize) {
+        let mut contexts = Selection::EMPTY;
         for index in self.matched.iter() {
-            let goes_on = usize::from(self.slots[index + 1].history) >= length;
-            let slot = &mut self.slots[index];
-            slot.probability += estimator.discounted(length - 1, slot.facts.count) * slot.scale;
-            slot.matched = length as u8;
-            slot.trace.matched = slot.among.at(slot.facts.position);
-            slot.trace.prefix = slot.trace.context;
-            contexts.push_if(index, goes_on & !slot.facts.children.is_empty());
+            let ngram = &self.ngrams[index];
+            let token = &mut self.tokens[index];
+            token.probability = ngram.probability;
+            token.key = ngram.position;
+            token.matched = length as u8;
+            let fits_next_history = usize::from(self.tokens[index + 1].history) >= length;
+            contexts.push_if(index, fits_next_history & (ngram.context.children > 0));
         }
+        let mut sought = Selection::EMPTY;
         for index in contexts.iter() {
-            let Slot { facts: Facts { children, counts, .. }, trace, .. } = self.slots[index];
-            let next = &mut self.slots[index + 1];
-            let blend = estimator.blend_from(
-                length,
-                children.len,
-                counts,
-                usize::from(next.history) == length,
-            );
-            (next.probability, next.scale) = (next.probability * blend.carry, blend.scale);
-            (next.among, next.context, next.trace.context) =
-                (children, length as u8, trace.matched);
+            let next = &mut self.tokens[index + 1];
+            next.enter(estimator, length, self.ngrams[index].context);
             sought.push_if(index + 1, usize::from(next.matched) == length);
         }
         self.sought = sought;
+    }
+
+    fn finish(&mut self, estimator: &Estimator<'_>, ids: &[WordId]) -> &[Score] {
+        let start = estimator.start();
+        for ((score, token), &id) in self.scores.iter_mut().zip(&self.tokens).zip(ids) {
+            let unseen_contexts = token.history - token.context_length;
+            let probability = token.probability * estimator.unseen_backoff(unseen_contexts.into());
+            let probability = select_unpredictable(id == start, 1.0, probability);
+            *score = Score::from_probability(probability, token.matched);
+        }
+        &self.scores[..ids.len()]
     }
 }

@@ -1,116 +1,78 @@
-//! Scoring many tokens at once.
+//! Scoring many tokens at once, from a model of counts.
 //!
-//! A [`batch`] reads the model file, helped by [`unigrams`] and a [`memo`]. Once that would have
-//! [paid](earnings), a small model is unpacked into a [`table`], or at order 2 into [`bigrams`]. All ways
-//! give the same bits.
+//! The plain form is [`Estimator::step`](crate::LanguageModel::step), one token at a time. A
+//! [`batch`] does the same arithmetic, and gives the same bits, for many tokens side by side. A
+//! [`cache`] spares it the n-grams that come again and again.
 
 mod batch;
-mod bigrams;
-mod earnings;
-mod guess;
-mod index;
-mod memo;
-mod raw_counts;
-mod table;
-mod tokens;
-mod unigrams;
-mod unpack;
+mod cache;
+mod selection;
 
 use self::batch::Batch;
-pub(crate) use self::earnings::{Earnings, Unpacked};
-use self::guess::Guesser;
-use self::memo::Memo;
-pub(crate) use self::raw_counts::RawCounts;
-use self::unigrams::{Unigram, Unigrams};
-use crate::raw::{LANES, Lanes, Node};
-use crate::{Estimator, WordId};
+use self::cache::Cache;
+use crate::raw::LANES;
+use crate::{Estimator, Score, WordId};
 
-/// A scorer gets its [`Memo`] after this many tokens, so that a short text does not pay for it.
-const MEMO_AFTER: usize = 1 << 14;
+/// A scorer makes its cache after this many tokens, so that a short text does not pay for it.
+const TOKENS_BEFORE_CACHE: usize = 1 << 12;
 
-/// What the model makes of one token.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Score {
-    /// Its probability after the tokens before it.
-    pub probability: f64,
-    /// The length of the longest n-gram of the model that ends with it; 0 for an unknown word.
-    pub matched: u8,
-    /// The length of the longest context before it that has a continuation.
-    pub context: u8,
-}
-
-/// The n-grams behind a [`Score`]. One of no tokens is node 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Trace {
-    /// The n-gram of [`Score::matched`] tokens.
-    pub matched: Node,
-    /// That n-gram without its last token.
-    pub prefix: Node,
-    /// The context of [`Score::context`] tokens.
-    pub context: Node,
-}
-
-/// Working memory for scoring, up to a few MiB. Keep one for each thread; it serves any model.
+/// Working memory for scoring with an [`Estimator`], up to 8 MiB. Keep one for each thread. It serves
+/// any estimator, and is fastest if it keeps to one.
 #[derive(Default)]
 pub struct Scorer {
     batch: Option<Box<Batch>>,
-    memo: Option<Memo>,
-    spare: Option<Box<[Unigram; LANES]>>,
-    guesser: Option<Box<Guesser>>,
-    scored: usize,
+    cache: Option<Cache>,
+    /// The [`Estimator::instance`] last served, and the tokens scored for it.
+    estimator: u64,
+    tokens: usize,
 }
 
 impl Scorer {
     /// Appends a score to `out` for each of `ids`.
     ///
-    /// The first id has no history. A start marker opens a unit; it is not predicted, and its
-    /// score is a placeholder with probability 1.
+    /// The first id has no history. A start marker opens a unit, and scores [`Score::START`].
     pub fn score(&mut self, estimator: &Estimator<'_>, ids: &[WordId], out: &mut Vec<Score>) {
         out.reserve(ids.len());
-        self.for_each(estimator, ids, |_, score, _| out.push(score));
+        self.for_each(estimator, ids, |_, score| out.push(score));
     }
 
-    /// As [`Scorer::score`], but passes each id to `each`, with its score and where that came from.
+    /// How many searches the cache has answered since it was made.
+    pub fn cache_hits(&self) -> u64 {
+        self.cache.as_ref().map_or(0, Cache::hits)
+    }
+
     #[inline]
-    pub fn for_each(
+    pub(crate) fn for_each(
         &mut self,
         estimator: &Estimator<'_>,
         ids: &[WordId],
-        mut each: impl FnMut(WordId, Score, Trace),
+        mut each: impl FnMut(WordId, Score),
     ) {
-        let bigrams = match estimator.unpacked().or_else(|| Unpacked::earn(estimator, ids.len())) {
-            Some(Unpacked::Table(table)) => {
-                let guesser = self.guesser.get_or_insert_with(bytemuck::zeroed_box);
-                return table.for_each(estimator.model(), guesser, ids, each);
+        self.prepare_cache(estimator, ids.len());
+        let batch = self.batch.get_or_insert_with(Batch::boxed);
+        let mut done = 0;
+        while done < ids.len() {
+            // A batch begins with no history, so it goes over the last context's tokens again.
+            let repeated = done.min(estimator.order().get() - 1);
+            let first = done - repeated;
+            let ids = &ids[first..ids.len().min(first + LANES)];
+            let scores = batch.score(estimator, ids, self.cache.as_mut());
+            for (&id, &score) in ids.iter().zip(scores).skip(repeated) {
+                each(id, score);
             }
-            Some(Unpacked::Bigrams(bigrams)) => Some(bigrams),
-            None => {
-                self.earn_memo(ids.len());
-                None
-            }
-        };
-        let (spare, mut from) = (self.spare.get_or_insert_with(bytemuck::zeroed_box), 0);
-        while from < ids.len() {
-            let overlap = from.min(estimator.order().get() - 1);
-            let ids = &ids[from - overlap..ids.len().min(from - overlap + LANES)];
-            let mut unigrams = Lanes::new();
-            Unigrams::gather(estimator, ids, spare, &mut unigrams);
-            if let Some(bigrams) = bigrams {
-                bigrams.for_each(estimator, (ids, &unigrams), overlap, &mut each);
-            } else {
-                let batch = self.batch.get_or_insert_with(Batch::boxed);
-                let scores = batch.score(estimator, (ids, &unigrams), self.memo.as_mut());
-                let scored = ids.iter().zip(scores).skip(overlap);
-                scored.for_each(|(&id, (score, trace))| each(id, score, trace));
-            }
-            from += ids.len() - overlap;
+            done = first + ids.len();
         }
     }
 
-    fn earn_memo(&mut self, tokens: usize) {
-        self.scored = self.scored.saturating_add(tokens);
-        if self.scored > MEMO_AFTER && self.memo.is_none() {
-            self.memo = Memo::new();
+    fn prepare_cache(&mut self, estimator: &Estimator<'_>, tokens: usize) {
+        if self.estimator != estimator.instance() {
+            self.estimator = estimator.instance();
+            self.tokens = 0;
+            self.cache = None;
+        }
+        self.tokens = self.tokens.saturating_add(tokens);
+        if self.tokens > TOKENS_BEFORE_CACHE && self.cache.is_none() {
+            self.cache = Cache::new();
         }
     }
 }

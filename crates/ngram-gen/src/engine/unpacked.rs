@@ -305,7 +305,8 @@ fn narrow_all<S>(
 
 #[cfg(test)]
 mod tests {
-    use ngram_core::{State, WordId};
+    use ngram_core::WordId;
+    use ngram_core::raw::Suffixes;
     use ngram_testkit::{build_text, random_corpus, spaced};
 
     use super::*;
@@ -322,7 +323,7 @@ mod tests {
             (0..order).for_each(|_| unpacked.earn(1 << 20, &plan, &shared, true));
             let (last, mut checked) = (unpacked.level(order - 1).unwrap(), 0);
             for line in text.lines() {
-                let mut state = State::start(model, model.order());
+                let mut state = Suffixes::start(model, model.order());
                 let words = line.split_whitespace().map(|word| model.vocabulary().id(word));
                 for word in words.collect::<Vec<WordId>>() {
                     let (length, node) = state.advance(model, word).unwrap();

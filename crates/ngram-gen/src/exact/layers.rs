@@ -124,10 +124,10 @@ impl LayerCache {
                 false => plan.estimator.blend(length, at.contexts[length], length == at.history),
             };
             blends.push((length, blend, offset));
-            if blend.carry <= 0.0 {
+            if blend.backoff <= 0.0 {
                 break;
             }
-            offset += libm::log(blend.carry);
+            offset += libm::log(blend.backoff);
         }
         let mut layers: Vec<Layer> = Vec::with_capacity(blends.len());
         for (length, blend, offset) in blends.into_iter().rev() {

@@ -112,14 +112,13 @@ fn smoothed(plan: &Plan<'_>, at: &Position<'_>, ngrams: &[Context]) -> Option<f6
     let [mut own, mut end, mut unknown] = [estimator.floor(); 3];
     for (length, &context) in at.contexts.iter().enumerate() {
         let blend = estimator.blend(length, context, length == at.history);
-        let level = &model.levels()[length];
-        let count = |node: Node| level.entry(node).count(estimator.counts(length));
-        let mass = |node: Option<Node>| {
-            node.map_or(0.0, |node| estimator.mass(length, &blend, count(node)))
+        let interpolate = |ngram: Option<Node>, lower| {
+            let count = ngram.map_or(0, |node| estimator.count(length, node));
+            estimator.interpolate(length, &blend, count, lower)
         };
-        own = mass(ngrams.get(length).map(|ngram| ngram.node)) + blend.carry * own;
-        unknown = mass(unknowns.next()) + blend.carry * unknown;
-        end = if at.end_barred { mass(ends.next()) + blend.carry * end } else { 0.0 };
+        own = interpolate(ngrams.get(length).map(|ngram| ngram.node), own);
+        unknown = interpolate(unknowns.next(), unknown);
+        end = if at.end_barred { interpolate(ends.next(), end) } else { 0.0 };
     }
     let remainder = 1.0 - end - unknown;
     (remainder > SAFE_REMAINDER).then(|| (own / remainder).min(1.0))

@@ -54,17 +54,18 @@ impl Ranking {
             || {
                 for child in children.iter() {
                     let entry = level.entry(child);
-                    let own = if at.counted {
-                        entry.count(Counts::Raw) as f64
-                    } else {
-                        estimator.mass(length, blend, entry.count(estimator.counts(length)))
-                    };
                     let inherited = lower.map_or(estimator.floor(), |lower| {
                         let key = level.key(children, child) as usize;
                         shadow.extend(lower.ranks.get(key));
                         lower.probabilities.get(key).copied().unwrap_or(0.0)
                     });
-                    probabilities.push((own + blend.carry * inherited).max(f64::MIN_POSITIVE));
+                    let probability = if at.counted {
+                        entry.count(Counts::Raw) as f64
+                    } else {
+                        let count = entry.count(estimator.counts(length));
+                        estimator.interpolate(length, blend, count, inherited)
+                    };
+                    probabilities.push(probability.max(f64::MIN_POSITIVE));
                 }
             },
         );

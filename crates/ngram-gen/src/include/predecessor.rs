@@ -4,8 +4,8 @@
 //! words go first and hold most occurrences, so the search for a drawn one mostly ends early.
 
 use ngram_core::raw::cpu::accelerated;
-use ngram_core::raw::{Counts, Find, Node};
-use ngram_core::{Model, State, WordId};
+use ngram_core::raw::{Counts, Find, Node, Suffixes};
+use ngram_core::{Model, WordId};
 
 use crate::plan::Plan;
 use crate::random::Random;
@@ -165,7 +165,7 @@ impl<'a> Predecessors<'a> {
 
 /// The beginnings of `text`, from its first word alone, while the model has them.
 fn prefixes(model: &Model, text: &[WordId]) -> Vec<Prefix> {
-    let mut state = State::empty(model, model.order());
+    let mut state = Suffixes::empty(model, model.order());
     let prefix = |(length, &word): (usize, &WordId)| {
         let siblings = state.contexts().get(length)?.children;
         let (_, node) = state.advance(model, word).filter(|&(matched, _)| matched > length)?;

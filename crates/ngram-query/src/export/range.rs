@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use ngram_core::raw::cpu::accelerated;
 use ngram_core::raw::{Blend, Children, Context, Counts, Node};
-use ngram_core::{Estimator, Model, Order, State, WordId};
+use ngram_core::{Estimator, LanguageModel, Model, Order, WordId};
 
 use super::generation::{Generation, Member};
 use super::suffixes::{Contexts, Descent};
@@ -30,7 +30,8 @@ impl Words {
         let children = contexts.clone().map(|context| context.children).collect();
         let mut words = Words { children, blends: Vec::new(), probabilities: Vec::new() };
         if with_probabilities {
-            let listed = estimator.distribution(&State::empty(model, estimator.order()));
+            let mut listed = Vec::new();
+            estimator.distribution(&estimator.empty(), &mut listed);
             words.probabilities.extend(listed.iter().map(|pair| pair.1));
             words.blends.extend(contexts.map(|context| estimator.blend(1, context, false)));
         }
@@ -187,8 +188,8 @@ impl Resolver {
                 }
                 let blend = &self.blends[lower - 1][parent as usize];
                 self.probabilities[at] +=
-                    self.carries[at] * estimator.mass(lower, blend, counts[at]);
-                self.carries[at] *= blend.carry;
+                    self.carries[at] * estimator.interpolate(lower, blend, counts[at], 0.0);
+                self.carries[at] *= blend.backoff;
             }
         }
         self.note_words(model, depth);
@@ -220,7 +221,7 @@ pub(super) fn push_blends(
     let seen_once = estimator.blend_seen_once(length);
     for &Member { context, count, .. } in members {
         out.push(match context.children.is_empty() {
-            true => Blend { carry: 1.0, ..Blend::default() },
+            true => Blend::CHILDLESS,
             false if count == 1 => seen_once,
             false => estimator.blend(length, context, false),
         });

@@ -113,7 +113,7 @@ impl<'a> Rows<'a> {
         if length < self.estimator.order().get() {
             let mut blends = Vec::with_capacity(members.len());
             push_blends(self.estimator, length, members, &mut blends);
-            backoffs.extend(blends.iter().map(|blend| blend.carry));
+            backoffs.extend(blends.iter().map(|blend| blend.backoff));
         }
         for values in [probabilities, &mut backoffs] {
             values.iter_mut().for_each(|value| *value = log10(*value));

@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use ngram_core::{Estimator, Model, Order};
+use ngram_core::{Estimator, Model, Order, Smoothing};
 use ngram_query::*;
 use ngram_testkit::{build_text, header_offset, random_corpus, reseal, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::support::{METHODS, exported, pruned, run, threads};
+use crate::support::{exported, pruned, run, threads};
 
 /// Any answer will do, and so will an error.
 fn ask_everything(model: &Model, text: &str) {
@@ -18,7 +18,7 @@ fn ask_everything(model: &Model, text: &str) {
     for order in (1..=model.order().get()).filter_map(Order::new) {
         let _ = top(model, order, usize::MAX, run);
     }
-    for smoothing in METHODS {
+    for smoothing in Smoothing::all() {
         let estimator = Estimator::new(model, smoothing, None, None).unwrap();
         next(&estimator, "w1 w2", true, None);
         let _ = score_units(&estimator, input(), run, |_| Ok(()));

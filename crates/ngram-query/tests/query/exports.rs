@@ -47,7 +47,7 @@ impl<'a> Arpa<'a> {
 fn an_arpa_reader_finds_the_reference_probabilities() {
     for seed in 0..80 {
         let mut case = Case::new(seed);
-        let (order, _) = case.choose(Smoothing::KneserNey);
+        let order = case.choose(Smoothing::KneserNey).order.unwrap().get();
         let what = Export { order: Order::new(order), ..Table::Arpa.into() };
         let text = exported(&case.built.model, what);
         let arpa = Arpa::parse(&text);
@@ -55,7 +55,9 @@ fn an_arpa_reader_finds_the_reference_probabilities() {
             case.reference.units(&case.held_out).iter().map(|unit| &unit[..unit.len().min(9)])
         {
             for history in (1..unit.len()).map(|at| &unit[(at + 1).saturating_sub(order)..at]) {
-                for (symbol, p) in case.reference.distribution(history, METHODS[3], order, None) {
+                for (symbol, p) in
+                    case.reference.distribution(history, Smoothing::KneserNey, order, None)
+                {
                     let ngram: Vec<&str> = history.iter().chain([&symbol]).map(spelling).collect();
                     assert!((arpa.log10(&ngram) - p.log10()).abs() < 1e-6, "seed {seed}");
                 }

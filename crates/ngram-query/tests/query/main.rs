@@ -1,5 +1,6 @@
 //! Tests of the library and the command, through their public interfaces.
 
+mod batches;
 mod commands;
 mod copies;
 mod corpora;
@@ -10,4 +11,3 @@ mod golden;
 mod probabilities;
 mod support;
 mod tuning;
-mod unpacking;

@@ -23,14 +23,14 @@ fn longest_context(reference: &Reference, history: &[Symbol], order: usize) -> u
 
 #[test]
 fn states_estimators_and_scorers_agree_with_the_reference() {
-    for (seed, smoothing) in (0..60).flat_map(|seed| METHODS.map(|method| (seed, method))) {
+    for (seed, smoothing) in
+        (0..60).flat_map(|seed| Smoothing::all().map(move |method| (seed, method)))
+    {
         let mut case = Case::new(seed);
-        let (order, weights) = case.choose(smoothing);
+        let options = case.choose(smoothing);
+        let order = options.order.unwrap().get();
         let (model, reference) = (&case.built.model, &case.reference);
-        let estimator = estimator(model, smoothing, order, weights.as_deref());
-        if seed % 3 == 0 {
-            wear_in(&estimator);
-        }
+        let estimator = with_options(model, &options);
         let units = reference.units(&case.held_out);
         let ids: Vec<_> = units.iter().flatten().map(|symbol| symbol.id(model)).collect();
         let mut scores = Vec::new();
@@ -40,16 +40,15 @@ fn states_estimators_and_scorers_agree_with_the_reference() {
             let mut state = State::start(model, estimator.order());
             scores.next();
             for (at, symbol) in unit.iter().enumerate().skip(1) {
-                let listed =
-                    reference.distribution(&unit[..at], smoothing, order, weights.as_deref());
+                let listed = reference.distribution_with(&unit[..at], &options);
                 let expected = listed.iter().find(|pair| pair.0 == *symbol).unwrap().1;
                 let score = scores.next().unwrap();
-                assert_close(score.probability, expected, 1e-9);
+                assert_close(score.probability(), expected, 1e-9);
                 assert_close(estimator.probability(&state, symbol.id(model)), expected, 1e-9);
                 let context = longest_context(reference, &unit[..at], order);
                 let matched = longest(&unit[..=at], order, |ngram| reference.count(ngram) > 0);
-                assert_eq!((score.context.into(), score.matched.into()), (context, matched));
-                assert_eq!(state.contexts().len(), context + 1);
+                assert_eq!(usize::from(score.matched), matched);
+                assert_eq!(state.context_length(), context);
                 state.advance(model, symbol.id(model));
             }
         }
@@ -58,20 +57,22 @@ fn states_estimators_and_scorers_agree_with_the_reference() {
 
 #[test]
 fn next_lists_the_whole_distribution_in_order() {
-    for (seed, smoothing) in (60..120).flat_map(|seed| METHODS.map(|method| (seed, method))) {
+    for (seed, smoothing) in
+        (60..120).flat_map(|seed| Smoothing::all().map(move |method| (seed, method)))
+    {
         let mut case = Case::new(seed);
-        let (order, weights) = case.choose(smoothing);
+        let options = case.choose(smoothing);
+        let order = options.order.unwrap().get();
         let (model, reference) = (&case.built.model, &case.reference);
-        let estimator = estimator(model, smoothing, order, weights.as_deref());
+        let estimator = with_options(model, &options);
         for (number, unit) in reference.units(&case.held_out).iter().enumerate() {
             let (start, upto) = (number % 2 == 0, 1 + number % (unit.len() - 1));
             let history = &unit[usize::from(!start)..upto];
             let found = next(&estimator, &typed(history), start, None);
-            let mut expected =
-                reference.distribution(history, smoothing, order, weights.as_deref());
+            let mut expected = reference.distribution_with(history, &options);
             expected.retain(|pair| pair.1 > 0.0);
             let length = match smoothing {
-                Smoothing::None => history.len().min(order - 1),
+                Smoothing::None | Smoothing::AddK => history.len().min(order - 1),
                 _ => longest_context(reference, history, order),
             };
             let counts = reference.continuations(&history[history.len() - length..]);
@@ -90,7 +91,10 @@ fn next_lists_the_whole_distribution_in_order() {
             }
             assert!(ranks.is_sorted());
             let sum: f64 = found.next.iter().map(|row| row.probability).sum();
-            assert_close(sum, if counts.is_empty() { 0.0 } else { 1.0 }, 1e-9);
+            if smoothing != Smoothing::StupidBackoff && options.vocab_size.is_none() {
+                let is_unseen = smoothing == Smoothing::None && counts.is_empty();
+                assert_close(sum, if is_unseen { 0.0 } else { 1.0 }, 1e-9);
+            }
             let first = next(&estimator, &typed(history), start, Some(3));
             assert_eq!(first.next, found.next[..found.next.len().min(3)]);
         }
@@ -99,51 +103,52 @@ fn next_lists_the_whole_distribution_in_order() {
 
 #[test]
 fn explanations_give_the_counts_of_the_right_n_gram() {
-    for (seed, smoothing) in (150..200).flat_map(|seed| METHODS.map(|method| (seed, method))) {
+    for (seed, smoothing) in
+        (150..200).flat_map(|seed| Smoothing::all().map(move |method| (seed, method)))
+    {
         let mut case = Case::new(seed);
-        let (order, _) = case.choose(smoothing);
-        let (reference, worn) =
-            (&case.reference, estimator(&case.built.model, smoothing, order, None));
-        wear_in(&worn);
+        let options = case.choose(smoothing);
+        let order = options.order.unwrap().get();
+        let reference = &case.reference;
+        let estimator = with_options(&case.built.model, &options);
         let units = reference.units(&case.held_out);
-        for estimator in [worn.clone().never_unpacked(), worn] {
-            let mut due = units.iter().flat_map(|unit| (2..=unit.len()).map(|end| &unit[..end]));
-            explain(&estimator, Input::text(&case.held_out), Run::default(), |step| {
-                let text = due.next().unwrap();
-                let history = &text[..text.len() - 1];
-                let length = match smoothing {
-                    Smoothing::Fallback => longest_context(reference, history, order),
-                    Smoothing::None => history.len().min(order - 1),
-                    _ => longest(text, order, |ngram| reference.count(ngram) > 0).max(1) - 1,
-                };
-                let counts = reference.continuations(&history[history.len() - length..]);
-                let total: u64 = counts.iter().map(|pair| pair.1).sum();
-                assert_eq!((step.order, step.context_count), (length + 1, total));
-                match counts.iter().find(|pair| pair.0 == text[history.len()]) {
-                    Some(pair) => assert_eq!(step.count, ngram_query::Count::Exact(pair.1)),
-                    None => assert!(
-                        step.count.most() <= case.built.model.settings().threshold(length + 1)
-                    ),
+        let mut due = units.iter().flat_map(|unit| (2..=unit.len()).map(|end| &unit[..end]));
+        explain(&estimator, Input::text(&case.held_out), Run::default(), |step| {
+            let text = due.next().unwrap();
+            let history = &text[..text.len() - 1];
+            let length = match smoothing {
+                Smoothing::Fallback => longest_context(reference, history, order),
+                Smoothing::None | Smoothing::AddK => history.len().min(order - 1),
+                _ => longest(text, order, |ngram| reference.count(ngram) > 0).max(1) - 1,
+            };
+            let counts = reference.continuations(&history[history.len() - length..]);
+            let total: u64 = counts.iter().map(|pair| pair.1).sum();
+            assert_eq!((step.order, step.context_count), (length + 1, total));
+            match counts.iter().find(|pair| pair.0 == text[history.len()]) {
+                Some(pair) => assert_eq!(step.count, ngram_query::Count::Exact(pair.1)),
+                None => {
+                    assert!(step.count.most() <= case.built.model.settings().threshold(length + 1))
                 }
-                Ok(())
-            })
-            .unwrap();
-            assert!(due.next().is_none());
-        }
+            }
+            Ok(())
+        })
+        .unwrap();
+        assert!(due.next().is_none());
     }
 }
 
 #[test]
 fn texts_units_tokens_and_strings_get_the_same_scores() {
     let mut scorer = SentenceScorer::default();
-    for (seed, smoothing) in (120..150).flat_map(|seed| METHODS.map(|method| (seed, method))) {
+    for (seed, smoothing) in
+        (120..150).flat_map(|seed| Smoothing::all().map(move |method| (seed, method)))
+    {
         let mut case = Case::new(seed);
-        let (order, weights) = case.choose(smoothing);
-        let estimator = estimator(&case.built.model, smoothing, order, weights.as_deref());
+        let options = case.choose(smoothing);
+        let estimator = with_options(&case.built.model, &options);
         let probabilities = |unit: &[Symbol], from: usize| -> Vec<f64> {
             let at = |at: usize| {
-                let listed =
-                    case.reference.distribution(&unit[..at], smoothing, order, weights.as_deref());
+                let listed = case.reference.distribution_with(&unit[..at], &options);
                 listed.into_iter().find(|pair| pair.0 == unit[at]).unwrap().1
             };
             (from..unit.len()).map(at).collect()
@@ -226,7 +231,12 @@ fn long_lines() -> String {
 fn a_unit_that_spans_chunks_scores_as_one_string_on_any_threads() {
     let (text, mut scorer) = (long_lines(), SentenceScorer::default());
     let lines: Vec<&str> = text.lines().filter(|line| !line.is_empty()).collect();
-    for (order, smoothing) in [(1, METHODS[3]), (2, METHODS[2]), (6, METHODS[2]), (6, METHODS[3])] {
+    for (order, smoothing) in [
+        (1, Smoothing::KneserNey),
+        (2, Smoothing::Mix),
+        (6, Smoothing::Mix),
+        (6, Smoothing::KneserNey),
+    ] {
         let built = build_text(&(0..9).map(random_corpus).collect::<String>(), &spaced(order));
         let estimator = estimator(&built.model, smoothing, order, None);
         let expected = score_sentences(&estimator, &lines, Markers::BOTH, threads(3)).unwrap();

@@ -4,15 +4,12 @@ use std::path::Path;
 
 use assert_cmd::Command;
 use ngram_build::BuildOptions;
-use ngram_core::{Estimator, Model, Order, Scorer, Smoothing, WordId};
+use ngram_core::{Estimator, Model, Order, Smoothing, SmoothingOptions};
 use ngram_query::{Evaluation, Export, Input, Label, Run, evaluate, export};
 use ngram_testkit::{Built, Reference, Symbol, build_text, random_corpus, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
-
-pub const METHODS: [Smoothing; 4] =
-    [Smoothing::Fallback, Smoothing::None, Smoothing::Mix, Smoothing::KneserNey];
 
 /// A random corpus, built with random options, beside its reference.
 pub struct Case {
@@ -50,13 +47,24 @@ impl Case {
         }
     }
 
-    /// An order up to the model's, and for a mix weights of which some are 0.
-    pub fn choose(&mut self, smoothing: Smoothing) -> (usize, Option<Vec<f64>>) {
+    /// An order up to the model's, and perhaps the method's parameter. Some weights of a mix are 0.
+    pub fn choose(&mut self, smoothing: Smoothing) -> SmoothingOptions {
         let order = self.random.random_range(1..=self.order + 1).min(self.order);
         let mut weights: Vec<f64> =
             (0..=order).map(|_| [0.0, 0.3, 2.0][self.random.random_range(0..3)]).collect();
         weights[self.random.random_range(0..=order)] = 1.0;
-        (order, Some(weights).filter(|_| smoothing == Smoothing::Mix && self.random.random()))
+        let mut options = SmoothingOptions::from(smoothing);
+        options.order = Order::new(order);
+        match smoothing {
+            _ if self.random.random() => {}
+            Smoothing::Mix => options.weights = Some(weights),
+            Smoothing::AddK => options.k = Some(0.05),
+            Smoothing::StupidBackoff => options.alpha = Some(0.7),
+            _ => {}
+        }
+        let has_floor = !matches!(smoothing, Smoothing::Fallback | Smoothing::None);
+        options.vocab_size = (has_floor && self.random.random_bool(0.25)).then_some(5000);
+        options
     }
 }
 
@@ -73,12 +81,8 @@ pub fn kneser_ney(model: &Model) -> Estimator<'_> {
     estimator(model, Smoothing::KneserNey, model.order().get(), None)
 }
 
-/// Scores a token for each n-gram, after which a small model is unpacked.
-pub fn wear_in(estimator: &Estimator<'_>) {
-    let ngrams = estimator.model().ngrams().iter().sum::<u64>() as usize;
-    Scorer::default().for_each(estimator, &vec![WordId::END; ngrams + 2], |_, _, _| ());
-    let unpacks = matches!(estimator.smoothing(), Smoothing::KneserNey | Smoothing::Fallback);
-    assert_eq!(estimator.is_unpacked(), unpacks);
+pub fn with_options<'m>(model: &'m Model, options: &SmoothingOptions) -> Estimator<'m> {
+    Estimator::with_options(model, options).unwrap()
 }
 
 pub fn evaluate_file(estimator: &Estimator<'_>, path: &Path) -> Evaluation {

@@ -9,7 +9,7 @@ use crate::support::{Case, assert_close, estimator};
 fn no_nearby_weights_do_better() {
     for seed in 0..40 {
         let mut case = Case::new(seed);
-        let (order, _) = case.choose(Smoothing::Mix);
+        let order = case.choose(Smoothing::Mix).order.unwrap().get();
         let (model, input) = (&case.built.model, || Input::text(&case.held_out));
         let tuned = tune(model, input(), Order::new(order), Run::default()).unwrap();
         let perplexity = |weights: &[f64]| {

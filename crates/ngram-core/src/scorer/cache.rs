@@ -1,0 +1,91 @@
+//! A cache of the n-grams that a scorer last looked for, found or not.
+//!
+//! A few words and pairs make up most of any text, and decoding one from the file costs several
+//! times as much as copying it from here.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::batch::Ngram;
+use crate::raw::cpu::prefetch;
+use crate::raw::{Buffer, Node};
+
+/// The slots for words, for pairs, and for all longer n-grams.
+const REGION_SLOTS: [usize; 3] = [1 << 15, 1 << 16, 1 << 15];
+
+/// Names a search exactly, for one estimator. No name is all zeros, as an empty slot is.
+#[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Name {
+    context: u64,
+    key: u64,
+}
+
+impl Name {
+    /// The search for an n-gram of `length` tokens, by its `key` among the siblings from `first` on.
+    /// Some methods weigh it differently if its context is the whole history, that is, `is_full`.
+    #[inline(always)]
+    pub(super) fn new(length: usize, first: Node, key: u32, is_full: bool) -> Name {
+        Name { context: first.0 << 7 | (length as u64) << 1 | u64::from(is_full), key: key.into() }
+    }
+}
+
+/// One line of the CPU's cache.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Slot {
+    pub(super) name: Name,
+    pub(super) ngram: Ngram,
+}
+
+/// A name has one slot, where it takes the place of whatever was there.
+pub(super) struct Cache {
+    slots: Buffer<Slot>,
+    hits: u64,
+}
+
+impl Cache {
+    /// `None` if there is no memory for one.
+    pub(super) fn new() -> Option<Cache> {
+        Some(Cache { slots: Buffer::zeroed(REGION_SLOTS.iter().sum()).ok()?, hits: 0 })
+    }
+
+    pub(super) fn hits(&self) -> u64 {
+        self.hits
+    }
+
+    #[inline(always)]
+    pub(super) fn count_hits(&mut self, hits: usize) {
+        self.hits += hits as u64;
+    }
+
+    /// The slots for n-grams of `length` tokens. Words and pairs have their own, so that longer
+    /// n-grams, which seldom come again, do not push them out.
+    #[inline(always)]
+    pub(super) fn region(&mut self, length: usize) -> Region<'_> {
+        let number = length.min(REGION_SLOTS.len()) - 1;
+        let start: usize = REGION_SLOTS[..number].iter().sum();
+        Region(&mut self.slots[start..][..REGION_SLOTS[number]])
+    }
+}
+
+/// The slots for one length: a power of two.
+pub(super) struct Region<'a>(&'a mut [Slot]);
+
+impl Region<'_> {
+    #[inline(always)]
+    pub(super) fn prefetch(&self, name: Name) {
+        prefetch(self.0.as_ptr().wrapping_add(self.index(name)));
+    }
+
+    #[inline(always)]
+    pub(super) fn slot(&mut self, name: Name) -> &mut Slot {
+        &mut self.0[self.index(name)]
+    }
+
+    /// The key is not hashed, so the frequent words, whose ids are the lowest, never collide.
+    #[inline(always)]
+    fn index(&self, name: Name) -> usize {
+        let scattered = name.context.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40;
+        (scattered + name.key) as usize & (self.0.len() - 1)
+    }
+}
