@@ -37,6 +37,35 @@ pub struct BuildOptions {
     pub max_vocab: Option<u32>,
 }
 
+/// Defines a method for each field that returns the options with that field changed.
+macro_rules! setters {
+    ($($setter:ident: $field:ident: $kind:ty,)+) => {
+        impl BuildOptions {
+            $(
+                #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
+                #[must_use]
+                pub fn $setter(mut self, $field: impl Into<$kind>) -> Self {
+                    self.$field = $field.into();
+                    self
+                }
+            )+
+        }
+    };
+}
+
+setters! {
+    with_order: order: Option<Order>,
+    with_tokens: tokens: Option<Tokens>,
+    with_lowercase: lowercase: bool,
+    with_unit: unit: Option<Unit>,
+    with_read: read: ReadOptions,
+    with_memory: memory: Option<u64>,
+    with_temp_dir: temp_dir: Option<PathBuf>,
+    with_threads: threads: Option<usize>,
+    with_prune: prune: Vec<u64>,
+    with_max_vocab: max_vocab: Option<u32>,
+}
+
 impl BuildOptions {
     /// The settings of the new model, with which all `models` must agree.
     pub(crate) fn settings(&self, models: &[Model]) -> Result<Settings> {

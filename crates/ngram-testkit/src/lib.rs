@@ -81,12 +81,10 @@ pub fn build_file(path: &Path, options: &BuildOptions) -> Built {
 
 /// The options `--tokens space --unit line --order ORDER`, which are those of a [`Reference`].
 pub fn spaced(order: usize) -> BuildOptions {
-    BuildOptions {
-        order: Some(Order::new(order).expect("an order from 1 to 32")),
-        tokens: Some(Tokens::Space),
-        unit: Some(Unit::Line),
-        ..BuildOptions::default()
-    }
+    BuildOptions::default()
+        .with_order(Order::new(order).expect("an order from 1 to 32"))
+        .with_tokens(Tokens::Space)
+        .with_unit(Unit::Line)
 }
 
 /// Lines of the words `w1`, `w2` and so on, by Zipf's law. The vocabulary and the length vary with

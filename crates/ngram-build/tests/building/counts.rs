@@ -100,7 +100,7 @@ fn corpora_of_several_ranges_and_jobs() {
     for (seed, vocabulary, order) in [(1, 3, 9), (2, 40, 4), (3, 2000, 3), (4, 500, 2), (5, 90, 1)]
     {
         let text = zipf_corpus(seed, 150_000, vocabulary, 25);
-        let options = BuildOptions { threads: Some(3), ..spaced(order) };
+        let options = spaced(order).with_threads(3);
         check(&text, &if seed % 2 == 0 { random_limits(seed, options) } else { options });
     }
 }
@@ -108,7 +108,7 @@ fn corpora_of_several_ranges_and_jobs() {
 #[test]
 fn a_corpus_that_spills() {
     let text = zipf_corpus(6, 1_200_000, 30, 12);
-    let report = check(&text, &BuildOptions { memory: Some(28 * MIB), ..spaced(4) });
+    let report = check(&text, &spaced(4).with_memory(28 * MIB));
     assert!(report.spilled_bytes > 0);
 }
 

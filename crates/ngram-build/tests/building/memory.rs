@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use ngram_build::{BuildOptions, Error};
+use ngram_build::Error;
 use ngram_testkit::spaced;
 
 use crate::support::{Folder, MIB, distinct_words, zipf_corpus};
@@ -52,7 +52,7 @@ fn too_little_for_the_vocabulary() {
 fn every_bound_from_the_suggested_one_up_does() {
     let folder = Folder::new();
     folder.write("in.txt", distinct_words(1_400_000));
-    let with = |bound| BuildOptions { memory: Some(bound), threads: Some(4), ..spaced(1) };
+    let with = |bound| spaced(1).with_memory(bound).with_threads(4);
     let Err(Error::Memory { enough, .. }) = folder.build(&["in.txt"], "out.ngm", &with(32 * MIB))
     else {
         panic!("32 MiB cannot hold these words");

@@ -25,7 +25,7 @@ fn check_split(seed: u64, text: &str, options: &BuildOptions) -> Report {
     folder.write("whole.txt", text);
     let whole = folder.build(&["whole.txt"], "whole.ngm", options).unwrap();
     // The models give these settings.
-    let rest = BuildOptions { order: None, tokens: None, unit: None, ..options.clone() };
+    let rest = options.clone().with_order(None).with_tokens(None).with_unit(None);
     let merged = folder.build(&inputs, "merged.ngm", &rest).unwrap();
     assert_eq!((merged.tokens, merged.units), (whole.tokens, whole.units));
     folder.assert_same("whole.ngm", "merged.ngm", (seed, inputs, options));
@@ -44,7 +44,7 @@ fn any_split_at_every_order() {
 #[test]
 fn splits_of_several_ranges_that_spill() {
     for (seed, vocabulary, order) in [(1, 20_000, 5), (2, 4, 14), (3, 3000, 4)] {
-        let options = BuildOptions { memory: Some(40 * MIB), ..spaced(order) };
+        let options = spaced(order).with_memory(40 * MIB);
         let options = if seed == 3 { random_limits(seed, options) } else { options };
         let report = check_split(seed, &zipf_corpus(seed, 800_000, vocabulary, 40), &options);
         assert!(report.spilled_bytes > 0);
@@ -53,7 +53,7 @@ fn splits_of_several_ranges_that_spill() {
 
 /// This bound leaves only a few MiB for the levels that a merge decodes, at 8 bytes an n-gram.
 fn cramped(order: usize) -> BuildOptions {
-    BuildOptions { memory: Some(40 * MIB), threads: Some(1), ..spaced(order) }
+    spaced(order).with_memory(40 * MIB).with_threads(1)
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn levels_that_do_not_fit_take_a_pass_each() {
         let report = check_split(seed, &zipf_corpus(seed, tokens, 3000, 200), &cramped(order));
         assert!(report.diagnostics.spelling_passes > 0, "order {order}");
     }
-    let shared = BuildOptions { memory: Some(64 * MIB), threads: Some(2), ..spaced(20) };
+    let shared = spaced(20).with_memory(64 * MIB).with_threads(2);
     let report = check_split(7, &zipf_corpus(7, 400_000, 3000, 200), &shared);
     assert!(report.diagnostics.spelling_passes > 0);
 }
@@ -76,7 +76,7 @@ fn a_range_that_does_not_fit_is_spelled_from_the_model_itself() {
     assert!(report.diagnostics.undecoded_ranges > 0);
     folder.assert_same("part.ngm", "out.ngm", ());
 
-    let roomy = BuildOptions { memory: Some(512 * MIB), ..spaced(32) };
+    let roomy = spaced(32).with_memory(512 * MIB);
     let report = folder.build(&["part.ngm"], "out.ngm", &roomy).unwrap();
     assert_eq!(report.diagnostics.spelling_passes, 0);
     folder.assert_same("part.ngm", "out.ngm", ());
@@ -157,7 +157,7 @@ fn counts_past_32_bits_survive_merging() {
     let folder = Folder::new();
     folder.write("in.txt", "a b a b a\nb c\n");
     folder.build(&["in.txt"], "grown.ngm", &spaced(3)).unwrap();
-    let options = BuildOptions { memory: Some(2048 * MIB), ..spaced(3) };
+    let options = spaced(3).with_memory(2048 * MIB);
     for _ in 0..8 {
         folder.build(&["grown.ngm"; 16], "grown.ngm", &options).unwrap();
     }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::Stdio;
 
 use flate2::{Compression, write::GzEncoder};
-use ngram_build::{BuildOptions, Source, build};
+use ngram_build::{Source, build};
 use ngram_testkit::spaced;
 
 use crate::support::{Folder, MIB, expect, random_limits, zipf_corpus};
@@ -16,11 +16,8 @@ fn any_threads_and_memory() {
         let folder = Folder::new();
         folder.write("in.txt", zipf_corpus(seed, tokens, vocabulary, 60));
         let options = if seed == 3 { random_limits(seed, spaced(order)) } else { spaced(order) };
-        let with = |threads, memory| BuildOptions {
-            threads: Some(threads),
-            memory: Some(memory * MIB),
-            ..options.clone()
-        };
+        let with =
+            |threads, memory| options.clone().with_threads(threads).with_memory(memory * MIB);
         assert_eq!(folder.build(&["in.txt"], "a.ngm", &with(1, 1024)).unwrap().spilled_bytes, 0);
         for (threads, memory) in [(2, 1024), (9, 1024), (64, 64), (2, 32)] {
             let report = folder.build(&["in.txt"], "b.ngm", &with(threads, memory)).unwrap();

@@ -51,7 +51,7 @@ pub fn random_limits(seed: u64, options: BuildOptions) -> BuildOptions {
         prune.push(prune[prune.len() - 1] + random.random_range(0..3));
     }
     let max_vocab = [None, None, None, Some(1), Some(3), Some(50)][random.random_range(0..6)];
-    BuildOptions { prune, max_vocab, ..options }
+    options.with_prune(prune).with_max_vocab(max_vocab)
 }
 
 /// How often `phrase` was seen, after a start marker if `opens_unit`.
