@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use ngram_core::text::option_name::option;
-use ngram_core::text::{TOKENIZER_VERSION, TextSettings, Tokens, Unit};
+use ngram_core::text::{TextSettings, Tokens, Unit};
 use ngram_core::{Model, Order, Settings};
 use ngram_input::{ReadOptions, Source};
 
@@ -87,11 +87,12 @@ impl BuildOptions {
                     .unit
                     .or(first.map(|model| model.text.unit))
                     .unwrap_or(tokens.default_unit()),
-                ..TextSettings::default()
-            },
-            tokenizer_version: TOKENIZER_VERSION,
+                ..first.map(|model| model.text.settings()).unwrap_or_default()
+            }
+            .into(),
             prune: self.thresholds(order)?,
             max_vocab: self.max_vocab,
+            has_fixed_vocabulary: false,
         };
         models.iter().try_for_each(|model| check_mergeable(model, &settings))?;
         Ok(settings)
@@ -158,7 +159,7 @@ fn describe_settings(settings: &Settings) -> Vec<(String, String)> {
         described("tokenizer", "tokens", &text.tokens),
         described("case folding", "lowercase", &if text.lowercase { "on" } else { "off" }),
         described("unit", "unit", &text.unit),
-        ("tokenizer version".into(), settings.tokenizer_version.to_string()),
+        ("tokenizer version".into(), text.version.to_string()),
     ]
 }
 
@@ -174,8 +175,9 @@ mod tests {
         let texts = Source::Texts(Box::new([Ok("One two.".to_owned())].into_iter()));
         crate::build(vec![texts], &path, &BuildOptions::default(), &()).unwrap();
         let model = Model::open(path).unwrap();
-        let later =
-            Settings { tokenizer_version: TOKENIZER_VERSION + 1, ..model.settings().clone() };
+        let version = ngram_core::text::TokenizerVersion::V2;
+        let text = TextSettings { version, ..model.settings().text.settings() };
+        let later = Settings::complete(model.order(), text);
         let message = check_mergeable(&model, &later).unwrap_err().to_string();
         assert!(message.contains("old.ngm cannot be merged exactly: its tokenizer version"));
     }

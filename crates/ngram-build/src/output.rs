@@ -96,7 +96,7 @@ impl Output {
         // The sync may have taken long, and this is the last moment to keep the old model.
         observer.check()?;
         // Opened now, it is this build's model even if another replaces it at once.
-        let model = Model::open(file.partial_path())?;
+        let model = Model::open_for_scan(file.partial_path())?;
         file.commit().map_err(output_error(&path))?;
         Ok(model)
     }

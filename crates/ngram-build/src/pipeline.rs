@@ -39,7 +39,7 @@ pub fn build(
     if ngram_input::reads(&texts, output) {
         return Err(Error::OutputIsInput(output.into()));
     }
-    let reader = Reader::new(texts, &options.read, settings.text)?;
+    let reader = Reader::new(texts, &options.read, settings.text.settings())?;
     let budget =
         MemoryBudget::new(options.memory, thread_count(options.threads), !models.is_empty())?;
     let destination = Destination::prepare(output)?;
@@ -89,7 +89,7 @@ fn open_models(sources: Vec<Source>) -> Result<(Vec<Model>, Vec<Source>)> {
     for source in sources {
         match source {
             Source::Path(path) if ngram_input::is_model(&path) => {
-                let model = Model::open(path)?;
+                let model = Model::open_for_scan(path)?;
                 model.release_pages();
                 models.push(model);
             }

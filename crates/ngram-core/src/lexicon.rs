@@ -111,12 +111,17 @@ impl<F: FnMut(&str)> Lookup for WordLookup<'_, F> {
 impl Lexicon for Model {
     #[inline]
     fn text_rules(&self) -> TextSettings {
-        self.settings().text
+        self.settings().text.settings()
     }
 
     #[inline(always)]
     fn words(&self) -> u32 {
         self.vocabulary().words()
+    }
+
+    #[inline(always)]
+    fn extra_words(&self) -> u32 {
+        self.vocabulary().unseen_words()
     }
 
     #[inline]

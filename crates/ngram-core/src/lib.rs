@@ -31,7 +31,7 @@ mod smoothing;
 mod state;
 
 pub use discounts::{CountOfCounts, Discounts};
-pub use error::Error;
+pub use error::{Error, ForeignFile};
 pub use estimator::Estimator;
 pub use format::vocabulary::Vocabulary;
 pub use ids::{Order, WordId};

@@ -31,8 +31,7 @@ pub enum Error {
 impl From<ngram_core::Error> for Error {
     fn from(error: ngram_core::Error) -> Error {
         match error {
-            ngram_core::Error::Usage(message) => Error::Usage(message),
-            ngram_core::Error::Smoothing(cause) => Error::Usage(cause.to_string()),
+            usage if usage.is_usage() => Error::Usage(usage.to_string()),
             other => Error::Model(other),
         }
     }

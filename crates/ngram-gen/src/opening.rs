@@ -35,7 +35,7 @@ impl<'a> Opening<'a> {
         for &word in &words[words.len().saturating_sub(plan.span.get())..] {
             state.advance(model, word);
         }
-        let joiner = Joiner::after(model.settings().text, prompt);
+        let joiner = Joiner::after(&model.settings().text, prompt);
         Opening { prompt, words, state, joiner }
     }
 }

@@ -27,8 +27,9 @@ impl Exception for ngram_core::Error {
     fn exception(self) -> PyErr {
         match &self {
             Self::Io { cause, .. } => system(cause, message(&self)),
-            Self::Format { .. } => ModelError::new_err(message(&self)),
-            Self::Usage(_) | Self::Smoothing(_) => PyValueError::new_err(message(&self)),
+            Self::Cancelled => PyKeyboardInterrupt::new_err(message(&self)),
+            _ if self.is_usage() => PyValueError::new_err(message(&self)),
+            _ => ModelError::new_err(message(&self)),
         }
     }
 }

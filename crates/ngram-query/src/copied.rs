@@ -108,7 +108,7 @@ pub fn mark_copies(
         (matched, passage)
     };
 
-    let mut marker = Marker::new(model.settings().text, length, each);
+    let mut marker = Marker::new(model.settings().text.settings(), length, each);
     // Tokens, by the length of the longest n-gram that ends with them: in the text, and seen.
     let (mut present, mut seen) = ([0u64; Order::MAX + 1], [0u64; Order::MAX + 1]);
     let mut longest = 0;

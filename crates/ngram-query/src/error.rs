@@ -38,8 +38,8 @@ impl Error {
     /// Whether the call was wrong, rather than a file or the system.
     pub fn is_usage(&self) -> bool {
         match self {
-            Error::Usage(_)
-            | Error::Model(ngram_core::Error::Usage(_) | ngram_core::Error::Smoothing(_)) => true,
+            Error::Usage(_) => true,
+            Error::Model(error) => error.is_usage(),
             Error::Input(error) => error.is_usage(),
             _ => false,
         }

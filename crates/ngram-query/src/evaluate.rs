@@ -47,7 +47,7 @@ pub fn score_units(
     mut each: impl FnMut(UnitScore<'_>) -> io::Result<()> + Send,
 ) -> Result<(), Error> {
     let model = estimator.model();
-    let (vocabulary, settings) = (model.vocabulary(), model.settings().text);
+    let (vocabulary, settings) = (model.vocabulary(), &model.settings().text);
     let work = |scorer: &mut Scorer, passage: Passage| {
         let (mut adder, mut ended) = (Adder::new(vocabulary), Vec::new());
         passage.score(scorer, estimator, |id, score| {
@@ -90,7 +90,7 @@ struct Texts {
 
 impl Texts {
     fn of(passage: &Passage, model: &Model) -> Texts {
-        let (ids, settings) = (passage.own(), model.settings().text);
+        let (ids, settings) = (passage.own(), &model.settings().text);
         let is_end = |&id: &WordId| id == WordId::END;
         let head = ids.iter().position(is_end).map_or(ids.len(), |end| end + 1);
         let whole = ids[head..].iter().rposition(is_end).map_or(0, |end| end + 1);

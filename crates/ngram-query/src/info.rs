@@ -1,7 +1,6 @@
 //! What a model holds.
 
 use ngram_core::Model;
-use ngram_core::raw::format;
 use ngram_core::text::TextSettings;
 use serde::Serialize;
 
@@ -56,7 +55,7 @@ pub fn info(model: &Model) -> Info {
     let settings = model.settings();
     let parts = model.parts().into_iter();
     Info {
-        format_version: format::VERSION,
+        format_version: model.format_version(),
         order: model.order().get(),
         tokens: model.tokens(),
         units: model.units(),
@@ -64,8 +63,8 @@ pub fn info(model: &Model) -> Info {
         ngrams: model.ngrams(),
         bytes: model.bytes(),
         settings: BuiltWith {
-            text: settings.text,
-            tokenizer_version: settings.tokenizer_version,
+            text: settings.text.settings(),
+            tokenizer_version: settings.text.version.number(),
             prune: settings.prune.clone(),
             max_vocab: settings.max_vocab,
         },

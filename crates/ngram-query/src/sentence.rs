@@ -80,7 +80,7 @@ impl SentenceScorer {
     }
 
     fn append(&mut self, model: &Model, sentence: &str, markers: Markers) {
-        if self.tokenizer.settings() != model.settings().text {
+        if self.tokenizer.settings() != model.settings().text.settings() {
             self.tokenizer = model.tokenizer();
         }
         push_ids(model, &mut self.tokenizer, sentence, markers, &mut self.ids);

@@ -169,7 +169,7 @@ pub(crate) fn stream<R: Send>(
     work: impl Fn(&mut Scorer, Passage) -> R + Sync,
     consume: impl FnMut(R) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
-    let (model, settings) = (estimator.model(), estimator.model().settings().text);
+    let (model, settings) = (estimator.model(), estimator.model().settings().text.settings());
     let mut reader = Reader::new(input.sources, &input.options, settings)?;
     run.observer.started(reader.total_bytes());
     reader.read_ahead()?;

@@ -63,7 +63,7 @@ pub fn top<'m>(
     let dropped = model.settings().threshold(order).max(dropped_word_bound(model));
     let row = |(Reverse(count), ids): Found| {
         let tokens: Vec<&str> = ids.iter().map(|&id| model.vocabulary().word(id)).collect();
-        TopRow { count, phrase: join(model.settings().text, &tokens), tokens }
+        TopRow { count, phrase: join(&model.settings().text, &tokens), tokens }
     };
     Ok(Top {
         order,

@@ -60,3 +60,7 @@ pub const UNKNOWN_WORD: &str = "<unk>";
 
 /// A longer token is shortened to the whole characters that fit in this many bytes.
 pub const MAX_TOKEN_BYTES: usize = 255;
+
+/// The first bytes of a model's file. They are here because the readers of models and of text both
+/// need them, and share no other crate.
+pub const MODEL_MAGIC: [u8; 8] = *b"\x89NGM\r\n\x1a\n";

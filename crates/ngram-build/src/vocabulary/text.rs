@@ -51,7 +51,7 @@ impl WordCounter<'_> {
         let threads = self.budget.reading_threads();
         // A sink is large, so a thread makes its own only if it gets a chunk.
         let mut workers: Vec<(Tokenizer, Option<IdSink<'_>>)> =
-            (0..threads).map(|_| (Tokenizer::new(settings.text), None)).collect();
+            (0..threads).map(|_| (Tokenizer::new(&settings.text), None)).collect();
         let mut totals = ReadingTotals::default();
         let mut unit_is_open = false;
         ordered(

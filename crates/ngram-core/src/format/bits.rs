@@ -12,10 +12,18 @@ pub(crate) fn width_of(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
+/// The little-endian word at byte `offset`.
+#[inline(always)]
+pub(crate) fn word_at(bytes: &[u8], offset: usize) -> u64 {
+    u64::from_le_bytes(bytemuck::pod_read_unaligned(&bytes[offset..offset + 8]))
+}
+
 /// Appends numbers to a buffer that has 8 bytes to spare.
 pub(crate) struct BitWriter<'a> {
     bytes: &'a mut [u8],
+    /// The byte that is being filled.
     at: usize,
+    /// The bits that it has so far.
     pending: u64,
     pending_bits: u32,
 }
@@ -48,6 +56,6 @@ impl<'a> BitWriter<'a> {
 /// Sets the bits of `value`, at most 56, from bit `offset` on. They must be clear.
 pub(crate) fn set_bits(bytes: &mut [u8], offset: u64, value: u64) {
     let at = (offset / 8) as usize;
-    let word = super::mapping::word_at(bytes, at) | value << (offset % 8);
+    let word = word_at(bytes, at) | value << (offset % 8);
     bytes[at..at + 8].copy_from_slice(&word.to_le_bytes());
 }

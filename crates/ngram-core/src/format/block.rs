@@ -31,17 +31,17 @@ pub(crate) const LEAD: usize = 48;
 
 /// What the blocks of one level have in common.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
+pub(crate) struct LevelShape {
     pub(crate) is_top: bool,
     /// The children of a regular node: 1, or 0 where they are pruned or past the order.
     pub(crate) regular_children: u32,
 }
 
-impl Shape {
-    pub(crate) fn of(settings: &Settings, length: usize) -> Shape {
+impl LevelShape {
+    pub(crate) fn of(settings: &Settings, length: usize) -> LevelShape {
         let is_top = length == settings.order.get();
         let regular_children = u32::from(!is_top && settings.threshold(length + 1) == 0);
-        Shape { is_top, regular_children }
+        LevelShape { is_top, regular_children }
     }
 
     #[inline(always)]
@@ -106,6 +106,12 @@ impl Widths {
     #[inline(always)]
     pub(crate) fn stride(self) -> u32 {
         self.get(Self::STRIDE)
+    }
+
+    /// [`Widths::place`] of the count, raw or `adjusted`.
+    #[inline(always)]
+    pub(crate) fn count_place(self, adjusted: bool) -> (u32, u32) {
+        if adjusted { self.place(Field::Adjusted) } else { self.place(Field::Count) }
     }
 
     /// Where `field` is in a record, and its width.

@@ -7,9 +7,9 @@
 use std::hint::select_unpredictable;
 
 use super::NodeData;
-use super::bits::{BitWriter, low_bits, width_of};
+use super::bits::{BitWriter, low_bits, width_of, word_at};
 use super::block::*;
-use super::mapping::{Region, Window, bits_from, word_at};
+use super::region::{Region, Window, bits_from};
 use crate::raw::cpu::prefetch;
 
 /// Where the planes put an irregular node.
@@ -36,6 +36,12 @@ impl Planes {
         self.repeats | self.merges
     }
 
+    /// The pairs whose count, raw or `adjusted`, is 2.
+    #[inline(always)]
+    fn twos(self, adjusted: bool) -> u64 {
+        if adjusted { self.pairs() & self.last } else { self.pairs() }
+    }
+
     #[inline(always)]
     fn records(self) -> u64 {
         self.last & !self.pairs()
@@ -52,7 +58,7 @@ impl Planes {
 /// Writes the counts of `nodes` at the start of `out`; returns their bytes, and the block's sums
 /// in the order of the directory's columns.
 #[inline(always)]
-pub(super) fn encode(shape: Shape, nodes: &[NodeData], out: &mut [u8]) -> (usize, [u64; 3]) {
+pub(super) fn encode(shape: LevelShape, nodes: &[NodeData], out: &mut [u8]) -> (usize, [u64; 3]) {
     let (mut irregular, mut sums) = ([0u64; 2], [0; 3]);
     for (bits, half) in irregular.iter_mut().zip(nodes.chunks(64)) {
         for (index, node) in half.iter().enumerate() {
@@ -105,7 +111,7 @@ pub(super) fn encode(shape: Shape, nodes: &[NodeData], out: &mut [u8]) -> (usize
 /// Writes records last first, so that they end at a byte and are numbered back from there.
 #[inline(always)]
 fn encode_records<'a>(
-    shape: Shape,
+    shape: LevelShape,
     nodes: impl DoubleEndedIterator<Item = &'a NodeData> + ExactSizeIterator + Clone,
     out: &mut [u8],
 ) -> (usize, Widths) {
@@ -161,7 +167,7 @@ pub(super) struct BlockCounts<'a> {
 
 impl<'a> BlockCounts<'a> {
     #[inline(always)]
-    pub(super) fn new(blocks: &'a Region, pivot: u64, shape: Shape) -> BlockCounts<'a> {
+    pub(super) fn new(blocks: &'a Region, pivot: u64, shape: LevelShape) -> BlockCounts<'a> {
         const BITMAP: usize = LEAD - BITMAP_BYTES;
         let start = pivot - LEAD as u64;
         let lead = blocks.window(start);
@@ -210,11 +216,12 @@ impl<'a> BlockCounts<'a> {
         }
     }
 
-    /// The raw count and the number of children of every node.
+    /// The count, raw or `adjusted`, and the number of children of every node.
     #[inline(always)]
     pub(super) fn decode(
         self,
-        shape: Shape,
+        shape: LevelShape,
+        adjusted: bool,
         counts: &mut [u64; BLOCK_NODES],
         children: &mut [u32; BLOCK_NODES],
     ) {
@@ -224,7 +231,7 @@ impl<'a> BlockCounts<'a> {
         let (mut recorded, mut records) = ([0; BLOCK_NODES], 0);
         for index in self.irregular_in(0..BLOCK as u32) {
             let index = index as usize % BLOCK_NODES;
-            counts[index] = 1 + (planes.pairs() & 1);
+            counts[index] = 1 + (planes.twos(adjusted) & 1);
             children[index] = planes.children(1, 0, shape.regular_children);
             recorded[records % BLOCK_NODES] = index as u8;
             records += (planes.records() & 1) as usize;
@@ -235,14 +242,14 @@ impl<'a> BlockCounts<'a> {
                 last: planes.last >> 1 | 1 << 63,
             };
         }
-        let (mut record, mut before) = (self.records_end, [0; 2]);
+        let count_place = self.widths.count_place(adjusted);
+        let mut record = self.records_end;
+        let mut before = [0; 2];
         for &index in &recorded[..records] {
             record = record.wrapping_sub(self.widths.stride().into());
-            let field = |field| {
-                let (at, width) = self.widths.place(field);
-                self.blocks.bits(record.wrapping_add(at.into()), width)
-            };
-            let sums = [field(Field::Count), field(Field::Children)];
+            let field =
+                |(at, width): (u32, u32)| self.blocks.bits(record.wrapping_add(at.into()), width);
+            let sums = [field(count_place), field(self.widths.place(Field::Children))];
             counts[usize::from(index)] = 1 + low_bits(sums[0].wrapping_sub(before[0]), COUNT_BITS);
             children[usize::from(index)] =
                 low_bits(sums[1].wrapping_sub(before[1]), KEY_BITS) as u32;
@@ -285,14 +292,12 @@ impl<'a> NodeCounts<'a> {
     /// The count less 1, or the adjusted count less 1.
     #[inline(always)]
     pub(super) fn excess(&self, adjusted: bool) -> RunningSum<'a> {
-        let (place, plane) = match adjusted {
-            true => (self.widths.place(Field::Adjusted), self.planes.pairs() & self.planes.last),
-            false => (self.widths.place(Field::Count), self.planes.pairs()),
-        };
+        let place = self.widths.count_place(adjusted);
+        let plane = self.planes.twos(adjusted);
         self.running_sum(place, (plane & self.before).count_ones(), (plane & self.own != 0).into())
     }
 
-    /// `regular` is the level's [`Shape::regular_children`].
+    /// `regular` is the level's [`LevelShape::regular_children`].
     #[inline(always)]
     pub(super) fn children(&self, regular: u32) -> RunningSum<'a> {
         let before = self.planes.children(self.before, self.regular_before.into(), regular);

@@ -3,13 +3,13 @@
 use std::hint::select_unpredictable;
 
 use super::block::{BLOCK, BLOCK_NODES};
-use super::level::{Decoded, Level, index_of};
+use super::level::{DecodedBlock, Level, index_of};
 use crate::raw::Node;
 use crate::raw::cpu::accelerated;
 
 /// What a [`Cursor`] reads of one n-gram.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stored {
+pub struct StoredNode {
     /// As [`Level::key`] gives it.
     pub key: u32,
     /// How many children it has.
@@ -23,7 +23,7 @@ pub struct Cursor<'m> {
     level: &'m Level,
     next_block: u64,
     place: Place,
-    block: Decoded,
+    block: DecodedBlock,
 }
 
 /// Apart from the block, so that a loop can keep it in registers.
@@ -43,18 +43,21 @@ impl<'m> Cursor<'m> {
             level,
             next_block: first.0 / BLOCK,
             place: Place::default(),
-            block: Decoded::default(),
+            block: DecodedBlock::default(),
         };
         cursor.decode();
         let index = index_of(first) as usize;
-        cursor.place =
-            Place { index, origin: 0, sum: Decoded::origin(index, |last| cursor.block.sums[last]) };
+        cursor.place = Place {
+            index,
+            origin: 0,
+            sum: DecodedBlock::origin(index, |last| cursor.block.sums[last]),
+        };
         cursor
     }
 
     /// Reads the next node. Past the level's end the values mean nothing.
     #[inline(always)]
-    pub fn next(&mut self, is_first_child: bool) -> Stored {
+    pub fn next(&mut self, is_first_child: bool) -> StoredNode {
         let mut place = self.place;
         let node = self.step(&mut place, is_first_child);
         self.place = place;
@@ -65,7 +68,7 @@ impl<'m> Cursor<'m> {
     #[inline(always)]
     pub fn read<'n>(
         &mut self,
-        nodes: impl Iterator<Item = &'n mut Stored>,
+        nodes: impl Iterator<Item = &'n mut StoredNode>,
         is_first_child: &[bool],
     ) {
         let mut place = self.place;
@@ -76,7 +79,7 @@ impl<'m> Cursor<'m> {
     }
 
     #[inline(always)]
-    fn step(&mut self, place: &mut Place, is_first_child: bool) -> Stored {
+    fn step(&mut self, place: &mut Place, is_first_child: bool) -> StoredNode {
         if place.index == BLOCK_NODES {
             self.decode();
             *place = Place::default();
@@ -85,7 +88,7 @@ impl<'m> Cursor<'m> {
         let origin = select_unpredictable(is_first_child, place.sum, place.origin);
         *place = Place { index: index + 1, origin, sum: self.block.sums[index] };
         let key = place.sum.wrapping_sub(origin);
-        Stored { key, children: self.block.children[index], count: self.block.counts[index] }
+        StoredNode { key, children: self.block.children[index], count: self.block.counts[index] }
     }
 
     #[inline(never)]

@@ -2,9 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::bits::{BitWriter, low_bits, width_of};
+use super::bits::{BitWriter, low_bits, width_of, word_at};
 use super::block::{BLOCK, COUNT_BITS, LEAD};
-use super::mapping::{PADDING, Region, Window, word_at};
+use super::region::{Region, Window};
 
 /// The columns of a row, in order.
 #[derive(Clone, Copy)]
@@ -89,7 +89,7 @@ impl Directory {
             [(at / 8) as u8, (at % 8) as u8, width]
         });
         let row_bytes = u64::from(bits.div_ceil(8));
-        let rows = ((region.bytes().len() - PADDING) as u64).checked_div(row_bytes).unwrap_or(1);
+        let rows = region.content_bytes().checked_div(row_bytes).unwrap_or(1);
         let fits =
             widths.iter().all(|&width| u32::from(width) <= COUNT_BITS + 4) && nodes / BLOCK < rows;
         fits.then_some(Directory { region, row_bytes, places })

@@ -1,6 +1,6 @@
 //! Nodes to blocks.
 
-use super::block::{BLOCK_NODES, Shape};
+use super::block::{BLOCK_NODES, LevelShape};
 use super::{Extent, counts, keys};
 use crate::Settings;
 
@@ -20,7 +20,7 @@ pub struct NodeData {
 }
 
 /// What a context records of its children.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Continuations {
     /// The children kept.
     pub children: u32,
@@ -58,7 +58,7 @@ impl Continuations {
 /// Encodes the blocks of one level. A block does not depend on the others, so threads can share
 /// a level; [`LevelWriter`](super::LevelWriter) joins them.
 pub struct BlockEncoder {
-    shape: Shape,
+    shape: LevelShape,
     bytes: Vec<u8>,
 }
 
@@ -66,7 +66,7 @@ impl BlockEncoder {
     /// An encoder for the n-grams of `length` tokens.
     pub fn new(settings: &Settings, length: usize) -> BlockEncoder {
         // A record has under 40 bytes, and a key under 4.
-        BlockEncoder { shape: Shape::of(settings, length), bytes: vec![0; BLOCK_NODES * 48] }
+        BlockEncoder { shape: LevelShape::of(settings, length), bytes: vec![0; BLOCK_NODES * 48] }
     }
 
     /// The block of `nodes`: [`BLOCK_NODES`] of them, or the last of the level, which may be none.

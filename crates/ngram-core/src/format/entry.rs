@@ -4,7 +4,7 @@ use super::block::{COUNTED_CHILDREN, Field};
 use super::counts::{BlockCounts, NodeCounts, RunningSum};
 use super::directory::{Column, Row};
 use super::keys::Keys;
-use super::level::{Counts, Level, Summary, index_of};
+use super::level::{ChildCounts, CountKind, Level, index_of};
 use crate::raw::cpu::Selector;
 use crate::raw::{Children, Node};
 
@@ -80,16 +80,16 @@ impl PendingChildren<'_> {
 impl<'a> Entry<'a> {
     /// The n-gram's count.
     #[inline(always)]
-    pub fn count(&self, counts: Counts) -> u64 {
-        self.counts.excess(self.level.is_adjusted(counts)).own() + 1
+    pub fn count(&self, kind: CountKind) -> u64 {
+        self.counts.excess(self.level.is_adjusted(kind)).own() + 1
     }
 
     /// The sum of the counts of all earlier nodes of the level. The node one past the last has it
     /// too.
     #[inline(always)]
-    pub fn sum_before(&self, counts: Counts) -> u64 {
-        let in_block = self.counts.excess(self.level.is_adjusted(counts)).before();
-        self.node.0.wrapping_add(self.level.excess_before(self.row, counts) + in_block)
+    pub fn sum_before(&self, kind: CountKind) -> u64 {
+        let in_block = self.counts.excess(self.level.is_adjusted(kind)).before();
+        self.node.0.wrapping_add(self.level.excess_before(self.row, kind) + in_block)
     }
 
     /// The n-gram's continuations, in the next level.
@@ -117,11 +117,11 @@ impl<'a> Entry<'a> {
 
     /// The counts of the children, which are in the level `next`. There must be some.
     #[inline(always)]
-    pub(crate) fn summary(&self, next: &Level, counts: Counts) -> Summary {
-        let (total, node) = (self.count(Counts::Raw), &self.counts);
-        if counts == Counts::Adjusted || next.shape.is_top {
+    pub(crate) fn summary(&self, next: &Level, kind: CountKind) -> ChildCounts {
+        let (total, node) = (self.count(CountKind::Raw), &self.counts);
+        if kind == CountKind::Adjusted || next.shape.is_top {
             let repeated = [node.statistic(Field::Twos) as u32, node.statistic(Field::More) as u32];
-            return Summary {
+            return ChildCounts {
                 total: total.saturating_sub(node.statistic(Field::Deficit)),
                 repeated,
             };
@@ -130,9 +130,12 @@ impl<'a> Entry<'a> {
         if children.len > COUNTED_CHILDREN {
             let repeated =
                 [node.statistic(Field::RawTwos) as u32, node.statistic(Field::RawMore) as u32];
-            return Summary { total, repeated };
+            return ChildCounts { total, repeated };
         }
         let all_single = total == u64::from(children.len);
-        Summary { total, repeated: if all_single { [0; 2] } else { next.count_repeated(children) } }
+        ChildCounts {
+            total,
+            repeated: if all_single { [0; 2] } else { next.count_repeated(children) },
+        }
     }
 }

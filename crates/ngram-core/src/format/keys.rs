@@ -8,10 +8,10 @@ use std::hint::{cold_path, select_unpredictable};
 use std::ops::Range;
 
 use super::NodeData;
-use super::bits::{BitWriter, low_bits, width_of};
+use super::bits::{BitWriter, low_bits, width_of, word_at};
 use super::block::{BLOCK_NODES, MAX_HIGH, MIN_HIGH_BYTES};
 use super::directory::{Column, Row};
-use super::mapping::{Region, SURE_BITS, Window, bits_from, word_at};
+use super::region::{Region, SURE_BITS, Window, bits_from};
 use crate::raw::cpu::{Selector, prefetch};
 
 /// Writes the keys of `nodes` at the start of `out`; returns their bytes and [`Column::KeyShape`].

@@ -2,18 +2,18 @@
 
 use std::hint::select_unpredictable;
 
-use super::block::{BLOCK, BLOCK_NODES, LEAD, Shape};
+use super::block::{BLOCK, BLOCK_NODES, LEAD, LevelShape};
 use super::counts::BlockCounts;
 use super::directory::{Column, Directory, Row};
 use super::entry::{Entry, PendingEntry, PendingKey};
 use super::keys::Keys;
-use super::mapping::Region;
+use super::region::Region;
 use crate::raw::cpu::Selector;
 use crate::raw::{Children, Lanes, Node};
 
 /// Which of an n-gram's two counts is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Counts {
+pub enum CountKind {
     /// How often it was seen.
     Raw,
     /// Kneser-Ney's: the number of distinct words seen before it. It is the raw count at the top
@@ -23,7 +23,7 @@ pub enum Counts {
 
 /// The counts of one context's children.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Summary {
+pub struct ChildCounts {
     /// Their sum before pruning.
     pub total: u64,
     /// How many of those kept are 2, and 3 or more.
@@ -36,7 +36,7 @@ pub struct Summary {
 pub struct Level {
     pub(super) directory: Directory,
     pub(super) blocks: Region,
-    pub(super) shape: Shape,
+    pub(super) shape: LevelShape,
     nodes: u64,
     /// No context has more children, which bounds loops over a damaged file.
     pub(super) max_children: u32,
@@ -47,7 +47,7 @@ impl Level {
     pub(crate) fn new(
         directory: Directory,
         blocks: Region,
-        shape: Shape,
+        shape: LevelShape,
         nodes: u64,
         max_children: u32,
     ) -> Level {
@@ -89,9 +89,9 @@ impl Level {
 
     /// The sum of the counts of `children`, which are nodes of this level.
     #[inline(always)]
-    pub fn sum(&self, children: Children, counts: Counts) -> u64 {
-        let before = self.entry(children.first).sum_before(counts);
-        self.entry(children.end()).sum_before(counts).wrapping_sub(before)
+    pub fn sum(&self, children: Children, kind: CountKind) -> u64 {
+        let before = self.entry(children.first).sum_before(kind);
+        self.entry(children.end()).sum_before(kind).wrapping_sub(before)
     }
 
     /// The node whose children include `child`, a node of the next level. Logarithmic time.
@@ -214,25 +214,38 @@ impl Level {
         BlockCounts::new(&self.blocks, row.pivot(), self.shape)
     }
 
-    /// Whether `counts` are stored apart from the raw ones here.
+    /// Whether counts of `kind` are stored apart from the raw ones here.
     #[inline(always)]
-    pub(super) fn is_adjusted(&self, counts: Counts) -> bool {
-        counts == Counts::Adjusted && !self.shape.is_top
+    pub(super) fn is_adjusted(&self, kind: CountKind) -> bool {
+        kind == CountKind::Adjusted && !self.shape.is_top
     }
 
     /// The sum of the counts less 1 of the nodes before the block of `row`.
     #[inline(always)]
-    pub(super) fn excess_before(&self, row: Row<'_>, counts: Counts) -> u64 {
-        row.get(if self.is_adjusted(counts) { Column::Adjusted } else { Column::Count })
+    pub(super) fn excess_before(&self, row: Row<'_>, kind: CountKind) -> u64 {
+        row.get(if self.is_adjusted(kind) { Column::Adjusted } else { Column::Count })
     }
 
     /// Decodes the block that holds `node`, at a tenth of the cost for each node of reading them
     /// one by one.
     #[inline(always)]
-    pub fn decode(&self, node: Node, block: &mut Decoded) {
-        let row = self.directory.row(node.0 / BLOCK);
+    pub fn decode(&self, node: Node, block: &mut DecodedBlock) {
+        self.decode_keys(node, block);
+        self.decode_counts(node, CountKind::Raw, block);
+    }
+
+    /// The part of [`Level::decode`] that fills in [`DecodedBlock::sums`].
+    #[inline(always)]
+    pub(crate) fn decode_keys(&self, node: Node, block: &mut DecodedBlock) {
         self.keys(node).decode(&mut block.sums);
-        self.counts(row).decode(self.shape, &mut block.counts, &mut block.children);
+    }
+
+    /// The rest of [`Level::decode`], with counts of either kind.
+    #[inline(always)]
+    pub fn decode_counts(&self, node: Node, kind: CountKind, block: &mut DecodedBlock) {
+        let row = self.directory.row(node.0 / BLOCK);
+        let adjusted = self.is_adjusted(kind);
+        self.counts(row).decode(self.shape, adjusted, &mut block.counts, &mut block.children);
         block.children.iter_mut().for_each(|children| *children = self.max_children.min(*children));
         block.first_child = Node(row.get(Column::Children));
     }
@@ -259,8 +272,8 @@ impl Level {
 }
 
 /// The nodes of one block, side by side. Past the level's last node the values mean nothing.
-pub struct Decoded {
-    /// The running sums of the keys. A key is its sum less the [`Decoded::origin`] of its siblings.
+pub struct DecodedBlock {
+    /// The running sums of the keys. A key is its sum less the [`DecodedBlock::origin`] of its siblings.
     pub sums: [u32; BLOCK_NODES],
     /// The raw counts.
     pub counts: [u64; BLOCK_NODES],
@@ -270,7 +283,7 @@ pub struct Decoded {
     pub first_child: Node,
 }
 
-impl Decoded {
+impl DecodedBlock {
     /// The sum that stands for key 0 among siblings whose first in their block is at `first`.
     /// `sum` reads the sums of one block, or of several end to end.
     #[inline(always)]
@@ -279,10 +292,15 @@ impl Decoded {
     }
 }
 
-impl Default for Decoded {
-    fn default() -> Decoded {
+impl Default for DecodedBlock {
+    fn default() -> DecodedBlock {
         let zeros = [0; BLOCK_NODES];
-        Decoded { sums: zeros, counts: [0; BLOCK_NODES], children: zeros, first_child: Node(0) }
+        DecodedBlock {
+            sums: zeros,
+            counts: [0; BLOCK_NODES],
+            children: zeros,
+            first_child: Node(0),
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use ngram_text::Token;
 
 use super::frequent::FrequentWords;
-use super::vocabulary::{Vocabulary, hash_word};
+use super::hash::hash_word;
+use super::vocabulary::Vocabulary;
 use crate::WordId;
 
 /// The tokens that wait to be looked up together.

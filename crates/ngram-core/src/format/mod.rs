@@ -1,35 +1,55 @@
-//! The bytes of a model file, as `docs/format.md` describes them.
+//! The bytes of a model file, as `docs/format.md` describes them. A writer is beside its reader.
+//!
+//! | part of the file | modules |
+//! |---|---|
+//! | the container | `preamble`, `header`, `section`, `checksums`, `writer` |
+//! | reading it safely | `storage` owns the bytes, `checked_file` knows which are checked, `region` reads them, `watch` notices another program's writes |
+//! | the vocabulary | `word_table`, `vocabulary`, `lookup`, `hash` |
+//! | a level's encoding | `directory`, `block`, `keys`, `counts`, `encoder` |
+//! | reading a level | `level`, `entry`, `search`, `cursor` |
+//! | the units | `fingerprints` |
 //!
 //! What is public here serves builders: [`BlockEncoder`] turns nodes into blocks, on any thread,
 //! and [`ModelWriter`] lays them out in a file.
 
 mod bits;
 mod block;
+pub(crate) mod checked_file;
+mod checksums;
 mod counts;
 pub(crate) mod cursor;
 pub(crate) mod directory;
 mod encoder;
 pub(crate) mod entry;
+pub(crate) mod fingerprints;
 mod frequent;
+mod hash;
 pub(crate) mod header;
 mod keys;
 pub(crate) mod level;
 pub(crate) mod lookup;
-pub(crate) mod mapping;
+mod preamble;
+pub(crate) mod region;
 pub(crate) mod search;
+pub(crate) mod section;
+pub(crate) mod storage;
 pub(crate) mod vocabulary;
+pub(crate) mod watch;
+mod word_table;
 mod writer;
 
 pub use block::BLOCK_NODES;
-pub(crate) use block::Shape;
+pub(crate) use block::LevelShape;
+pub use checksums::CHECKSUM_PAGE;
 pub use directory::Extent;
 pub use encoder::{BlockEncoder, Continuations, NodeData};
+pub use fingerprints::FingerprintWriter;
+pub use hash::hash_word;
 pub use header::{LevelCounts, Totals};
-pub use vocabulary::hash_word;
 pub use writer::{LevelWriter, ModelWriter};
 
 /// The version of the format that this release writes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The most words that a model can have, besides the three markers.
 pub const MAX_WORDS: u32 = (1 << block::KEY_BITS) - 3;

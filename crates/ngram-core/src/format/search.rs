@@ -9,13 +9,13 @@ use std::ops::Range;
 use super::block::BLOCK;
 use super::directory::{Column, Row};
 use super::keys::{Candidates, Keys};
-use super::level::{Counts, Level, index_of};
+use super::level::{CountKind, Level, index_of};
 use crate::raw::cpu::{Selector, accelerated};
 use crate::raw::{Children, LANES, Lanes, Node, in_rounds};
 
 /// A search for the child that has a key.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Find {
+pub struct KeySearch {
     /// All children of a context: not empty. The search narrows it to the child found, or to none.
     pub among: Children,
     /// The key.
@@ -24,7 +24,7 @@ pub struct Find {
 
 /// A search for the child that holds one occurrence of its context.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Pick {
+pub struct CountSearch {
     /// Where to look: not empty. The search narrows it to the child found.
     pub among: Children,
     /// The occurrence, counted from the start of the level as [`Entry::sum_before`](crate::raw::Entry::sum_before) is.
@@ -35,7 +35,7 @@ impl Level {
     /// The one of `children` that has `key`. Logarithmic time.
     #[inline(always)]
     pub fn find(&self, children: Children, key: u32) -> Option<Node> {
-        let mut find = Find { among: children, key };
+        let mut find = KeySearch { among: children, key };
         if children.is_empty() {
             return None;
         }
@@ -53,20 +53,20 @@ impl Level {
         (!find.among.is_empty()).then_some(find.among.first)
     }
 
-    /// The one of `children` that holds occurrence `target`; see [`Pick`]. Logarithmic time.
+    /// The one of `children` that holds occurrence `target`; see [`CountSearch`]. Logarithmic time.
     #[inline(always)]
-    pub fn pick(&self, children: Children, counts: Counts, target: u64) -> Node {
-        let mut pick = Pick { among: children, target };
+    pub fn pick(&self, children: Children, kind: CountKind, target: u64) -> Node {
+        let mut pick = CountSearch { among: children, target };
         while spans_blocks(pick.among) {
-            self.halve(&mut pick, counts);
+            self.halve(&mut pick, kind);
         }
-        self.pick_in_block(&mut pick, counts);
+        self.pick_in_block(&mut pick, kind);
         pick.among.first
     }
 
     /// Runs a batch of searches, and takes [`Level::prefetch_counts`] for the nodes found. It is
     /// fastest with some tens to hundreds of them.
-    pub fn find_all(&self, finds: &mut [Find]) {
+    pub fn find_all(&self, finds: &mut [KeySearch]) {
         accelerated(
             #[inline(always)]
             || {
@@ -79,11 +79,11 @@ impl Level {
 
     /// [`Level::find`], with a loop for each step.
     #[inline(always)]
-    fn find_lanes(&self, finds: &mut [Find]) {
-        finds.iter_mut().for_each(Find::bound);
+    fn find_lanes(&self, finds: &mut [KeySearch]) {
+        finds.iter_mut().for_each(KeySearch::bound);
         self.narrow_all(finds, ());
         let mut blocks = Lanes::new();
-        for Find { among, .. } in finds.iter() {
+        for KeySearch { among, .. } in finds.iter() {
             let keys = self.keys(among.first);
             keys.prefetch_high();
             keys.prefetch_low(index_of(among.first).wrapping_sub(1) % BLOCK as u32, 3);
@@ -113,11 +113,11 @@ impl Level {
     }
 
     /// As [`Level::find_all`], for picks.
-    pub fn pick_all(&self, picks: &mut [Pick], counts: Counts) {
+    pub fn pick_all(&self, picks: &mut [CountSearch], kind: CountKind) {
         accelerated(
             #[inline(always)]
             || {
-                self.narrow_all(picks, counts);
+                self.narrow_all(picks, kind);
                 for pick in picks.iter() {
                     self.prefetch_counts(pick.among.first);
                 }
@@ -125,7 +125,7 @@ impl Level {
                     self.prefetch_records(pick.among);
                 }
                 for pick in picks.iter_mut() {
-                    self.pick_in_block(pick, counts);
+                    self.pick_in_block(pick, kind);
                 }
             },
         );
@@ -160,11 +160,11 @@ impl Level {
     }
 
     #[inline(always)]
-    fn pick_in_block(&self, pick: &mut Pick, counts: Counts) {
+    fn pick_in_block(&self, pick: &mut CountSearch, kind: CountKind) {
         let Children { first, mut len } = pick.among;
         let (row, start) = (self.directory.row(first.0 / BLOCK), first.0 / BLOCK * BLOCK);
-        let (block, adjusted) = (self.counts(row), self.is_adjusted(counts));
-        let target = pick.target.wrapping_sub(start.wrapping_add(self.excess_before(row, counts)));
+        let (block, adjusted) = (self.counts(row), self.is_adjusted(kind));
+        let target = pick.target.wrapping_sub(start.wrapping_add(self.excess_before(row, kind)));
         let mut index = index_of(first);
         while len > 1 {
             let (half, middle) = (len / 2, index + len / 2);
@@ -176,7 +176,7 @@ impl Level {
     }
 }
 
-impl Find {
+impl KeySearch {
     /// Leaves out the children further on than the key: keys rise among siblings.
     #[inline(always)]
     pub fn bound(&mut self) {
@@ -223,7 +223,7 @@ trait Search {
     fn reaches(&self, level: &Level, row: Row<'_>, first: Node, by: Self::By) -> bool;
 }
 
-impl Search for Find {
+impl Search for KeySearch {
     type By = ();
 
     #[inline(always)]
@@ -237,8 +237,8 @@ impl Search for Find {
     }
 }
 
-impl Search for Pick {
-    type By = Counts;
+impl Search for CountSearch {
+    type By = CountKind;
 
     #[inline(always)]
     fn among(&mut self) -> &mut Children {
@@ -246,7 +246,7 @@ impl Search for Pick {
     }
 
     #[inline(always)]
-    fn reaches(&self, level: &Level, row: Row<'_>, first: Node, counts: Counts) -> bool {
-        first.0.wrapping_add(level.excess_before(row, counts)) <= self.target
+    fn reaches(&self, level: &Level, row: Row<'_>, first: Node, kind: CountKind) -> bool {
+        first.0.wrapping_add(level.excess_before(row, kind)) <= self.target
     }
 }

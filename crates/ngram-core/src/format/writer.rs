@@ -2,84 +2,123 @@
 
 use std::io::{self, Seek, Write};
 
-use super::Extent;
-use super::block::LEAD;
-use super::directory::ColumnWidths;
-use super::header::{Header, LevelCounts, PREAMBLE_BYTES, Section, Totals};
-use super::mapping::PADDING;
-use super::vocabulary::{write_ends, write_table};
+use super::block::{LEAD, LevelShape};
+use super::checksums::TableWriter;
+use super::directory::{ColumnWidths, Extent};
+use super::fingerprints::FingerprintWriter;
+use super::header::{self, Header, LevelCounts, LevelHeader, Totals, VocabularySize};
+use super::preamble::{self, PREAMBLE_BYTES};
+use super::region::PADDING;
+use super::section::{Section, Tag};
+use super::word_table::{write_ends, write_table};
 use crate::Settings;
 
 /// Sections begin at a cache line.
 const ALIGNMENT: u64 = 64;
 
-/// Writes a model: the vocabulary, each level from the first, then [`ModelWriter::finish`].
+/// The bytes that a section takes in the file, if its content takes `content_bytes`.
+pub(super) fn padded(content_bytes: u64) -> u64 {
+    (content_bytes + PADDING as u64).next_multiple_of(ALIGNMENT)
+}
+
+/// Writes a model: the vocabulary, each level from the first, then [`ModelWriter::finish`]. The
+/// fingerprints may come before or after any level.
 pub struct ModelWriter<W> {
     out: W,
     header: Header,
-    /// Of the open section.
-    checksum: crc32fast::Hasher,
-    written: u64,
+    checksums: TableWriter,
 }
 
 impl<W: Write + Seek> ModelWriter<W> {
     /// Starts a model with `words`, in the order of their ids. None may be empty.
     pub fn new<'a>(
-        mut out: W,
+        out: W,
         settings: Settings,
         words: impl ExactSizeIterator<Item = &'a str> + Clone,
     ) -> io::Result<Self> {
+        Self::with_unseen_words(out, settings, words, std::iter::empty())
+    }
+
+    /// As [`ModelWriter::new`], for a fixed vocabulary of which the corpus lacks `unseen_words`.
+    pub fn with_unseen_words<'a>(
+        mut out: W,
+        settings: Settings,
+        words: impl ExactSizeIterator<Item = &'a str> + Clone,
+        unseen_words: impl ExactSizeIterator<Item = &'a str> + Clone,
+    ) -> io::Result<Self> {
         out.write_all(&[0; PREAMBLE_BYTES])?;
-        let text_bytes = words.clone().map(|word| word.len() as u64).sum();
+        let text_bytes = words.clone().chain(unseen_words.clone()).map(|word| word.len() as u64);
+        let size = VocabularySize {
+            words: words.len() as u32,
+            unseen_words: unseen_words.len() as u32,
+            text_bytes: text_bytes.sum(),
+        };
+        // The unknown word and the start marker have the ids between the two lists, and no text.
+        let markers = std::iter::repeat_n("", if size.unseen_words > 0 { 2 } else { 0 });
+        let spellings = words.chain(markers).chain(unseen_words);
+        let text_rules = settings.text.clone();
         let header = Header {
             settings,
             totals: Totals::default(),
-            words: words.len() as u32,
-            text_bytes,
+            vocabulary: size,
             levels: Vec::new(),
-            columns: Vec::new(),
             sections: Vec::new(),
         };
-        let mut writer = ModelWriter { out, header, checksum: Default::default(), written: 0 };
-        words.clone().try_for_each(|word| writer.write(word.as_bytes()))?;
-        writer.end_section()?;
-        write_ends(words.clone(), text_bytes, |bytes| writer.write(bytes))?;
-        writer.end_section()?;
-        write_table(words, |bytes| writer.write(bytes))?;
-        writer.end_section()?;
+        let mut writer = ModelWriter { out, header, checksums: TableWriter::new() };
+        spellings.clone().try_for_each(|word| writer.write(word.as_bytes()))?;
+        writer.end_section(Tag::WORD_TEXT, 0)?;
+        write_ends(spellings.clone(), size, |bytes| writer.write(bytes))?;
+        writer.end_section(Tag::WORD_ENDS, 0)?;
+        write_table(spellings, size, |bytes| writer.write(bytes))?;
+        writer.end_section(Tag::WORD_TABLE, 0)?;
+        if let Some(tokenizer_file) = text_rules.tokenizer_file() {
+            writer.write(tokenizer_file)?;
+            writer.end_section(Tag::TOKENIZER, 0)?;
+        }
         Ok(writer)
     }
 
     /// Starts the next level, whose blocks sum to `extent`. They are one for each whole
     /// [`BLOCK_NODES`](super::BLOCK_NODES), and one for the rest, even if that is none.
     pub fn level(&mut self, counts: LevelCounts, extent: Extent) -> LevelWriter<'_, W> {
-        self.header.levels.push(counts);
-        self.header.columns.push(extent.widths());
+        let shape = LevelShape::of(&self.header.settings, self.header.levels.len() + 1);
+        self.header.levels.push(LevelHeader { counts, columns: extent.widths(), shape });
         LevelWriter { model: self, widths: extent.widths(), before: Extent::default() }
     }
 
-    /// Writes the header and returns the output, flushed.
+    /// Starts the fingerprints. A model has those of all its units, or none.
+    pub fn fingerprints(&mut self) -> FingerprintWriter<'_, W> {
+        FingerprintWriter::new(self)
+    }
+
+    /// Writes the checksums and the header, and returns the output, flushed.
     pub fn finish(mut self, totals: Totals) -> io::Result<W> {
         self.header.totals = totals;
-        let (preamble, header) = self.header.encode();
+        let checksum_table = self.checksums.finish();
+        let header = header::v2::encode(&self.header, &checksum_table);
+        let header_offset = self.header.sections_end() + checksum_table.len() as u64;
+        self.out.write_all(&checksum_table)?;
         self.out.write_all(&header)?;
         self.out.rewind()?;
-        self.out.write_all(&preamble)?;
+        self.out.write_all(&preamble::encode(header_offset, &header))?;
         self.out.flush()?;
         Ok(self.out)
     }
 
-    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.checksum.update(bytes);
-        self.written += bytes.len() as u64;
+    /// Adds `bytes` to the open section.
+    pub(super) fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.checksums.update(bytes);
         self.out.write_all(bytes)
     }
 
-    fn end_section(&mut self) -> io::Result<()> {
-        let end = (self.written + PADDING as u64).next_multiple_of(ALIGNMENT);
-        self.write(&[0; 2 * PADDING][..(end - self.written) as usize])?;
-        let checksum = std::mem::take(&mut self.checksum).finalize();
-        self.header.sections.push(Section { bytes: std::mem::take(&mut self.written), checksum });
+    /// Makes a section of all that was written since the last one ended.
+    pub(super) fn end_section(&mut self, tag: Tag, level: usize) -> io::Result<()> {
+        let start = self.header.sections_end();
+        let content_bytes = self.checksums.offset() - start;
+        let padding = padded(content_bytes) - content_bytes;
+        self.write(&[0; PADDING + ALIGNMENT as usize][..padding as usize])?;
+        let range = start..self.checksums.offset();
+        self.header.sections.push(Section { tag, level, range, content_bytes });
         Ok(())
     }
 }
@@ -88,6 +127,7 @@ impl<W: Write + Seek> ModelWriter<W> {
 pub struct LevelWriter<'a, W> {
     model: &'a mut ModelWriter<W>,
     widths: ColumnWidths,
+    /// The sum of the blocks that have a row so far.
     before: Extent,
 }
 
@@ -102,7 +142,7 @@ impl<W: Write + Seek> LevelWriter<'_, W> {
 
     /// Ends the directory.
     pub fn end_rows(&mut self) -> io::Result<()> {
-        self.model.end_section()?;
+        self.model.end_section(Tag::DIRECTORY, self.model.header.levels.len())?;
         self.model.write(&[0; LEAD])
     }
 
@@ -113,6 +153,6 @@ impl<W: Write + Seek> LevelWriter<'_, W> {
 
     /// Ends the level.
     pub fn finish(self) -> io::Result<()> {
-        self.model.end_section()
+        self.model.end_section(Tag::BLOCKS, self.model.header.levels.len())
     }
 }

@@ -2,11 +2,15 @@
 
 mod buffer;
 pub mod cpu;
+mod decoded_level;
 mod earned;
 pub mod hash;
 mod lanes;
+mod level_decoder;
+mod level_view;
 pub mod parallel;
 mod replacement;
+mod suffixes;
 
 /// Writing a model file, and the limits of its format.
 pub mod format {
@@ -14,15 +18,23 @@ pub mod format {
 }
 
 pub use self::buffer::{Buffer, HUGE_PAGE, NoMemory};
+pub use self::decoded_level::DecodedLevel;
 pub use self::earned::Earned;
 pub use self::lanes::{LANES, Lanes, in_rounds};
+pub use self::level_decoder::{DecodedNodes, LevelDecoder};
+pub use self::level_view::LevelView;
 pub use self::replacement::Replacement;
+pub use self::suffixes::SuffixStep;
 pub use crate::estimator::Blend;
-pub use crate::format::cursor::{Cursor, Stored};
+pub use crate::format::cursor::{Cursor, StoredNode, StoredNode as Stored};
 pub use crate::format::entry::{Entry, PendingChildren, PendingEntry, PendingKey};
-pub use crate::format::level::{Counts, Decoded, Level, Summary};
+pub use crate::format::fingerprints::{UnitFingerprints, UnitHasher, word_fingerprint};
+pub use crate::format::level::{
+    ChildCounts as Summary, CountKind as Counts, DecodedBlock as Decoded,
+};
+pub use crate::format::level::{ChildCounts, CountKind, DecodedBlock, Level};
 pub use crate::format::lookup::WordLookup;
-pub use crate::format::search::{Find, Pick};
+pub use crate::format::search::{CountSearch, CountSearch as Pick, KeySearch, KeySearch as Find};
 pub use crate::ids::{Children, Node};
 pub use crate::model::Context;
 pub use crate::smoothing::Sampling;

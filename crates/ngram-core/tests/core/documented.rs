@@ -1,44 +1,57 @@
 //! The library, a reader written from the documentation, and a plain count of the text all agree.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 
 use ngram_build::BuildOptions;
-use ngram_core::raw::{Children, Counts, Node, Summary};
+use ngram_core::raw::{ChildCounts, Children, CountKind, Node};
 use ngram_core::text::{Tokens, Unit};
 use ngram_core::{CountOfCounts, Discounts, Model, WordId};
 use ngram_testkit::{Reference, Symbol, build_text, random_corpus, spaced};
 
-use crate::plain::{Plain, PlainNode};
+use crate::plain::{Plain, PlainNode, fingerprint};
+
+fn check_settings(plain: &Plain, model: &Model) {
+    let settings = model.settings();
+    let text = &settings.text;
+    let thresholds: Vec<_> = settings.prune.iter().map(u64::to_string).collect();
+    let expected = [
+        ("line_ends", Some(text.line_ends.to_string())),
+        ("lowercase", Some(text.lowercase.to_string())),
+        ("max_vocab", settings.max_vocab.map(|words| words.to_string())),
+        ("prune", settings.is_pruned().then(|| thresholds.join(","))),
+        ("tokenizer_version", Some(text.version.to_string())),
+        ("tokens", Some(text.tokens.to_string())),
+        ("unit", Some(text.unit.to_string())),
+    ];
+    let expected = expected.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    assert_eq!(plain.settings, expected.collect());
+    assert_eq!(plain.version, u64::from(model.format_version()));
+    assert_eq!(plain.levels.len(), model.order().get());
+}
 
 fn check_header(plain: &Plain, model: &Model) {
-    let ([order, tokens, lowercase, unit, version], settings) = (plain.settings, model.settings());
-    let tokenizers = ["prose", "words", "wordpunct", "space", "chars"];
-    assert_eq!(tokenizers[tokens as usize], settings.text.tokens.to_string());
-    assert_eq!(["sentence", "line", "document"][unit as usize], settings.text.unit.to_string());
-    assert_eq!(
-        [order, lowercase, version],
-        [model.order().get() as u64, settings.text.lowercase.into(), 1]
-    );
-    assert_eq!(
-        (&plain.prune, plain.max_vocab),
-        (&settings.prune, settings.max_vocab.map(u64::from))
-    );
     assert_eq!((plain.tokens, plain.units), (model.tokens(), model.units()));
     assert_eq!(plain.root_children, u64::from(model.root().children.len));
     let [raw @ .., _, _] = plain.root_classes.map(|class| class as u32);
     let [_, _, adjusted @ ..] = plain.root_classes.map(|class| class as u32);
     let root = |counts| model.summary(0, model.root(), counts);
-    assert_eq!(root(Counts::Raw), Summary { total: plain.tokens + plain.units, repeated: raw });
-    assert_eq!(root(Counts::Adjusted), Summary { total: plain.root_total, repeated: adjusted });
+    assert_eq!(
+        root(CountKind::Raw),
+        ChildCounts { total: plain.tokens + plain.units, repeated: raw }
+    );
+    assert_eq!(
+        root(CountKind::Adjusted),
+        ChildCounts { total: plain.root_total, repeated: adjusted }
+    );
     for (length, numbers) in (1..).zip(&plain.level_counts) {
-        for (counts, at) in [(Counts::Raw, 1), (Counts::Adjusted, 5)] {
+        for (counts, at) in [(CountKind::Raw, 1), (CountKind::Adjusted, 5)] {
             let classes = CountOfCounts(numbers[at..at + 4].try_into().unwrap());
             assert_eq!(model.discounts(length, counts), Discounts::estimate(classes));
         }
     }
     let vocabulary = model.vocabulary();
-    assert_eq!(plain.words.len(), vocabulary.words() as usize);
+    assert_eq!(plain.seen_words, u64::from(vocabulary.words()));
     for (id, word) in (1..).zip(&plain.words) {
         assert_eq!((vocabulary.word(WordId(id)), plain.id(word)), (&**word, Some(id)));
         assert_eq!((vocabulary.id(word), plain.id(&format!("{word}\n"))), (WordId(id), None));
@@ -60,7 +73,7 @@ fn check_levels(plain: &Plain, model: &Model) {
         assert!(nodes.is_sorted_by(|a, b| a.ids < b.ids));
         for (at, node) in (0..).map(Node).zip(nodes) {
             let entry = level.entry(at);
-            let counts = [Counts::Raw, Counts::Adjusted].map(|counts| entry.count(counts));
+            let counts = [CountKind::Raw, CountKind::Adjusted].map(|counts| entry.count(counts));
             assert_eq!(
                 (counts, entry.children()),
                 ([node.count, node.adjusted], children_of(node))
@@ -83,10 +96,10 @@ fn check_levels(plain: &Plain, model: &Model) {
             );
             let summary = |counts| model.summary(length, context, counts);
             assert_eq!(
-                summary(Counts::Adjusted),
-                Summary { total: node.count - deficit, repeated }
+                summary(CountKind::Adjusted),
+                ChildCounts { total: node.count - deficit, repeated }
             );
-            assert_eq!(summary(Counts::Raw), Summary { total: node.count, repeated: raw });
+            assert_eq!(summary(CountKind::Raw), ChildCounts { total: node.count, repeated: raw });
         }
     }
 }
@@ -113,10 +126,17 @@ fn check_meaning(plain: &Plain, model: &Model, text: &str) {
         assert_eq!(node.count - node.statistics[2], total, "{ngram:?}");
     }
     assert!(kept.is_empty(), "{kept:?}");
+    if let Some(stored) = plain.fingerprints.as_ref().filter(|_| max_vocab.is_none()) {
+        let units = text.lines().map(|line| line.split(' ').collect::<Vec<_>>());
+        let expected: BTreeSet<u32> = units.map(|unit| fingerprint(&unit)).collect();
+        assert!(expected.iter().eq(stored));
+    }
 }
 
 fn check(file: &[u8], text: Option<&str>) {
-    let (plain, model) = (Plain::read(file), Model::from_bytes(file).unwrap());
+    let plain = Plain::read(file);
+    let model = Model::from_bytes(file.to_vec()).unwrap();
+    check_settings(&plain, &model);
     check_header(&plain, &model);
     check_levels(&plain, &model);
     if let Some(text) = text {

@@ -5,7 +5,8 @@ use std::io;
 use ngram_core::Model;
 use ngram_core::raw::format::{BLOCK_NODES, NodeData};
 use ngram_core::raw::{
-    Children, Counts, Cursor, Decoded, Find, Level, Node, Pick, Stored, Summary,
+    ChildCounts, Children, CountKind, CountSearch, Cursor, DecodedBlock, KeySearch, Level, Node,
+    StoredNode,
 };
 
 use crate::synthetic::{Recipe, at_top, middle};
@@ -27,8 +28,8 @@ fn families(nodes: &[NodeData]) -> impl Iterator<Item = (Children, &[NodeData])>
     })
 }
 
-fn check_counts(level: &Level, nodes: &[NodeData], counts: Counts) {
-    let count = |node: &NodeData| if counts == Counts::Raw { node.count } else { node.adjusted };
+fn check_counts(level: &Level, nodes: &[NodeData], counts: CountKind) {
+    let count = |node: &NodeData| if counts == CountKind::Raw { node.count } else { node.adjusted };
     let sums = running(nodes.iter().map(count));
     assert_eq!(level.entry(Node(level.len())).sum_before(counts), sums[nodes.len()]);
     let (mut picks, mut expected) = (Vec::new(), Vec::new());
@@ -39,7 +40,7 @@ fn check_counts(level: &Level, nodes: &[NodeData], counts: Counts) {
             assert_eq!((entry.count(counts), entry.sum_before(counts)), (count(node), before));
             for target in [before, before + count(node) - 1] {
                 assert_eq!(level.pick(among, counts, target), at);
-                picks.push(Pick { among, target });
+                picks.push(CountSearch { among, target });
                 expected.push(Children { first: at, len: 1 });
             }
         }
@@ -60,7 +61,7 @@ fn check_keys(level: &Level, nodes: &[NodeData]) {
                 let position = family.binary_search_by_key(&key, |node| node.key).ok();
                 let found = position.map(|position| among.at(position as u32));
                 assert_eq!(level.find(among, key), found, "key {key} among {among:?}");
-                finds.push(Find { among, key });
+                finds.push(KeySearch { among, key });
                 expected.push(found);
             }
         }
@@ -72,7 +73,7 @@ fn check_keys(level: &Level, nodes: &[NodeData]) {
 fn check_children(level: &Level, nodes: &[NodeData]) {
     let firsts = running(nodes.iter().map(|node| node.continuations.children.into()));
     assert_eq!(level.entry(Node(level.len())).children().first.0, firsts[nodes.len()]);
-    let mut block = Decoded::default();
+    let mut block = DecodedBlock::default();
     for (at, node) in nodes.iter().enumerate() {
         let children = Children { first: Node(firsts[at]), len: node.continuations.children };
         let (at, index) = (Node(at as u64), at % BLOCK_NODES);
@@ -95,8 +96,11 @@ fn check_cursors(level: &Level, nodes: &[NodeData]) {
     for (siblings, family) in families(nodes).step_by(1 + nodes.len() / 2000) {
         let mut cursor = Cursor::new(level, siblings.first);
         for node in nodes[siblings.first.0 as usize..].iter().take(family.len() + 140) {
-            let stored =
-                Stored { key: node.key, children: node.continuations.children, count: node.count };
+            let stored = StoredNode {
+                key: node.key,
+                children: node.continuations.children,
+                count: node.count,
+            };
             assert_eq!(cursor.next(node.is_first_child), stored);
         }
     }
@@ -106,8 +110,8 @@ fn check_model(model: &Model, nodes: &[NodeData]) {
     let levels = &model.levels()[1..];
     for (level, nodes) in levels.iter().zip([nodes, middle(nodes), &at_top(nodes)]) {
         assert_eq!((level.len(), level.is_empty()), (nodes.len() as u64, nodes.is_empty()));
-        check_counts(level, nodes, Counts::Raw);
-        check_counts(level, nodes, Counts::Adjusted);
+        check_counts(level, nodes, CountKind::Raw);
+        check_counts(level, nodes, CountKind::Adjusted);
         check_keys(level, nodes);
         check_children(level, nodes);
         check_cursors(level, nodes);
@@ -117,12 +121,15 @@ fn check_model(model: &Model, nodes: &[NodeData]) {
         let (next, summary) =
             (node.continuations, |counts| model.summary(2, model.context(2, at), counts));
         assert_eq!(
-            summary(Counts::Adjusted),
-            Summary { total: next.adjusted_total, repeated: next.adjusted }
+            summary(CountKind::Adjusted),
+            ChildCounts { total: next.adjusted_total, repeated: next.adjusted }
         );
         // Fewer children would be read from the next level, which these models leave out.
         if next.children > 64 {
-            assert_eq!(summary(Counts::Raw), Summary { total: node.count, repeated: next.raw });
+            assert_eq!(
+                summary(CountKind::Raw),
+                ChildCounts { total: node.count, repeated: next.raw }
+            );
         }
     }
 }
@@ -131,7 +138,7 @@ fn check_once(recipe: Recipe, seed: u64) -> Model {
     println!("{recipe:?}, seed {seed}");
     let nodes = recipe.draw(seed);
     let file = recipe.write(&nodes, false, io::Cursor::new(Vec::new())).into_inner();
-    let model = Model::from_bytes(&file).unwrap();
+    let model = Model::from_bytes(file).unwrap();
     model.verify().unwrap();
     check_model(&model, &nodes);
     model
@@ -176,7 +183,7 @@ fn one_huge_gap_among_dense_keys() {
         let mut nodes = recipe.draw(1);
         nodes[at..].iter_mut().for_each(|node| node.key += 100_000_000);
         let file = recipe.write(&nodes, false, io::Cursor::new(Vec::new())).into_inner();
-        check_model(&Model::from_bytes(&file).unwrap(), &nodes);
+        check_model(&Model::from_bytes(file).unwrap(), &nodes);
     }
 }
 
@@ -186,7 +193,7 @@ fn counts_and_their_sums_past_32_bits() {
         [(1, 1.0, (1 << 40) - 1), (128, 1.0, 1 << 33), (900, 0.02, 1 << 36)]
     {
         let model = check_once(Recipe { nodes, irregular, heavy: 1.0, most_count, ..USUAL }, 1);
-        let sum = model.levels()[1].entry(Node(nodes as u64)).sum_before(Counts::Adjusted);
+        let sum = model.levels()[1].entry(Node(nodes as u64)).sum_before(CountKind::Adjusted);
         assert!(sum > 1 << 32, "{sum}");
     }
 }

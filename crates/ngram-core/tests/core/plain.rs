@@ -1,5 +1,6 @@
 //! A slow reader that follows `docs/format.md` bit by bit, and shares no code with the library.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// A place in some bytes, in bits.
@@ -19,6 +20,10 @@ impl Bits<'_> {
     fn list<T>(&mut self, item: impl Fn(&mut Self) -> T) -> Vec<T> {
         (0..self.take(64)).map(|_| item(self)).collect()
     }
+
+    fn string(&mut self) -> String {
+        String::from_utf8(self.list(|bits| bits.take(8) as u8)).unwrap()
+    }
 }
 
 fn width(value: u64) -> usize {
@@ -37,87 +42,187 @@ pub struct PlainNode {
     suffix: usize,
 }
 
+#[derive(Default)]
 pub struct Plain {
-    /// Order, tokenizer, lowercase, unit and tokenizer version.
-    pub settings: [u64; 5],
-    pub prune: Vec<u64>,
-    pub max_vocab: Option<u64>,
+    pub version: u64,
+    /// As version 2 spells them.
+    pub settings: BTreeMap<String, String>,
     pub tokens: u64,
     pub units: u64,
     pub root_children: u64,
     pub root_classes: [u64; 4],
     pub root_total: u64,
     pub level_counts: Vec<[u64; 9]>,
-    /// From id 1.
+    /// From id 1, with the unseen words and the two empty entries before them, if there are any.
     pub words: Vec<String>,
+    pub seen_words: u64,
     pub levels: Vec<Vec<PlainNode>>,
+    pub fingerprints: Option<Vec<u32>>,
+    unseen_words: u64,
+    text_bytes: u64,
+    columns: Vec<[u64; 6]>,
+    regular_children: Vec<u64>,
     slots: Vec<u64>,
+}
+
+/// Each section with its padding, and the length of its content, by tag and level.
+type Sections<'a> = BTreeMap<(String, usize), (&'a [u8], usize)>;
+
+pub fn hash(bytes: &[u8]) -> u64 {
+    const A: u64 = 0x9E37_79B9_7F4A_7C15;
+    const B: u64 = 0xD1B5_4A32_D192_ED03;
+    let fold = |a: u64, b: u64| a.wrapping_mul(b) ^ high_half(a, b);
+    let mut hash = (bytes.len() as u64).wrapping_mul(B);
+    for piece in bytes.chunks(16) {
+        let [x, y] = Bits(&[piece, &[0; 16]].concat(), 0).array(64);
+        hash = fold(fold(hash ^ x, A) ^ y, B);
+    }
+    hash
+}
+
+fn high_half(a: u64, b: u64) -> u64 {
+    ((u128::from(a) * u128::from(b)) >> 64) as u64
+}
+
+pub fn fingerprint(unit: &[&str]) -> u32 {
+    let mut sum = 0u64;
+    for word in unit {
+        let word_hash = hash(word.as_bytes()) % (1 << 32);
+        sum = sum.wrapping_mul(0xD1B5_4A32_D192_ED03).wrapping_add(word_hash);
+    }
+    hash(&[sum.to_le_bytes(), (unit.len() as u64).to_le_bytes()].concat()) as u32
+}
+
+fn checksum(bytes: &[u8]) -> u64 {
+    crc32fast::hash(bytes).into()
 }
 
 impl Plain {
     pub fn read(file: &[u8]) -> Plain {
         assert_eq!(file[..8], [0x89, 0x4E, 0x47, 0x4D, 0x0D, 0x0A, 0x1A, 0x0A]);
-        let [version, checksum] = Bits(file, 64).array(32);
+        let [version, header_checksum] = Bits(file, 64).array(32);
         let [offset, length] = Bits(file, 128).array(64).map(|value| value as usize);
-        assert_eq!((version, length, &file[32..64]), (1, file.len(), &[0; 32][..]));
-        assert_eq!(
-            checksum,
-            u64::from(crc32fast::hash(&[&file[16..64], &file[offset..]].concat()))
-        );
+        assert_eq!((length, &file[32..64]), (file.len(), &[0; 32][..]));
+        assert_eq!(header_checksum, checksum(&[&file[16..64], &file[offset..]].concat()));
 
+        let mut plain = Plain { version, ..Plain::default() };
         let mut header = Bits(file, offset * 8);
-        let settings = [8, 32, 8, 32, 32].map(|width| header.take(width));
-        let prune = header.list(|bits| bits.take(64));
-        let max_vocab = (header.take(8) == 1).then(|| header.take(32));
-        let [tokens, units, root_children] = [64, 64, 32].map(|width| header.take(width));
-        let root_classes = header.array(32);
-        let [root_total, words, text_bytes] = [64, 32, 64].map(|width| header.take(width));
-        let level_counts = header.list(|bits| bits.array(64));
-        let columns = header.list(|bits| bits.array(8));
-        let (mut sections, mut start) = (Vec::new(), 64);
-        for (size, checksum) in header.list(|bits| (bits.take(64) as usize, bits.take(32))) {
-            let section = &file[start..start + size];
-            assert!(size % 64 == 0 && section.ends_with(&[0; 520]));
-            assert_eq!(checksum, u64::from(crc32fast::hash(section)));
-            sections.push(section);
-            start += size;
-        }
-        assert_eq!((start, header.1), (offset, length * 8));
-
-        let (mut ends, mut table) = (Bits(sections[1], 0), Bits(sections[2], 0));
-        let ends: Vec<_> = (0..=words).map(|_| ends.take(width(text_bytes)) as usize).collect();
-        let word = |ends: &[usize]| str::from_utf8(&sections[0][ends[0]..ends[1]]).unwrap().into();
-        let mut plain = Plain {
-            settings,
-            prune,
-            max_vocab,
-            tokens,
-            units,
-            root_children,
-            root_classes,
-            root_total,
-            level_counts,
-            words: ends.windows(2).map(word).collect(),
-            levels: Vec::new(),
-            slots: (0..4 * words / 3 + 1).map(|_| table.take(width(words) + 5)).collect(),
+        let sections = match version {
+            1 => plain.read_header_1(&mut header, &file[..offset]),
+            _ => plain.read_header_2(&mut header, &file[..offset]),
         };
-        for (sections, columns) in sections[3..].chunks(2).zip(columns) {
-            plain.read_level(sections[0], sections[1], columns);
+        assert_eq!(header.1, length * 8);
+        for (section, _) in sections.values() {
+            assert!(section.len() % 64 == 0 && section.ends_with(&[0; 520]));
+        }
+        let section = |tag: &str, level| sections[&(tag.to_owned(), level)].0;
+        plain.read_vocabulary(section("WTXT", 0), section("WEND", 0), section("WTAB", 0));
+        for (level, columns) in (1..).zip(plain.columns.clone()) {
+            plain.read_level(section("DIRS", level), section("BLKS", level), columns);
+        }
+        if let Some(&(index, bytes)) = sections.get(&("fidx".to_owned(), 0)) {
+            plain.fingerprints = Some(read_fingerprints(&index[..bytes], section("fgap", 0)));
         }
         plain
     }
 
-    pub fn id(&self, word: &str) -> Option<u32> {
-        const A: u64 = 0x9E37_79B9_7F4A_7C15;
-        const B: u64 = 0xD1B5_4A32_D192_ED03;
-        let high = |a: u64, b: u64| ((u128::from(a) * u128::from(b)) >> 64) as u64;
-        let fold = |a: u64, b: u64| a.wrapping_mul(b) ^ high(a, b);
-        let mut hash = (word.len() as u64).wrapping_mul(B);
-        for piece in word.as_bytes().chunks(16) {
-            let [x, y] = Bits(&[piece, &[0; 16]].concat(), 0).array(64);
-            hash = fold(fold(hash ^ x, A) ^ y, B);
+    fn read_header_1<'a>(&mut self, header: &mut Bits<'_>, body: &'a [u8]) -> Sections<'a> {
+        let [order, tokens, lowercase, unit, tokenizer_version] =
+            [8, 32, 8, 32, 32].map(|width| header.take(width) as usize);
+        let prune = header.list(|bits| bits.take(64));
+        let mut set = |name: &str, value: &str| self.settings.insert(name.into(), value.into());
+        set("tokens", ["prose", "words", "wordpunct", "space", "chars"][tokens]);
+        set("lowercase", ["false", "true"][lowercase]);
+        set("unit", ["sentence", "line", "document"][unit]);
+        set("line_ends", "space");
+        set("tokenizer_version", &tokenizer_version.to_string());
+        if !prune.is_empty() {
+            set("prune", &prune.iter().map(u64::to_string).collect::<Vec<_>>().join(","));
         }
-        let home = high(hash, self.slots.len() as u64) as usize;
+        if header.take(8) == 1 {
+            set("max_vocab", &header.take(32).to_string());
+        }
+        self.read_totals(header);
+        self.seen_words = header.take(32);
+        self.text_bytes = header.take(64);
+        self.level_counts = header.list(|bits| bits.array(64));
+        self.columns = header.list(|bits| bits.array(8));
+        let keeps_all_above = |level| level < order && prune.get(level).is_none_or(|&at| at == 0);
+        self.regular_children = (1..=order).map(|level| keeps_all_above(level).into()).collect();
+
+        let level_names = (1..=order).flat_map(|level| [("DIRS", level), ("BLKS", level)]);
+        let names = [("WTXT", 0), ("WEND", 0), ("WTAB", 0)].into_iter().chain(level_names);
+        let entries = header.list(|bits| (bits.take(64) as usize, bits.take(32)));
+        let mut sections = Sections::new();
+        let mut rest = &body[64..];
+        for ((tag, level), (size, stored_checksum)) in names.zip(entries) {
+            let section = rest.split_off(..size).unwrap();
+            assert_eq!(stored_checksum, checksum(section));
+            sections.insert((tag.into(), level), (section, size));
+        }
+        assert!(rest.is_empty());
+        sections
+    }
+
+    fn read_header_2<'a>(&mut self, header: &mut Bits<'_>, body: &'a [u8]) -> Sections<'a> {
+        assert_eq!((self.version, &*header.string()), (2, "counts"));
+        let settings = header.list(|bits| (bits.string(), bits.string()));
+        assert!(settings.is_sorted());
+        self.settings = settings.into_iter().collect();
+        self.read_totals(header);
+        self.seen_words = header.take(32);
+        self.unseen_words = header.take(32);
+        self.text_bytes = header.take(64);
+        for (counts, columns, regular_children) in
+            header.list(|bits| (bits.array(64), bits.array(8), bits.take(8)))
+        {
+            self.level_counts.push(counts);
+            self.columns.push(columns);
+            self.regular_children.push(regular_children);
+        }
+
+        let mut sections = Sections::new();
+        let mut rest = &body[64..];
+        for (tag, level, content) in
+            header.list(|bits| (bits.array::<4>(8), bits.take(8), bits.take(64)))
+        {
+            let tag = tag.iter().map(|&letter| char::from(letter as u8)).collect();
+            let content = content as usize;
+            let section = rest.split_off(..(content + 520).next_multiple_of(64)).unwrap();
+            sections.insert((tag, level as usize), (section, content));
+        }
+        let table = rest;
+        let pages = body[..body.len() - table.len()].chunks(4096).enumerate();
+        let checksums =
+            pages.map(|(number, page)| checksum(&page[if number == 0 { 64 } else { 0 }..]));
+        assert!(checksums.eq(table.chunks(4).map(|entry| Bits(entry, 0).take(32))));
+        assert_eq!(header.take(64), hash(table));
+        sections
+    }
+
+    fn read_totals(&mut self, header: &mut Bits<'_>) {
+        self.tokens = header.take(64);
+        self.units = header.take(64);
+        self.root_children = header.take(32);
+        self.root_classes = header.array(32);
+        self.root_total = header.take(64);
+    }
+
+    fn read_vocabulary(&mut self, text: &[u8], ends: &[u8], table: &[u8]) {
+        let last_id =
+            self.seen_words + if self.unseen_words > 0 { 2 + self.unseen_words } else { 0 };
+        let mut ends = Bits(ends, 0);
+        let ends: Vec<_> =
+            (0..=last_id).map(|_| ends.take(width(self.text_bytes)) as usize).collect();
+        let word = |ends: &[usize]| str::from_utf8(&text[ends[0]..ends[1]]).unwrap().into();
+        self.words = ends.windows(2).map(word).collect();
+        let mut table = Bits(table, 0);
+        self.slots = (0..4 * last_id / 3 + 1).map(|_| table.take(width(last_id) + 5)).collect();
+    }
+
+    pub fn id(&self, word: &str) -> Option<u32> {
+        let hash = hash(word.as_bytes());
+        let home = high_half(hash, self.slots.len() as u64) as usize;
         let mut slots = self.slots.iter().cycle().skip(home).take_while(|&&slot| slot != 0);
         let has = |slot: u64| slot % 32 == hash % 32 && self.words[slot as usize / 32 - 1] == word;
         slots.find(|&&slot| has(slot)).map(|slot| *slot as u32 / 32)
@@ -125,9 +230,9 @@ impl Plain {
 
     fn read_level(&mut self, directory: &[u8], blocks: &[u8], columns: [u64; 6]) {
         let depth = self.levels.len();
-        let (len, is_top) =
-            (self.level_counts[depth][0] as usize, depth + 1 == self.level_counts.len());
-        let regular = u64::from(!is_top && self.prune.get(depth + 1).is_none_or(|&at| at == 0));
+        let len = self.level_counts[depth][0] as usize;
+        let is_top = depth + 1 == self.level_counts.len();
+        let regular = self.regular_children[depth];
         let parents = self.levels.last().into_iter().flatten();
         let parents: Vec<_> =
             parents.flat_map(|node| node.children.clone().map(move |_| node)).collect();
@@ -170,8 +275,11 @@ impl Plain {
     /// The ids and the suffix of node `number` of the level being read.
     fn spell(&self, parent: Option<&PlainNode>, key: usize, number: usize) -> (Vec<u32>, usize) {
         let Some(parent) = parent else {
-            let id =
-                if number as u64 == self.root_children { self.words.len() + 2 } else { number };
+            let id = if number as u64 == self.root_children {
+                self.seen_words as usize + 2
+            } else {
+                number
+            };
             return (vec![id as u32], 0);
         };
         let depth = self.levels.len();
@@ -180,6 +288,23 @@ impl Plain {
         let last = self.levels[depth - 1][first + key].ids[depth - 1];
         ([&parent.ids[..], &[last]].concat(), first + key)
     }
+}
+
+fn read_fingerprints(index: &[u8], gaps: &[u8]) -> Vec<u32> {
+    let mut all = Vec::new();
+    for row in index.chunks(10) {
+        let mut row = Bits(row, 0);
+        let [mut fingerprint, offset, others, low_width] =
+            [32, 32, 8, 8].map(|bits| row.take(bits));
+        let mut gaps = Bits(gaps, offset as usize * 8);
+        all.push(fingerprint as u32);
+        for _ in 0..others {
+            let high = (0..).find(|_| gaps.take(1) == 1).unwrap();
+            fingerprint += (high << low_width) + gaps.take(low_width as usize) + 1;
+            all.push(fingerprint as u32);
+        }
+    }
+    all
 }
 
 /// The sums of a block's keys, and the byte at which it ends.

@@ -92,9 +92,9 @@ impl Recipe {
         let settings = Settings {
             order: Order::new(4).unwrap(),
             text: Default::default(),
-            tokenizer_version: 1,
             prune: if self.pruned { vec![0, 0, 1, 1] } else { Vec::new() },
             max_vocab: None,
+            has_fixed_vocabulary: false,
         };
         // No context has more children than the model has words.
         let words: Vec<_> = (0..self.most_children).map(|word| word.to_string()).collect();

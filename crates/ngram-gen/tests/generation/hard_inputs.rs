@@ -183,7 +183,8 @@ fn a_damaged_model_gives_text_or_an_error() {
             // The header, at the end, would refuse to open.
             damaged[64 + (place >> 8) % (bytes.len() - 1000)] ^= place as u8 | 1;
         }
-        let Ok(model) = Model::from_bytes(&damaged) else { continue };
+        ngram_testkit::reseal(&mut damaged);
+        let Ok(model) = Model::from_bytes(damaged) else { continue };
         let options = Options {
             length: Some(40),
             top_p: (round % 3 == 0).then_some(0.9),

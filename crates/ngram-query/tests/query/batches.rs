@@ -94,7 +94,7 @@ fn counts_above_32_bits_are_scored_exactly() {
         let options = BuildOptions { memory: Some(16 << 30), ..spaced(3) };
         ngram_build::build(copies, &built.path, &options, &()).unwrap();
     }
-    let model = Model::from_bytes(&fs::read(&built.path).unwrap()).unwrap();
+    let model = Model::from_bytes(fs::read(&built.path).unwrap()).unwrap();
     assert_eq!(model.tokens(), 7 << 32);
     compare(&mut Scorer::default(), &kneser_ney(&model), text);
     let mut scores = Vec::new();

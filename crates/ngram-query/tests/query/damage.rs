@@ -26,11 +26,11 @@ fn ask_everything(model: &Model, text: &str) {
     }
     let _ = tune(model, input(), None, run);
     let _ = copied(model, input(), None, run);
-    assert!(export(model, Table::Arpa.into(), std::io::sink(), run).is_err());
+    let _ = export(model, Table::Arpa.into(), std::io::sink(), run);
 }
 
 #[test]
-fn flipped_bits_are_harmless_and_verify_finds_them() {
+fn flipped_bits_with_valid_checksums_are_harmless() {
     let corpus: String = (0..8).map(random_corpus).collect();
     let text = corpus.split_inclusive('\n').step_by(40).collect::<String>() + "new w1";
     let (mut random, mut opened) = (Xoshiro256PlusPlus::seed_from_u64(1), 0);
@@ -43,9 +43,10 @@ fn flipped_bits_are_harmless_and_verify_finds_them() {
             for byte in bytes[at..].iter_mut().take(run_length) {
                 *byte ^= 1 << random.random_range(0..8);
             }
-            if let Ok(model) = Model::from_bytes(&bytes) {
+            assert!(Model::from_bytes(bytes.clone()).is_err(), "damage at byte {at}");
+            reseal(&mut bytes);
+            if let Ok(model) = Model::from_bytes(bytes) {
                 opened += 1;
-                assert!(model.verify().is_err(), "damage at byte {at}");
                 ask_everything(&model, &text);
             }
         }
@@ -57,10 +58,10 @@ fn flipped_bits_are_harmless_and_verify_finds_them() {
 fn every_cut_and_every_flip_of_a_small_model_is_found() {
     let sound = fs::read(&build_text("a b a\nb\n", &spaced(2)).path).unwrap();
     for at in 0..sound.len() {
-        assert!(Model::from_bytes(&sound[..at]).is_err());
+        assert!(Model::from_bytes(sound[..at].to_vec()).is_err());
         let mut bytes = sound.clone();
         bytes[at] ^= 1 << (at % 8);
-        assert!(Model::from_bytes(&bytes).and_then(|model| model.verify()).is_err(), "byte {at}");
+        assert!(Model::from_bytes(bytes).and_then(|model| model.verify()).is_err(), "byte {at}");
     }
 }
 
@@ -73,7 +74,7 @@ fn changed_headers_with_valid_checksums_are_harmless() {
         let mut bytes = sound.clone();
         bytes[at] = value;
         reseal(&mut bytes);
-        if let Ok(model) = Model::from_bytes(&bytes) {
+        if let Ok(model) = Model::from_bytes(bytes) {
             opened += 1;
             let _ = export(&model, Table::Arpa.into(), std::io::sink(), threads(1));
         }
@@ -91,7 +92,7 @@ fn changed_blocks_with_valid_checksums_export_without_a_panic() {
         let mut bytes = sound.clone();
         bytes[used[random.random_range(0..used.len())]] ^= 1 << random.random_range(0..8);
         reseal(&mut bytes);
-        let model = Model::from_bytes(&bytes).unwrap();
+        let model = Model::from_bytes(bytes).unwrap();
         exported +=
             u32::from(export(&model, Table::Arpa.into(), std::io::sink(), threads(1)).is_ok());
     }

@@ -38,9 +38,6 @@ fn main() -> ExitCode {
 /// Marks the errors that come of a wrong call.
 fn with_status(error: anyhow::Error) -> anyhow::Error {
     let is_usage = error.downcast_ref().is_some_and(ngram_query::Error::is_usage)
-        || matches!(
-            error.downcast_ref(),
-            Some(ngram_core::Error::Usage(_) | ngram_core::Error::Smoothing(_))
-        );
+        || error.downcast_ref().is_some_and(ngram_core::Error::is_usage);
     if is_usage { ngram_cli::usage(format!("{error:#}")) } else { error }
 }

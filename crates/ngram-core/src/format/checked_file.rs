@@ -1,0 +1,111 @@
+//! A model's bytes, and which of them have been compared with their checksums.
+//!
+//! Damage is recorded here, not returned: reads go on and give meaningless numbers, and
+//! [`Model::check`](crate::Model::check) then withholds whatever was made from them.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+
+use super::checksums::Checksums;
+use super::storage::Storage;
+
+/// A whole check reports its progress after this many bytes.
+const STEP_BYTES: usize = 1 << 20;
+const NO_DAMAGE: usize = usize::MAX;
+
+pub(crate) struct CheckedFile {
+    storage: Storage,
+    checksums: Checksums,
+    /// A bit for each stretch, set once it has been checked, whatever the outcome.
+    checked: Box<[AtomicU64]>,
+    is_wholly_checked: AtomicBool,
+    /// A stretch that failed its check, or [`NO_DAMAGE`].
+    damaged_stretch: AtomicUsize,
+}
+
+impl CheckedFile {
+    /// `checksums` must come from the header in `storage`, so that they lie within it.
+    pub(crate) fn new(storage: Storage, checksums: Checksums) -> CheckedFile {
+        CheckedFile {
+            checked: (0..checksums.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
+            is_wholly_checked: AtomicBool::new(false),
+            damaged_stretch: AtomicUsize::new(NO_DAMAGE),
+            storage,
+            checksums,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    /// Checks those stretches of `bytes` that have not been checked. They lie in one section.
+    #[inline(always)]
+    pub(super) fn check_once(&self, bytes: Range<u64>) {
+        for stretch in self.checksums.covering(bytes) {
+            if self.checked[stretch / 64].load(Acquire) >> (stretch % 64) & 1 == 0 {
+                self.check_stretch(stretch);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn check_stretch(&self, stretch: usize) {
+        self.record(stretch, crc32fast::hash(self.bytes_of(stretch)));
+    }
+
+    /// Checks every stretch, again if need be, up to the first that is damaged. `after_step` gets
+    /// the bytes checked since it was last called, and can stop the check.
+    pub(crate) fn check_all<E>(
+        &self,
+        mut after_step: impl FnMut(u64) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut unreported = 0;
+        for stretch in 0..self.checksums.len() {
+            let mut hasher = crc32fast::Hasher::new();
+            for step in self.bytes_of(stretch).chunks(STEP_BYTES) {
+                hasher.update(step);
+                unreported += step.len();
+                if unreported >= STEP_BYTES {
+                    after_step(std::mem::take(&mut unreported) as u64)?;
+                }
+            }
+            self.record(stretch, hasher.finalize());
+            if self.damage().is_some() {
+                break;
+            }
+        }
+        self.is_wholly_checked.store(true, Release);
+        after_step(unreported as u64)
+    }
+
+    /// Whether there is nothing more to learn from checking.
+    #[inline(always)]
+    pub(super) fn is_settled(&self) -> bool {
+        self.is_wholly_checked.load(Acquire) || self.damaged_stretch.load(Acquire) != NO_DAMAGE
+    }
+
+    /// Where in the file a check has failed, if one has.
+    #[inline]
+    pub(crate) fn damage(&self) -> Option<Range<u64>> {
+        // A reader learns by a relaxed load that another thread has checked a section. This fence
+        // makes what that thread found visible here.
+        fence(Acquire);
+        let stretch = self.damaged_stretch.load(Relaxed);
+        (stretch != NO_DAMAGE).then(|| self.checksums.range(stretch))
+    }
+
+    fn bytes_of(&self, stretch: usize) -> &[u8] {
+        let range = self.checksums.range(stretch);
+        &self.storage.bytes()[range.start as usize..range.end as usize]
+    }
+
+    fn record(&self, stretch: usize, checksum: u32) {
+        if checksum != self.checksums.stored(stretch, self.storage.bytes()) {
+            self.damaged_stretch.fetch_min(stretch, Release);
+        }
+        self.checked[stretch / 64].fetch_or(1 << (stretch % 64), Release);
+    }
+}
