@@ -8,10 +8,10 @@
 use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ngram_text::TextSettings;
+use ngram_text::TextRules;
 
 use crate::raw::cpu::accelerated;
-use crate::raw::{Children, Context, Counts, Entry, Node, Sampling, Suffixes, Summary};
+use crate::raw::{ChildCounts, Children, Context, CountKind, Entry, Node, Sampling, Suffixes};
 use crate::smoothing::{Recipe, Rule};
 use crate::{
     Error, LanguageModel, Lexicon, Lookup, Model, Order, Score, Scorer, Smoothing,
@@ -25,6 +25,7 @@ pub struct Estimator<'m> {
     smoothing: Smoothing,
     order: Order,
     recipe: Recipe,
+    history_matters: bool,
     instance: u64,
 }
 
@@ -76,11 +77,13 @@ impl<'m> Estimator<'m> {
     ) -> Result<Estimator<'m>, Error> {
         static MADE: AtomicU64 = AtomicU64::new(1);
         let order = model.order_or_own(options.order)?;
+        let recipe = Recipe::new(model, order, options)?;
         Ok(Estimator {
             model,
             smoothing: options.smoothing,
             order,
-            recipe: Recipe::new(model, order, options)?,
+            history_matters: recipe.history_matters(),
+            recipe,
             instance: MADE.fetch_add(1, Ordering::Relaxed),
         })
     }
@@ -188,9 +191,9 @@ impl Estimator<'_> {
 
     /// The kind of count used after a context of `length` tokens.
     #[inline(always)]
-    pub fn counts(&self, length: usize) -> Counts {
+    pub fn counts(&self, length: usize) -> CountKind {
         let is_adjusted = self.recipe.adjusts_counts && length + 1 < self.order.get();
-        if is_adjusted { Counts::Adjusted } else { Counts::Raw }
+        if is_adjusted { CountKind::Adjusted } else { CountKind::Raw }
     }
 
     /// The count, of that kind, of `child`, which follows a context of `length` tokens.
@@ -221,7 +224,8 @@ impl Estimator<'_> {
                 self.context_counts(length, &entry, context.children)
             }
             None => {
-                let Summary { total, repeated } = self.model.summary(0, context, self.counts(0));
+                let ChildCounts { total, repeated } =
+                    self.model.summary(0, context, self.counts(0));
                 ContextCounts { total, kept: total, repeated }
             }
         };
@@ -250,12 +254,12 @@ impl Estimator<'_> {
             || level.sum(children, counts),
         );
         if self.recipe.adjusts_counts {
-            let Summary { total, repeated } = entry.summary(level, counts);
+            let ChildCounts { total, repeated } = entry.summary(level, counts);
             return ContextCounts { total, kept: kept.unwrap_or(total), repeated };
         }
         let total = match kept {
             Some(kept) => kept,
-            None => entry.count(Counts::Raw),
+            None => entry.count(CountKind::Raw),
         };
         ContextCounts { total, kept: total, repeated: [0; 2] }
     }
@@ -297,6 +301,13 @@ impl Estimator<'_> {
     #[inline(always)]
     fn rule(&self, length: usize, is_full: bool) -> &Rule {
         &self.recipe.rules[length][usize::from(is_full)]
+    }
+
+    /// `state`, made equal to all others that this method cannot tell from it.
+    #[inline(always)]
+    fn for_merging(&self, mut state: State) -> State {
+        state.history_matters = self.history_matters;
+        state
     }
 
     /// Whether children of the contexts of `length` tokens may have been dropped.
@@ -357,12 +368,12 @@ impl LanguageModel for Estimator<'_> {
     }
 
     fn empty(&self) -> State {
-        State::empty(self.model, self.order)
+        self.for_merging(State::empty(self.model, self.order))
     }
 
     fn step(&self, state: &State, word: WordId) -> (Score, State) {
         if word == self.start() {
-            return (Score::START, State::start(self.model, self.order));
+            return (Score::START, self.for_merging(State::start(self.model, self.order)));
         }
         accelerated(
             #[inline(always)]
@@ -375,9 +386,19 @@ impl LanguageModel for Estimator<'_> {
                     ngrams.iter().copied(),
                 );
                 suffixes.advance_by(self.model, &ngrams);
-                (Score::from_probability(probability, ngrams.len() as u8), suffixes.state())
+                let score = Score::from_probability(probability, ngrams.len() as u8);
+                (score, self.for_merging(suffixes.state()))
             },
         )
+    }
+
+    fn score_of_start(&self, state: &State) -> Score {
+        let suffixes = state.suffixes(self.model);
+        let contexts = suffixes.contexts().iter().enumerate().skip(1);
+        let backoffs = contexts.map(|(length, &context)| {
+            self.blend(length, context, length == suffixes.history()).backoff
+        });
+        Score::from_probability(backoffs.product(), 1)
     }
 
     /// The time grows with the length of the list, which for a method with a floor is the vocabulary.
@@ -405,8 +426,13 @@ impl LanguageModel for Estimator<'_> {
 
 impl Lexicon for Estimator<'_> {
     #[inline]
-    fn text_rules(&self) -> TextSettings {
+    fn text_rules(&self) -> &TextRules {
         self.model.text_rules()
+    }
+
+    #[inline]
+    fn check(&self) -> Result<(), Error> {
+        self.model.check()
     }
 
     #[inline(always)]

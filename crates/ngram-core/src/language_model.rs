@@ -44,6 +44,12 @@ pub trait LanguageModel: Lexicon {
     /// The start marker is never predicted. It forgets the history, and scores [`Score::START`].
     fn step(&self, state: &Self::State, word: WordId) -> (Score, Self::State);
 
+    /// What a reader of ARPA files, such as KenLM, gives a start marker that is scored like a word:
+    /// its own probability there, times the back-off weights of all contexts of `state`.
+    fn score_of_start(&self, _state: &Self::State) -> Score {
+        Score::START
+    }
+
     /// The state at the start of a unit.
     fn begin(&self) -> Self::State {
         self.step(&self.empty(), self.start()).1

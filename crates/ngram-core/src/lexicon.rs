@@ -1,9 +1,9 @@
 //! How a model turns text into word ids, and ids back into words.
 
-use ngram_text::{TextSettings, Token, Tokenizer};
+use ngram_text::{TextRules, Token, Tokenizer};
 
 use crate::raw::WordLookup;
-use crate::{Model, WordId};
+use crate::{Error, Model, WordId};
 
 /// The words of a model, and the rules by which its text is cut into them.
 ///
@@ -12,7 +12,11 @@ use crate::{Model, WordId};
 /// Any [`extra_words`](Self::extra_words) follow that.
 pub trait Lexicon: Send + Sync {
     /// How text becomes tokens and units.
-    fn text_rules(&self) -> TextSettings;
+    fn text_rules(&self) -> &TextRules;
+
+    /// Whether all that has been read from the model so far is what was written. Reads never fail,
+    /// so call this after a job, before its result is used. It takes some tens of nanoseconds.
+    fn check(&self) -> Result<(), Error>;
 
     /// The number of words, without the markers and the unknown word.
     fn words(&self) -> u32;
@@ -26,6 +30,17 @@ pub trait Lexicon: Send + Sync {
 
     /// The id of `word`, or [`unknown`](Self::unknown).
     fn id(&self, word: &str) -> WordId;
+
+    /// As [`id`](Self::id), but `<s>`, `</s>` and `<unk>` mean what they do in an ARPA file.
+    #[inline]
+    fn id_or_marker(&self, word: &str) -> WordId {
+        match word {
+            "<s>" => self.start(),
+            "</s>" => WordId::END,
+            // A model of tokenizer version 1 may have `<unk>` as a word.
+            _ => self.id(word),
+        }
+    }
 
     /// The text of a word; empty for a marker or the unknown word.
     fn word(&self, id: WordId) -> &str;
@@ -110,8 +125,13 @@ impl<F: FnMut(&str)> Lookup for WordLookup<'_, F> {
 
 impl Lexicon for Model {
     #[inline]
-    fn text_rules(&self) -> TextSettings {
-        self.settings().text.settings()
+    fn text_rules(&self) -> &TextRules {
+        &self.settings().text
+    }
+
+    #[inline]
+    fn check(&self) -> Result<(), Error> {
+        Model::check(self)
     }
 
     #[inline(always)]

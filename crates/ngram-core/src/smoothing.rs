@@ -9,7 +9,7 @@ use std::str::FromStr;
 use ngram_text::option_name::{option, option_with};
 use serde::{Deserialize, Deserializer};
 
-use crate::raw::Counts;
+use crate::raw::CountKind;
 use crate::{Discounts, Lexicon, Model, Order};
 
 /// How counts become probabilities. `docs/probabilities.md` has the formulas.
@@ -254,7 +254,8 @@ impl Recipe {
             }
             Smoothing::KneserNey => {
                 for (rules, length) in recipe.rules.iter_mut().zip(1..) {
-                    let counts = if length < order.get() { Counts::Adjusted } else { Counts::Raw };
+                    let counts =
+                        if length < order.get() { CountKind::Adjusted } else { CountKind::Raw };
                     let discounts = model.discounts(length, counts);
                     *rules = [Rule { discounts, ..Rule::RELATIVE_COUNTS }; 2];
                 }
@@ -296,6 +297,11 @@ impl Recipe {
             recipe.sampling = Sampling::Unnormalized;
         }
         Ok(recipe)
+    }
+
+    /// Whether the length of the history matters, besides the contexts that the model has.
+    pub(crate) fn history_matters(&self) -> bool {
+        self.unseen_backoff != 1.0 || self.rules.iter().any(|[shorter, full]| shorter != full)
     }
 }
 

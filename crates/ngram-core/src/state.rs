@@ -17,13 +17,15 @@ pub struct State {
     len: u8,
     history: u8,
     longest_context: u8,
+    /// False if states that differ only in `history` score alike, and so are to be equal.
+    pub(crate) history_matters: bool,
 }
 
 impl State {
     /// No history at all. Contexts will be shorter than `order`, and than the model's.
     pub fn empty(model: &Model, order: Order) -> State {
         let longest_context = order.min(model.order()).get() as u8 - 1;
-        State { nodes: [Node(0); _], len: 0, history: 0, longest_context }
+        State { nodes: [Node(0); _], len: 0, history: 0, longest_context, history_matters: true }
     }
 
     /// The start of a unit.
@@ -49,7 +51,7 @@ impl State {
     pub fn advance(&mut self, model: &Model, word: WordId) -> Option<(usize, Node)> {
         let mut suffixes = self.suffixes(model);
         let longest = suffixes.advance(model, word);
-        *self = suffixes.state();
+        *self = State { history_matters: self.history_matters, ..suffixes.state() };
         longest
     }
 
@@ -68,12 +70,17 @@ impl State {
     fn nodes(&self) -> &[Node] {
         &self.nodes[..self.len.into()]
     }
+
+    #[inline(always)]
+    fn compared_history(&self) -> u8 {
+        if self.history_matters { self.history } else { self.len }
+    }
 }
 
 impl PartialEq for State {
     fn eq(&self, other: &State) -> bool {
         self.nodes() == other.nodes()
-            && self.history == other.history
+            && self.compared_history() == other.compared_history()
             && self.longest_context == other.longest_context
     }
 }
@@ -84,7 +91,8 @@ impl Hash for State {
     /// The longest context decides the shorter ones, which are its suffixes.
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         let node = self.nodes().last().map_or(0, |node| node.0);
-        hasher.write_u64(node << 16 | u64::from(self.len) << 8 | u64::from(self.history));
+        hasher
+            .write_u64(node << 16 | u64::from(self.len) << 8 | u64::from(self.compared_history()));
     }
 }
 
@@ -147,7 +155,7 @@ impl Suffixes {
     /// The word that ends `child`, a continuation of the context of `length` tokens. No search.
     #[inline(always)]
     pub fn word_of(&self, model: &Model, length: usize, child: Node) -> WordId {
-        model.word_after(&self.contexts, length, child)
+        model.last_word(&self.contexts, length, child)
     }
 
     /// As [`State::advance`].
@@ -169,6 +177,7 @@ impl Suffixes {
             len: self.contexts.len() as u8 - 1,
             history: self.history as u8,
             longest_context: self.longest_context as u8,
+            history_matters: true,
         }
     }
 
@@ -215,16 +224,5 @@ impl Model {
                 level.find(contexts[1].children, contexts[0].children.position(suffix))
             },
         )
-    }
-
-    /// As [`Suffixes::word_of`].
-    #[inline(always)]
-    pub fn word_after(&self, contexts: &[Context], length: usize, mut child: Node) -> WordId {
-        for length in (1..=length).rev() {
-            child = contexts[length - 1]
-                .children
-                .at(self.levels()[length].key(contexts[length].children, child));
-        }
-        WordId(child.0 as u32)
     }
 }

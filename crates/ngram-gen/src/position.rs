@@ -55,7 +55,7 @@ impl Position<'_> {
         let skips_end = self.end_barred && self.can_end(model, length);
         let last = children.len.saturating_sub(1);
         let skips_unknown = model.settings().max_vocab.is_some()
-            && model.word_after(self.contexts, length, children.at(last))
+            && model.last_word(self.contexts, length, children.at(last))
                 == model.vocabulary().unknown();
         u32::from(skips_end)..if skips_unknown { last } else { children.len }
     }
@@ -76,7 +76,7 @@ impl Position<'_> {
     pub(crate) fn barred_words(&self, model: &Model) -> impl Iterator<Item = WordId> {
         let copies = self.copied.into_iter().flat_map(move |run| {
             let length = run.len() - 1;
-            run[length].children.iter().map(move |child| model.word_after(run, length, child))
+            run[length].children.iter().map(move |child| model.last_word(run, length, child))
         });
         let end = self.end_barred.then_some(WordId::END);
         copies.filter(|&word| word != WordId::END).chain(end)

@@ -16,7 +16,7 @@ use bytemuck::{Pod, Zeroable};
 use super::cache::{Cache, Name, Region, Slot};
 use super::selection::Selection;
 use crate::raw::cpu::accelerated;
-use crate::raw::{Blend, Children, Find, LANES, Lanes, Node};
+use crate::raw::{Blend, Children, KeySearch, LANES, Lanes, Node};
 use crate::{Estimator, Lexicon, Score, WordId};
 
 pub(super) struct Batch {
@@ -222,7 +222,7 @@ impl Batch {
         let level = &model.levels()[length - 1];
         let mut finds = Lanes::new();
         for token in self.sought.iter().map(|index| &self.tokens[index]) {
-            finds.push(Find { among: token.context.children(), key: token.key });
+            finds.push(KeySearch { among: token.context.children(), key: token.key });
         }
         if length > 1 {
             level.find_all(&mut finds);

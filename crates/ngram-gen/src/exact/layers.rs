@@ -281,7 +281,7 @@ impl Layer {
 
     fn tie_rank(&self, model: &Model, at: &Position<'_>, rank: usize) -> u32 {
         let child = at.contexts[self.length].children.at(self.ranking.positions[rank]);
-        model.word_after(at.contexts, self.length, child).tie_rank()
+        model.last_word(at.contexts, self.length, child).tie_rank()
     }
 
     fn weight_of(&self, rank: usize) -> f64 {
