@@ -75,7 +75,7 @@ impl BuildOptions {
         if self.max_vocab == Some(0) {
             return Err(Error::invalid_option("max_vocab", "must be at least 1"));
         }
-        let first = models.first().map(Model::settings);
+        let first = models.first().map(|model| model.settings());
         let order = self.order.or(first.map(|model| model.order)).unwrap_or(DEFAULT_ORDER);
         let tokens = self.tokens.or(first.map(|model| model.text.tokens)).unwrap_or_default();
         let settings = Settings {

@@ -30,6 +30,16 @@ pub enum Error {
         /// What it is instead.
         found: ForeignFile,
     },
+    /// The file is a model of probabilities, and the call needs counts.
+    #[error(
+        "{} holds probabilities, and this needs counts: build a model from the corpus with \
+         ngram-build",
+        path.display()
+    )]
+    NoCounts {
+        /// The model's path.
+        path: PathBuf,
+    },
     /// The file is shorter than it was when it was written.
     #[error("{} is cut off: it has {bytes} of {} bytes; {REMEDY}", path.display(),
         expected_bytes.map_or("its".into(), |expected| expected.to_string()))]
@@ -155,10 +165,10 @@ impl fmt::Display for ForeignFile {
         formatter.write_str(match self {
             Self::Empty => "empty, not a model: build one with ngram-build",
             Self::Arpa => {
-                "an ARPA file, not an ngramkit model: build one from the corpus with ngram-build"
+                "an ARPA file, which has no counts: build a model from the corpus with ngram-build"
             }
             Self::KenLmBinary => {
-                "a KenLM binary, not an ngramkit model: build one from the corpus with ngram-build"
+                "a KenLM binary, which has no counts: build a model from the corpus with ngram-build"
             }
             Self::Compressed => {
                 "a compressed file, not a model: unpack it if it holds one, or give it to ngram-build"

@@ -37,7 +37,7 @@ pub use format::vocabulary::Vocabulary;
 pub use ids::{Order, WordId};
 pub use language_model::{LanguageModel, Score, ScoreProduct};
 pub use lexicon::{Lexicon, Lookup};
-pub use model::{Model, Part};
+pub use model::{Model, ModelFile, ModelKind, Part};
 pub use ngram_text as text;
 pub use observer::{Cancelled, Observer, Stage};
 pub use scorer::Scorer;

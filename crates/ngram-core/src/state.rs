@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use arrayvec::ArrayVec;
 
 use crate::raw::{Context, Node};
-use crate::{Model, Order, WordId};
+use crate::{Model, ModelFile, Order, WordId};
 
 /// Where a text stands in a model of counts: the nodes of its last token, its last two, and so on,
 /// while the model has a continuation for them. It is 256 bytes, and does not allocate.
@@ -207,7 +207,7 @@ impl Suffixes {
 }
 
 /// For callers that keep the contexts of [`Suffixes`] in their own memory.
-impl Model {
+impl ModelFile {
     /// As [`Suffixes::ngrams`].
     #[inline(always)]
     pub fn ngrams_after<'a>(

@@ -8,7 +8,7 @@ pub(crate) fn low_bits(value: u64, width: u32) -> u64 {
 
 /// The number of bits that `value` needs.
 #[inline(always)]
-pub(crate) fn width_of(value: u64) -> u32 {
+pub fn width_of(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
@@ -19,7 +19,7 @@ pub(crate) fn word_at(bytes: &[u8], offset: usize) -> u64 {
 }
 
 /// Appends numbers to a buffer that has 8 bytes to spare.
-pub(crate) struct BitWriter<'a> {
+pub struct BitWriter<'a> {
     bytes: &'a mut [u8],
     /// The byte that is being filled.
     at: usize,
@@ -29,14 +29,15 @@ pub(crate) struct BitWriter<'a> {
 }
 
 impl<'a> BitWriter<'a> {
+    /// Starts at the first bit of `bytes`.
     #[inline(always)]
-    pub(crate) fn new(bytes: &'a mut [u8]) -> Self {
+    pub fn new(bytes: &'a mut [u8]) -> Self {
         BitWriter { bytes, at: 0, pending: 0, pending_bits: 0 }
     }
 
     /// Appends `value`, which fits in `width` bits, at most 56.
     #[inline(always)]
-    pub(crate) fn push(&mut self, value: u64, width: u32) {
+    pub fn push(&mut self, value: u64, width: u32) {
         debug_assert!(width <= 56 && width_of(value) <= width);
         self.pending |= value << self.pending_bits;
         self.pending_bits += width;
@@ -48,7 +49,8 @@ impl<'a> BitWriter<'a> {
 
     /// The bytes written so far, the last one perhaps in part.
     #[inline(always)]
-    pub(crate) fn len(&self) -> usize {
+    #[expect(clippy::len_without_is_empty, reason = "no caller asks")]
+    pub fn len(&self) -> usize {
         self.at + usize::from(self.pending_bits > 0)
     }
 }

@@ -31,17 +31,32 @@ pub(crate) const LEAD: usize = 48;
 
 /// What the blocks of one level have in common.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct LevelShape {
+pub struct LevelShape {
     pub(crate) is_top: bool,
+    /// If not, a block holds only keys and numbers of children.
+    pub(crate) has_counts: bool,
     /// The children of a regular node: 1, or 0 where they are pruned or past the order.
     pub(crate) regular_children: u32,
 }
 
 impl LevelShape {
-    pub(crate) fn of(settings: &Settings, length: usize) -> LevelShape {
-        let is_top = length == settings.order.get();
-        let regular_children = u32::from(!is_top && settings.threshold(length + 1) == 0);
-        LevelShape { is_top, regular_children }
+    /// That of the n-grams of `ngram_length` tokens, in a model of counts.
+    pub(crate) fn of(settings: &Settings, ngram_length: usize) -> LevelShape {
+        let is_top = ngram_length == settings.order.get();
+        let regular_children = u32::from(!is_top && settings.threshold(ngram_length + 1) == 0);
+        LevelShape { is_top, has_counts: true, regular_children }
+    }
+
+    /// That of a level of a model of probabilities. `most_have_a_child` affects only its size.
+    pub fn without_counts(is_top: bool, most_have_a_child: bool) -> LevelShape {
+        let regular_children = u32::from(!is_top && most_have_a_child);
+        LevelShape { is_top, has_counts: false, regular_children }
+    }
+
+    /// Whether nothing lies before a block's pivot, since there are neither counts nor children.
+    #[inline(always)]
+    pub(crate) fn has_only_keys(self) -> bool {
+        self.is_top && !self.has_counts
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! A model's bytes, and which of them have been compared with their checksums.
 //!
 //! Damage is recorded here, not returned: reads go on and give meaningless numbers, and
-//! [`Model::check`](crate::Model::check) then withholds whatever was made from them.
+//! [`ModelFile::check`](crate::ModelFile::check) then withholds whatever was made from them.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -12,6 +12,8 @@ use super::storage::Storage;
 
 /// A whole check reports its progress after this many bytes.
 const STEP_BYTES: usize = 1 << 20;
+/// A job that has read one page in this many is taken to be a long one.
+const PAGES_PER_PAGE_READ_ALONE: usize = 8;
 const NO_DAMAGE: usize = usize::MAX;
 
 pub(crate) struct CheckedFile {
@@ -19,6 +21,8 @@ pub(crate) struct CheckedFile {
     checksums: Checksums,
     /// A bit for each stretch, set once it has been checked, whatever the outcome.
     checked: Box<[AtomicU64]>,
+    /// How many of those bits [`CheckedFile::check_once`] has set.
+    stretches_read: AtomicUsize,
     is_wholly_checked: AtomicBool,
     /// A stretch that failed its check, or [`NO_DAMAGE`].
     damaged_stretch: AtomicUsize,
@@ -29,6 +33,7 @@ impl CheckedFile {
     pub(crate) fn new(storage: Storage, checksums: Checksums) -> CheckedFile {
         CheckedFile {
             checked: (0..checksums.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
+            stretches_read: AtomicUsize::new(0),
             is_wholly_checked: AtomicBool::new(false),
             damaged_stretch: AtomicUsize::new(NO_DAMAGE),
             storage,
@@ -39,6 +44,21 @@ impl CheckedFile {
     #[inline(always)]
     pub(crate) fn storage(&self) -> &Storage {
         &self.storage
+    }
+
+    /// Has the system read from disk only the pages that are touched, until the job proves long. By
+    /// default it reads 128 KiB or more around each, so a few lookups would read most of the file.
+    pub(crate) fn expect_few_reads(&self) {
+        // In version 1, touching a section checks all of it.
+        if matches!(self.checksums, Checksums::ByPage { .. }) {
+            self.set_read_ahead(false);
+        }
+    }
+
+    fn set_read_ahead(&self, is_wanted: bool) {
+        if let Some(mapping) = self.storage.mapping() {
+            mapping.set_read_ahead(is_wanted);
+        }
     }
 
     /// Checks those stretches of `bytes` that have not been checked. They lie in one section.
@@ -53,6 +73,10 @@ impl CheckedFile {
 
     #[inline(never)]
     fn check_stretch(&self, stretch: usize) {
+        let read_before = self.stretches_read.fetch_add(1, Relaxed);
+        if read_before == self.checksums.len() / PAGES_PER_PAGE_READ_ALONE {
+            self.set_read_ahead(true);
+        }
         self.record(stretch, crc32fast::hash(self.bytes_of(stretch)));
     }
 
@@ -62,6 +86,7 @@ impl CheckedFile {
         &self,
         mut after_step: impl FnMut(u64) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.set_read_ahead(true);
         let mut unreported = 0;
         for stretch in 0..self.checksums.len() {
             let mut hasher = crc32fast::Hasher::new();

@@ -59,7 +59,11 @@ impl Planes {
 /// in the order of the directory's columns.
 #[inline(always)]
 pub(super) fn encode(shape: LevelShape, nodes: &[NodeData], out: &mut [u8]) -> (usize, [u64; 3]) {
-    let (mut irregular, mut sums) = ([0u64; 2], [0; 3]);
+    if shape.has_only_keys() {
+        return (0, [0; 3]);
+    }
+    let mut irregular = [0u64; 2];
+    let mut sums = [0; 3];
     for (bits, half) in irregular.iter_mut().zip(nodes.chunks(64)) {
         for (index, node) in half.iter().enumerate() {
             let children = node.continuations.children;
@@ -74,8 +78,11 @@ pub(super) fn encode(shape: LevelShape, nodes: &[NodeData], out: &mut [u8]) -> (
             rest &= rest - 1;
             let (node, next) = (&nodes[index], &nodes[index].continuations);
             let doubled = next.children == 2 * shape.regular_children;
-            let is_pair = (node.count == 2) & (doubled | (next.children == 1));
-            let has_record = (ranked >= PLANE_NODES) | ((node.count > 1) & !is_pair);
+            // Without counts, the pairs serve for nodes with one or two children.
+            let is_leaf = if shape.has_counts { node.count == 1 } else { next.children == 0 };
+            let may_be_pair = if shape.has_counts { node.count == 2 } else { !is_leaf };
+            let is_pair = may_be_pair & (doubled | (next.children == 1));
+            let has_record = (ranked >= PLANE_NODES) | (!is_leaf & !is_pair);
             let bit = |set: bool| u64::from(set & (ranked < PLANE_NODES)).wrapping_shl(ranked);
             planes.repeats |= bit(is_pair & (doubled | (next.adjusted_total == 2)));
             planes.merges |= bit(is_pair & (doubled | (next.adjusted_total != 2)));

@@ -19,6 +19,16 @@ pub struct NodeData {
     pub continuations: Continuations,
 }
 
+impl NodeData {
+    /// A node of a level that has no counts.
+    #[inline(always)]
+    pub fn without_counts(key: u32, is_first_child: bool, children: u32) -> NodeData {
+        // With these values, every field of a record but the children has a width of 0.
+        let continuations = Continuations { children, adjusted_total: 1, ..Default::default() };
+        NodeData { key, is_first_child, count: 1, adjusted: 1, continuations }
+    }
+}
+
 /// What a context records of its children.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Continuations {
@@ -63,10 +73,15 @@ pub struct BlockEncoder {
 }
 
 impl BlockEncoder {
-    /// An encoder for the n-grams of `length` tokens.
-    pub fn new(settings: &Settings, length: usize) -> BlockEncoder {
+    /// An encoder for the n-grams of `ngram_length` tokens, in a model of counts.
+    pub fn new(settings: &Settings, ngram_length: usize) -> BlockEncoder {
+        BlockEncoder::with_shape(LevelShape::of(settings, ngram_length))
+    }
+
+    /// An encoder for a level of `shape`.
+    pub fn with_shape(shape: LevelShape) -> BlockEncoder {
         // A record has under 40 bytes, and a key under 4.
-        BlockEncoder { shape: LevelShape::of(settings, length), bytes: vec![0; BLOCK_NODES * 48] }
+        BlockEncoder { shape, bytes: vec![0; BLOCK_NODES * 48] }
     }
 
     /// The block of `nodes`: [`BLOCK_NODES`] of them, or the last of the level, which may be none.

@@ -243,6 +243,11 @@ impl Level {
     /// The rest of [`Level::decode`], with counts of either kind.
     #[inline(always)]
     pub fn decode_counts(&self, node: Node, kind: CountKind, block: &mut DecodedBlock) {
+        if self.shape.has_only_keys() {
+            block.children.fill(0);
+            block.first_child = Node(0);
+            return;
+        }
         let row = self.directory.row(node.0 / BLOCK);
         let adjusted = self.is_adjusted(kind);
         self.counts(row).decode(self.shape, adjusted, &mut block.counts, &mut block.children);

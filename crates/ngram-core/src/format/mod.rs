@@ -3,7 +3,8 @@
 //! | part of the file | modules |
 //! |---|---|
 //! | the container | `preamble`, `header`, `section`, `checksums`, `writer` |
-//! | reading it safely | `storage` owns the bytes, `checked_file` knows which are checked, `region` reads them, `watch` notices another program's writes |
+//! | reading it safely | `storage` owns the bytes, `checked_file` knows which are checked, `region` reads them |
+//! | another program's writes | `mapped_file`, `watch`, `truncation` |
 //! | the vocabulary | `word_table`, `vocabulary`, `lookup`, `hash` |
 //! | a level's encoding | `directory`, `block`, `keys`, `counts`, `encoder` |
 //! | reading a level | `level`, `entry`, `search`, `cursor` |
@@ -28,24 +29,29 @@ pub(crate) mod header;
 mod keys;
 pub(crate) mod level;
 pub(crate) mod lookup;
+pub(crate) mod mapped_file;
 mod preamble;
 pub(crate) mod region;
 pub(crate) mod search;
 pub(crate) mod section;
 pub(crate) mod storage;
+#[cfg(unix)]
+mod truncation;
 pub(crate) mod vocabulary;
-pub(crate) mod watch;
+mod watch;
 mod word_table;
 mod writer;
 
-pub use block::BLOCK_NODES;
-pub(crate) use block::LevelShape;
+pub use bits::{BitWriter, width_of};
+pub use block::{BLOCK_NODES, LevelShape};
 pub use checksums::CHECKSUM_PAGE;
 pub use directory::Extent;
 pub use encoder::{BlockEncoder, Continuations, NodeData};
 pub use fingerprints::FingerprintWriter;
 pub use hash::hash_word;
 pub use header::{LevelCounts, Totals};
+pub use region::{PADDING, Window};
+pub use section::Tag;
 pub use writer::{LevelWriter, ModelWriter};
 
 /// The version of the format that this release writes.

@@ -20,18 +20,18 @@ use crate::raw::cpu::prefetch;
 
 /// Every section ends in at least this many zero bytes, so that a read near its end needs no
 /// special case. It is more than the keys of a block take.
-pub(crate) const PADDING: usize = 520;
+pub const PADDING: usize = 520;
 
 /// The bytes that one clamp makes safe to read.
-pub(crate) type Window = [u8; PADDING];
+pub type Window = [u8; PADDING];
 
 /// A thread takes a step towards checking a whole section once in this many reads of unchecked ones.
 const READS_PER_STEP: u32 = 256;
 /// The bytes that such a step is worth.
 const STEP_BYTES: u64 = 1 << 16;
 
-/// One section of an open file.
-pub(crate) struct Region {
+/// One section of an open file. Its pages are compared with their checksums as they are first read.
+pub struct Region {
     start: *const u8,
     /// A window below this offset needs neither clamping nor checking. It is 0 until the whole
     /// section has been checked, and then `last_window + 1`.
@@ -68,13 +68,13 @@ impl Region {
     }
 
     /// The size of the section without its padding.
-    pub(crate) fn content_bytes(&self) -> u64 {
+    pub fn content_bytes(&self) -> u64 {
         self.content_bytes
     }
 
     /// The bytes from `offset` on, or the last ones if that is past the end.
     #[inline(always)]
-    pub(crate) fn window(&self, mut offset: u64) -> &Window {
+    pub fn window(&self, mut offset: u64) -> &Window {
         if offset >= self.checked_end.load(Relaxed) {
             offset = self.clamp_and_check(offset);
         }
@@ -84,13 +84,13 @@ impl Region {
 
     /// The number in the `width` bits, at most 56, from bit `offset` on.
     #[inline(always)]
-    pub(crate) fn bits(&self, offset: u64, width: u32) -> u64 {
+    pub fn bits(&self, offset: u64, width: u32) -> u64 {
         low_bits(word_at(self.window(offset >> 3), 0) >> (offset & 7), width)
     }
 
     /// The bytes at `range`, or `None` if they are not all in the section's content.
     #[inline]
-    pub(crate) fn get(&self, range: Range<usize>) -> Option<&[u8]> {
+    pub fn get(&self, range: Range<usize>) -> Option<&[u8]> {
         let content_start = self.file_offset as usize;
         let content = &self.file.storage().bytes()[content_start..][..self.content_bytes as usize];
         let bytes = content.get(range.clone())?;
@@ -100,8 +100,9 @@ impl Region {
         Some(bytes)
     }
 
+    /// Starts loading the byte at `offset` into the CPU's cache.
     #[inline(always)]
-    pub(crate) fn prefetch(&self, offset: u64) {
+    pub fn prefetch(&self, offset: u64) {
         prefetch(self.start.wrapping_add(offset as usize));
     }
 

@@ -1,8 +1,10 @@
-//! The stretches of a file that hold its data, and the tags that say what each one is.
+//! The parts of a file that hold its data, and the tags that say what each one is.
 
+use std::fmt;
 use std::ops::Range;
 
-/// What a section holds: four ASCII letters.
+/// What a section holds: four ASCII letters. A reader that does not know the tag refuses the
+/// file if the first is a capital, and otherwise skips the section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag(pub [u8; 4]);
 
@@ -16,10 +18,29 @@ impl Tag {
     pub(crate) const FINGERPRINT_GAPS: Tag = Tag(*b"fgap");
     pub(crate) const FINGERPRINT_INDEX: Tag = Tag(*b"fidx");
 
-    /// Whether a reader that does not know the tag may ignore the section. As in PNG, the case of
-    /// the first letter says so.
     pub(crate) fn is_optional(self) -> bool {
         self.0[0].is_ascii_lowercase()
+    }
+
+    /// Whether the section means the same in every kind of model, and so is read by this crate.
+    pub(crate) fn is_common(self) -> bool {
+        self.part().is_some() || matches!(self, Tag::DIRECTORY | Tag::BLOCKS)
+    }
+
+    /// What users call a common section that belongs to no level.
+    fn part(self) -> Option<&'static str> {
+        match self {
+            Tag::WORD_TEXT | Tag::WORD_ENDS | Tag::WORD_TABLE => Some("vocabulary"),
+            Tag::TOKENIZER => Some("tokenizer"),
+            Tag::FINGERPRINT_GAPS | Tag::FINGERPRINT_INDEX => Some("fingerprints"),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.escape_ascii().fmt(formatter)
     }
 }
 
@@ -36,19 +57,12 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    /// The part of the model that it belongs to, as users read it. `None` if the tag is unknown.
-    pub(crate) fn part(&self) -> Option<String> {
-        Some(match self.tag {
-            Tag::WORD_TEXT | Tag::WORD_ENDS | Tag::WORD_TABLE => "vocabulary".into(),
-            Tag::DIRECTORY | Tag::BLOCKS => format!("{}-grams", self.level),
-            Tag::TOKENIZER => "tokenizer".into(),
-            Tag::FINGERPRINT_GAPS | Tag::FINGERPRINT_INDEX => "fingerprints".into(),
-            _ => return None,
-        })
-    }
-
-    /// [`Section::part`], or else the tag.
-    pub(crate) fn name(&self) -> String {
-        self.part().unwrap_or_else(|| format!("section {}", self.tag.0.escape_ascii()))
+    /// The part of the model that it belongs to, as users read it.
+    pub(crate) fn part(&self) -> String {
+        match self.tag.part() {
+            Some(part) => part.into(),
+            None if self.level > 0 => format!("{}-grams", self.level),
+            None => format!("section {}", self.tag),
+        }
     }
 }

@@ -7,8 +7,7 @@ use std::io::{self, Read};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use memmap2::Mmap;
-
+use super::mapped_file::MappedFile;
 use crate::raw::Buffer;
 
 pub(crate) struct Storage {
@@ -16,7 +15,7 @@ pub(crate) struct Storage {
     bytes: NonNull<[u8]>,
     _owner: Arc<dyn Send + Sync>,
     /// The owner, if it is a mapped file.
-    map: Option<Arc<Mmap>>,
+    mapping: Option<Arc<MappedFile>>,
 }
 
 // SAFETY: `bytes` stands for a shared borrow of the owner, which is `Send` and `Sync`.
@@ -26,14 +25,12 @@ unsafe impl Sync for Storage {}
 
 impl Storage {
     pub(crate) fn of_owner(owner: Arc<impl AsRef<[u8]> + Send + Sync + 'static>) -> Storage {
-        Storage { bytes: NonNull::from((*owner).as_ref()), _owner: owner, map: None }
+        Storage { bytes: NonNull::from((*owner).as_ref()), _owner: owner, mapping: None }
     }
 
-    pub(crate) fn map(file: &File) -> io::Result<Storage> {
-        // SAFETY: ngramkit replaces a model by renaming and never writes to one. Against other
-        // programs that do, every read is clamped, and `FileWatch` withholds the results.
-        let map = Arc::new(unsafe { Mmap::map(file) }?);
-        Ok(Storage { map: Some(map.clone()), ..Storage::of_owner(map) })
+    pub(crate) fn of_mapping(mapping: MappedFile) -> Storage {
+        let mapping = Arc::new(mapping);
+        Storage { mapping: Some(mapping.clone()), ..Storage::of_owner(mapping) }
     }
 
     /// A private copy of the first `len` bytes of `file`.
@@ -49,12 +46,9 @@ impl Storage {
         unsafe { self.bytes.as_ref() }
     }
 
-    /// Takes the pages of a mapped file out of the process's resident memory.
-    pub(crate) fn release_pages(&self) {
-        #[cfg(unix)]
-        if let Some(map) = &self.map {
-            // SAFETY: the next read of a shared mapping of a file brings the same bytes back.
-            let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
-        }
+    /// `None` if the bytes are in memory that no other program can reach.
+    #[inline(always)]
+    pub(crate) fn mapping(&self) -> Option<&MappedFile> {
+        self.mapping.as_deref()
     }
 }

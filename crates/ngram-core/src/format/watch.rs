@@ -1,7 +1,7 @@
 //! Noticing that a mapped file has been written to or truncated.
 //!
-//! A mapping shows another program's writes at once, and reading past a truncated file's new end
-//! kills the process. The file's size and time of modification show both without touching the map.
+//! A mapping shows another program's writes at once, even in pages that have passed their checksums.
+//! The file's size and time of modification tell that there were any.
 
 use std::fs::{self, File, Metadata};
 use std::path::PathBuf;
@@ -13,6 +13,9 @@ use std::time::{Duration, Instant, SystemTime};
 /// add a fifth to a loop of short queries. Opening a large file and overwriting it takes far longer.
 const LOOK_INTERVAL: Duration = Duration::from_micros(20);
 
+/// A file whose time is more recent than this may still be written to under that same time.
+const SETTLING_TIME: Duration = Duration::from_millis(50);
+
 /// How to find the file again.
 pub(crate) enum Handle {
     Descriptor(File),
@@ -23,8 +26,9 @@ pub(crate) enum Handle {
 /// What a look at the file found.
 pub(crate) enum Finding {
     Unchanged,
-    /// It has the same size and this new time. Only its bytes can tell whether they have changed.
-    Touched(ModifiedTime),
+    /// It has the same size and a new time, given if it is older than [`SETTLING_TIME`]. Only its
+    /// bytes can tell whether they have changed.
+    Touched(Option<ModifiedTime>),
     Resized,
 }
 
@@ -62,18 +66,18 @@ impl FileWatch {
         }
     }
 
-    /// [`FileWatch::look`], or `None` if one has just found the file unchanged.
+    /// Whether [`FileWatch::look`] finds the file unchanged, or has just done so.
     #[inline]
-    pub(crate) fn look_if_due(&self) -> Option<Finding> {
+    pub(crate) fn is_unchanged(&self) -> bool {
         let now = self.opened_at.elapsed();
         if (now.as_nanos() as u64) < self.next_look.load(Relaxed) {
-            return None;
+            return true;
         }
-        let finding = self.look();
-        if matches!(finding, Finding::Unchanged) {
+        let is_unchanged = matches!(self.look(), Finding::Unchanged);
+        if is_unchanged {
             self.next_look.store((now + LOOK_INTERVAL).as_nanos() as u64, Relaxed);
         }
-        Some(finding)
+        is_unchanged
     }
 
     pub(crate) fn look(&self) -> Finding {
@@ -86,10 +90,11 @@ impl FileWatch {
         // A file that was removed, or replaced by renaming, lives on unchanged under its mapping.
         let Some(metadata) = metadata else { return Finding::Unchanged };
         let time = ModifiedTime::of(&metadata);
+        let age = || metadata.modified().ok()?.elapsed().ok();
         if metadata.len() != self.when_opened.len() {
             Finding::Resized
         } else if time.0 != self.accepted_time.load(Relaxed) {
-            Finding::Touched(time)
+            Finding::Touched(age().is_none_or(|age| age > SETTLING_TIME).then_some(time))
         } else {
             Finding::Unchanged
         }

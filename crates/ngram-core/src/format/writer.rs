@@ -11,7 +11,7 @@ use super::preamble::{self, PREAMBLE_BYTES};
 use super::region::PADDING;
 use super::section::{Section, Tag};
 use super::word_table::{write_ends, write_table};
-use crate::Settings;
+use crate::{ModelKind, Settings};
 
 /// Sections begin at a cache line.
 const ALIGNMENT: u64 = 64;
@@ -22,7 +22,7 @@ pub(super) fn padded(content_bytes: u64) -> u64 {
 }
 
 /// Writes a model: the vocabulary, each level from the first, then [`ModelWriter::finish`]. The
-/// fingerprints may come before or after any level.
+/// fingerprints and other sections may come before or after any level.
 pub struct ModelWriter<W> {
     out: W,
     header: Header,
@@ -58,6 +58,7 @@ impl<W: Write + Seek> ModelWriter<W> {
         let spellings = words.chain(markers).chain(unseen_words);
         let text_rules = settings.text.clone();
         let header = Header {
+            kind: ModelKind::Counts,
             settings,
             totals: Totals::default(),
             vocabulary: size,
@@ -82,6 +83,25 @@ impl<W: Write + Seek> ModelWriter<W> {
     /// [`BLOCK_NODES`](super::BLOCK_NODES), and one for the rest, even if that is none.
     pub fn level(&mut self, counts: LevelCounts, extent: Extent) -> LevelWriter<'_, W> {
         let shape = LevelShape::of(&self.header.settings, self.header.levels.len() + 1);
+        self.begin_level(shape, counts, extent)
+    }
+
+    /// As [`ModelWriter::level`], in a model of probabilities.
+    pub fn level_without_counts(
+        &mut self,
+        shape: LevelShape,
+        nodes: u64,
+        extent: Extent,
+    ) -> LevelWriter<'_, W> {
+        self.begin_level(shape, LevelCounts { nodes, ..LevelCounts::default() }, extent)
+    }
+
+    fn begin_level(
+        &mut self,
+        shape: LevelShape,
+        counts: LevelCounts,
+        extent: Extent,
+    ) -> LevelWriter<'_, W> {
         self.header.levels.push(LevelHeader { counts, columns: extent.widths(), shape });
         LevelWriter { model: self, widths: extent.widths(), before: Extent::default() }
     }
@@ -89,6 +109,27 @@ impl<W: Write + Seek> ModelWriter<W> {
     /// Starts the fingerprints. A model has those of all its units, or none.
     pub fn fingerprints(&mut self) -> FingerprintWriter<'_, W> {
         FingerprintWriter::new(self)
+    }
+
+    /// Adds a section with what `write_content` writes. `level` is the length of the n-grams that it
+    /// describes, or 0.
+    pub fn section(
+        &mut self,
+        tag: Tag,
+        level: usize,
+        write_content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        write_content(&mut SectionWriter(self))?;
+        self.end_section(tag, level)
+    }
+
+    /// As [`ModelWriter::finish`], for a model of probabilities.
+    pub fn finish_without_counts(mut self) -> io::Result<W> {
+        self.header.kind = ModelKind::Probabilities;
+        let mut totals = Totals::default();
+        // Every unigram but the start marker.
+        totals.root.children = self.header.levels[0].counts.nodes as u32 - 1;
+        self.finish(totals)
     }
 
     /// Writes the checksums and the header, and returns the output, flushed.
@@ -120,6 +161,18 @@ impl<W: Write + Seek> ModelWriter<W> {
         let range = start..self.checksums.offset();
         self.header.sections.push(Section { tag, level, range, content_bytes });
         Ok(())
+    }
+}
+
+struct SectionWriter<'a, W>(&'a mut ModelWriter<W>);
+
+impl<W: Write + Seek> Write for SectionWriter<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.out.flush()
     }
 }
 

@@ -1,5 +1,6 @@
-//! An open model: what it says about itself, and its trie.
+//! An open model of any kind: what it says about itself, and its trie.
 
+mod counts;
 mod integrity;
 mod open;
 
@@ -8,23 +9,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ngram_text::Tokenizer;
-use ngram_text::UNKNOWN_WORD;
 
-use self::integrity::Integrity;
+pub use self::counts::Model;
+use crate::format::checked_file::CheckedFile;
 use crate::format::header::Header;
-use crate::raw::{
-    ChildCounts, Children, CountKind, Level, Node, UnitFingerprints, UnitHasher, word_fingerprint,
-};
-use crate::{Discounts, Error, Order, Settings, Vocabulary, WordId};
+use crate::raw::{Children, Level, Node, Region, Tag, UnitFingerprints};
+use crate::{Error, Order, Settings, Vocabulary, WordId};
 
-/// A model file, used where it lies. It is cheap to open and to clone, and threads can share it.
+/// An open `.ngm` file of any [kind](ModelKind). It is cheap to clone, and threads can share it.
 ///
 /// The methods that read the trie never fail and never panic: from a damaged file they give
-/// meaningless numbers. [`Model::check`] tells whether that has happened.
+/// meaningless numbers. [`ModelFile::check`] tells whether that has happened.
 #[derive(Clone)]
-pub struct Model(Arc<OpenModel>);
+pub struct ModelFile(Arc<OpenFile>);
 
-struct OpenModel {
+struct OpenFile {
     path: PathBuf,
     format_version: u32,
     identity: u64,
@@ -33,7 +32,17 @@ struct OpenModel {
     vocabulary: Vocabulary,
     levels: Vec<Level>,
     fingerprints: Option<UnitFingerprints>,
-    integrity: Integrity,
+    file: Arc<CheckedFile>,
+}
+
+/// What a file holds for each n-gram.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ModelKind {
+    /// How often it was seen, from which any smoothing method can work. See [`Model`].
+    Counts,
+    /// A probability and a back-off weight, as in an ARPA file.
+    Probabilities,
 }
 
 /// An n-gram of the model as a context: itself, and what follows it.
@@ -55,14 +64,15 @@ pub struct Part {
     pub bytes: u64,
 }
 
-/// Fingerprints that take a greater share of new units than this for copies tell too little.
-const MAX_FALSE_POSITIVE_RATE: f64 = 0.5;
-
-/// What the header says. None of it can be damaged.
-impl Model {
+impl ModelFile {
     /// The path that was opened, or `the model` for one made from bytes.
     pub fn path(&self) -> &Path {
         &self.0.path
+    }
+
+    /// What the file holds for each n-gram.
+    pub fn kind(&self) -> ModelKind {
+        self.0.header.kind
     }
 
     /// The version of the format that this file has.
@@ -107,17 +117,7 @@ impl Model {
         Tokenizer::new(&self.settings().text)
     }
 
-    /// The tokens of the corpus, without markers.
-    pub fn tokens(&self) -> u64 {
-        self.0.header.totals.tokens
-    }
-
-    /// The units of the corpus.
-    pub fn units(&self) -> u64 {
-        self.0.header.totals.units
-    }
-
-    /// Whether the unknown word has counts: words were dropped, or the corpus held it as a token.
+    /// Whether the unknown word has a unigram: words were dropped, or the corpus held it as a token.
     #[inline]
     pub fn has_unknown(&self) -> bool {
         self.unigram(self.vocabulary().unknown()).is_some()
@@ -131,14 +131,14 @@ impl Model {
 
     /// The size of the file.
     pub fn bytes(&self) -> u64 {
-        self.0.integrity.storage().bytes().len() as u64
+        self.0.file.storage().bytes().len() as u64
     }
 
     /// Where the bytes go.
     pub fn parts(&self) -> Vec<Part> {
         let mut parts = vec![Part { name: "header".into(), bytes: self.bytes() }];
         for section in &self.0.header.sections {
-            let name = section.name();
+            let name = section.part();
             let bytes = section.range.end - section.range.start;
             parts[0].bytes -= bytes;
             match parts.iter_mut().find(|part| part.name == name) {
@@ -149,60 +149,27 @@ impl Model {
         parts
     }
 
-    /// The Kneser-Ney discounts of the n-grams of `ngram_length` tokens: of raw counts where that
-    /// is the order in use, and of adjusted counts below it.
-    pub fn discounts(&self, ngram_length: usize, kind: CountKind) -> Discounts {
-        Discounts::estimate(self.count_of_counts(ngram_length, kind))
-    }
-
-    /// How many n-grams of `ngram_length` tokens had a count of 1, 2, 3 and 4, before pruning.
-    pub fn count_of_counts(&self, ngram_length: usize, kind: CountKind) -> crate::CountOfCounts {
-        let level = &self.0.header.levels[ngram_length - 1].counts;
-        match kind {
-            CountKind::Raw => level.raw,
-            CountKind::Adjusted => level.adjusted,
-        }
-    }
-}
-
-/// The words and units.
-impl Model {
     /// The words.
     #[inline]
     pub fn vocabulary(&self) -> &Vocabulary {
         &self.0.vocabulary
     }
 
-    /// Whether `tokens`, without markers, may be a whole unit of the corpus. `Some(false)` is
-    /// certain. `Some(true)` is wrong for about one new unit in 4,000 for each million units in the
-    /// corpus. `None` if the file cannot tell, as in format version 1.
-    pub fn may_hold_unit(&self, tokens: &[WordId]) -> Option<bool> {
-        let fingerprints = self.unit_fingerprints()?;
-        if fingerprints.false_positive_rate() > MAX_FALSE_POSITIVE_RATE {
-            return None;
-        }
-        let vocabulary = self.vocabulary();
-        let mut hasher = UnitHasher::default();
-        for &id in tokens {
-            let word = if vocabulary.is_word(id) { vocabulary.word(id) } else { UNKNOWN_WORD };
-            hasher.push(word_fingerprint(word));
-        }
-        Some(fingerprints.contains(hasher.finish()))
-    }
-
-    /// The fingerprints of all the corpus's units, if the file has them.
-    pub fn unit_fingerprints(&self) -> Option<&UnitFingerprints> {
-        self.0.fingerprints.as_ref()
-    }
-
     /// Takes a mapped file's pages out of this process's resident memory, until they are read again.
     pub fn release_pages(&self) {
-        self.0.integrity.storage().release_pages();
+        if let Some(mapping) = self.0.file.storage().mapping() {
+            mapping.release_pages();
+        }
+    }
+
+    #[inline(always)]
+    fn header(&self) -> &Header {
+        &self.0.header
     }
 }
 
 /// The trie, in the terms of [`raw`](crate::raw).
-impl Model {
+impl ModelFile {
     /// The levels. `levels()[n]` holds the continuations of the contexts of `n` tokens.
     #[inline]
     pub fn levels(&self) -> &[Level] {
@@ -244,36 +211,26 @@ impl Model {
         Context { node, children: self.levels()[context_length - 1].entry(node).children() }
     }
 
-    /// How often the n-gram at `node` was seen.
-    #[inline(always)]
-    pub fn raw_count(&self, ngram_length: usize, node: Node) -> u64 {
-        self.levels()[ngram_length - 1].entry(node).count(CountKind::Raw)
+    /// A reader for the section with `tag`, of the n-grams of `level` tokens or else of level 0.
+    pub fn section(&self, tag: Tag, level: usize) -> Option<Region> {
+        Region::new(&self.0.file, self.0.header.section(tag, level)?)
     }
 
-    /// The counts of the children of `context`, which must have some.
-    #[inline(always)]
-    pub fn summary(&self, context_length: usize, context: Context, kind: CountKind) -> ChildCounts {
-        let totals = &self.0.header.totals;
-        match (context_length, kind) {
-            (0, CountKind::Raw) => {
-                ChildCounts { total: totals.tokens + totals.units, repeated: totals.root.raw }
+    /// An error if the file has a required section that is neither this crate's nor among `known`.
+    pub fn refuse_unknown_sections(&self, known: &[Tag]) -> Result<(), Error> {
+        let mut tags = self.0.header.sections.iter().map(|section| section.tag);
+        match tags.find(|tag| !tag.is_optional() && !tag.is_common() && !known.contains(tag)) {
+            Some(tag) => {
+                Err(Error::TooNew { path: self.path().into(), feature: format!("a section {tag}") })
             }
-            (0, CountKind::Adjusted) => {
-                ChildCounts { total: totals.root.adjusted_total, repeated: totals.root.adjusted }
-            }
-            _ => {
-                let levels = self.levels();
-                levels[context_length - 1]
-                    .entry(context.node)
-                    .summary(&levels[context_length], kind)
-            }
+            None => Ok(()),
         }
     }
 }
 
-impl fmt::Debug for Model {
+impl fmt::Debug for ModelFile {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_struct("Model");
+        let mut fields = formatter.debug_struct("ModelFile");
         fields.field("path", &self.path()).field("order", &self.order()).finish_non_exhaustive()
     }
 }

@@ -1,67 +1,67 @@
-//! From a path or some bytes to a [`Model`].
+//! From a path or some bytes to a [`ModelFile`].
 
-use std::fs::File;
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ngram_text::TextRules;
 
-use super::integrity::Integrity;
-use super::{Model, OpenModel};
+use super::{ModelFile, ModelKind, OpenFile};
 use crate::format::checked_file::CheckedFile;
 use crate::format::directory::Directory;
 use crate::format::header::{self, DecodedHeader, Header, LevelHeader};
-use crate::format::region::Region;
-use crate::format::section::Tag;
+use crate::format::mapped_file::{MappedFile, open_regular_file};
 use crate::format::storage::Storage;
-use crate::format::watch::{FileWatch, Handle};
-use crate::raw::{Level, UnitFingerprints};
+use crate::raw::{Level, Region, Tag, UnitFingerprints};
 use crate::{Error, Vocabulary};
 
 /// A file of up to this size is read and checked whole when it is opened, which takes about a
 /// millisecond. Nothing that happens to it afterwards can reach the model.
 const SMALL_FILE_BYTES: u64 = 4 << 20;
 
-impl Model {
+impl ModelFile {
     /// Opens a model file. A large one is mapped, and only its header is read, so the cost is the
     /// same for any size.
-    pub fn open(path: impl AsRef<Path>) -> Result<Model, Error> {
+    ///
+    /// On Unix, the first mapping installs a handler for SIGBUS, so that truncating the file gives
+    /// an error and does not kill the process. It passes other faults to the handler before it.
+    pub fn open(path: impl AsRef<Path>) -> Result<ModelFile, Error> {
         let path = path.as_ref();
-        let load = || {
-            let file = open_regular_file(path)?;
-            let metadata = file.metadata()?;
-            if metadata.len() <= SMALL_FILE_BYTES {
-                return Ok((Storage::copy(&file, metadata.len() as usize)?, None));
-            }
-            Ok((Storage::map(&file)?, Some(FileWatch::new(Handle::Descriptor(file), metadata))))
-        };
-        let (storage, watch) = load().map_err(|cause| Error::Io { path: path.into(), cause })?;
-        Model::new(path, storage, watch)?.verified_if_small()
+        let storage = open_regular_file(path).and_then(|file| match file.metadata()?.len() {
+            bytes @ ..=SMALL_FILE_BYTES => Storage::copy(&file, bytes as usize),
+            _ => MappedFile::watched_by_descriptor(path, file).map(Storage::of_mapping),
+        });
+        let storage = storage.map_err(|cause| Error::Io { path: path.into(), cause })?;
+        let model = ModelFile::new(path, storage)?.verified_if_small()?;
+        model.0.file.expect_few_reads();
+        Ok(model)
     }
 
-    /// As [`Model::open`], for a job that has very many models open at once, such as a merge. The
+    /// As [`ModelFile::open`], for a job that reads very many models whole, such as a merge. The
     /// file is mapped whatever its size, and no descriptor stays open.
-    pub fn open_for_scan(path: impl AsRef<Path>) -> Result<Model, Error> {
+    pub fn open_for_scan(path: impl AsRef<Path>) -> Result<ModelFile, Error> {
         let path = path.as_ref();
-        let load = || {
-            let file = open_regular_file(path)?;
-            let watch = FileWatch::new(Handle::Path(std::path::absolute(path)?), file.metadata()?);
-            Ok((Storage::map(&file)?, watch))
-        };
-        let (storage, watch) = load().map_err(|cause| Error::Io { path: path.into(), cause })?;
-        Model::new(path, storage, Some(watch))
+        let mapping = open_regular_file(path)
+            .and_then(|file| MappedFile::watched_by_path(path, file))
+            .map_err(|cause| Error::Io { path: path.into(), cause })?;
+        ModelFile::new(path, Storage::of_mapping(mapping))
     }
 
     /// Reads a model where it lies in memory, without a copy. `bytes` may be a `Vec<u8>`, an
     /// `Arc<[u8]>`, what `include_bytes!` gives, or any other owner of bytes.
-    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Model, Error> {
-        let storage = Storage::of_owner(Arc::new(bytes));
-        Model::new(Path::new("the model"), storage, None)?.verified_if_small()
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<ModelFile, Error> {
+        ModelFile::from_named_bytes("the model", bytes)
     }
 
-    fn new(path: &Path, storage: Storage, watch: Option<FileWatch>) -> Result<Model, Error> {
+    /// As [`ModelFile::from_bytes`], with the `path` that errors and [`ModelFile::path`] give.
+    pub fn from_named_bytes(
+        path: impl AsRef<Path>,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<ModelFile, Error> {
+        ModelFile::new(path.as_ref(), Storage::of_owner(Arc::new(bytes)))?.verified_if_small()
+    }
+
+    fn new(path: &Path, storage: Storage) -> Result<ModelFile, Error> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let DecodedHeader { mut header, version, checksums, identity } =
             header::decode(storage.bytes(), path)?;
@@ -71,7 +71,7 @@ impl Model {
         }
         let sections = Sections { file: &file, header: &header };
         let damaged = || Error::Damaged { path: path.into(), part: "table of sections".into() };
-        Ok(Model(Arc::new(OpenModel {
+        Ok(ModelFile(Arc::new(OpenFile {
             path: path.into(),
             format_version: version,
             identity,
@@ -79,26 +79,17 @@ impl Model {
             vocabulary: sections.vocabulary().ok_or_else(damaged)?,
             levels: sections.levels().ok_or_else(damaged)?,
             fingerprints: sections.fingerprints(),
-            integrity: Integrity::new(file, watch),
+            file,
             header,
         })))
     }
 
-    fn verified_if_small(self) -> Result<Model, Error> {
+    fn verified_if_small(self) -> Result<ModelFile, Error> {
         if self.bytes() <= SMALL_FILE_BYTES {
             self.verify()?;
         }
         Ok(self)
     }
-}
-
-fn open_regular_file(path: &Path) -> io::Result<File> {
-    // Opening a pipe would wait for a writer, and a folder cannot be mapped.
-    if path == Path::new("-") || !path.metadata()?.is_file() {
-        let rule = "a model is a regular file, not a folder or a pipe, and not standard input";
-        return Err(io::Error::other(rule));
-    }
-    File::open(path)
 }
 
 /// The model's rules with its subword tokenizer, if it stores one.
@@ -148,7 +139,14 @@ impl Sections<'_> {
         let nodes = counts.nodes;
         let directory = Directory::new(self.region(Tag::DIRECTORY, ngram_length)?, columns, nodes)?;
         let blocks = self.region(Tag::BLOCKS, ngram_length)?;
-        Some(Level::new(directory, blocks, shape, nodes, self.header.totals.root.children))
+        let predicted_tokens = self.header.totals.root.children;
+        let max_children = match self.header.kind {
+            _ if shape.is_top => 0,
+            ModelKind::Counts => predicted_tokens,
+            // Some toolkits write n-grams that end with the start marker.
+            ModelKind::Probabilities => predicted_tokens + 1,
+        };
+        Some(Level::new(directory, blocks, shape, nodes, max_children))
     }
 
     /// `None` is no fault here: the sections are optional.

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use crate::Model;
+use crate::ModelFile;
 use crate::raw::cpu::accelerated;
 use crate::raw::format::BLOCK_NODES;
 use crate::raw::{Children, CountKind, DecodedBlock, Level, Node};
@@ -39,7 +39,7 @@ impl<'a> DecodedNodes<'a> {
     }
 }
 
-/// What [`Model::decode`] returns.
+/// What [`ModelFile::decode`] returns.
 pub struct LevelDecoder<'m> {
     level: &'m Level,
     kind: CountKind,
@@ -51,7 +51,7 @@ pub struct LevelDecoder<'m> {
     parents: [Node; BLOCK_NODES],
 }
 
-impl Model {
+impl ModelFile {
     /// Decodes `nodes`, of the n-grams of `ngram_length` tokens. Those past the level's end are left
     /// out. Starting takes a search.
     pub fn decode(

@@ -1,6 +1,7 @@
 //! The internals that the other ngramkit crates build on. They may change in any release.
 
 mod buffer;
+mod checked_writer;
 pub mod cpu;
 mod decoded_level;
 mod earned;
@@ -18,6 +19,7 @@ pub mod format {
 }
 
 pub use self::buffer::{Buffer, HUGE_PAGE, NoMemory};
+pub use self::checked_writer::CheckedWriter;
 pub use self::decoded_level::DecodedLevel;
 pub use self::earned::Earned;
 pub use self::lanes::{LANES, Lanes, in_rounds};
@@ -34,7 +36,10 @@ pub use crate::format::level::{
 };
 pub use crate::format::level::{ChildCounts, CountKind, DecodedBlock, Level};
 pub use crate::format::lookup::WordLookup;
+pub use crate::format::mapped_file::MappedFile;
+pub use crate::format::region::Region;
 pub use crate::format::search::{CountSearch, CountSearch as Pick, KeySearch, KeySearch as Find};
+pub use crate::format::section::Tag;
 pub use crate::ids::{Children, Node};
 pub use crate::model::Context;
 pub use crate::smoothing::Sampling;

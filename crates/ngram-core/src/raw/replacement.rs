@@ -1,6 +1,6 @@
 //! Writing a file so that its path always holds a whole one.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ pub struct Replacement {
 }
 
 impl Replacement {
-    /// Starts a file for `path`, with the permissions of the one that is there, if any.
+    /// Starts a file for `path`, with the owner, group and permissions of the one that is there, if any.
     pub fn begin(path: &Path) -> io::Result<Replacement> {
         // Such as a loop of links, or a name that is too long.
         if let Err(error) = path.metadata()
@@ -29,19 +29,26 @@ impl Replacement {
             return Err(error);
         }
         let path = follow_links(path);
+        let old = path.metadata().ok();
+        let mut options = File::options();
+        options.read(true).write(true).create_new(true);
+        // A model holds its corpus's text, so one that was private is never open to others.
+        #[cfg(unix)]
+        if old.is_some() {
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
         remove_abandoned(folder_of(&path));
         loop {
             let partial = tempfile::Builder::new()
                 .prefix(PREFIX)
                 .suffix(SUFFIX)
-                .make_in(folder_of(&path), |path| File::create_new(path))?;
+                .make_in(folder_of(&path), |path| options.open(path))?;
             // Where the file system has no locks, nobody can take this file for abandoned.
             let _ = partial.as_file().lock();
             // Another writer may have removed it in the moment before the lock.
             if partial.path().exists() {
-                // A model holds its corpus's text, so one that was private stays so.
-                if let Ok(old) = path.metadata() {
-                    let _ = partial.as_file().set_permissions(old.permissions());
+                if let Some(old) = &old {
+                    copy_access(old, partial.as_file());
                 }
                 return Ok(Replacement { partial, path });
             }
@@ -76,6 +83,29 @@ impl Replacement {
         let _ = File::open(folder_of(&self.path)).and_then(|folder| folder.sync_all());
         Ok(())
     }
+}
+
+/// Gives `file` the owner, group and permissions of `old`, as far as this user and file system can.
+#[cfg(unix)]
+fn copy_access(old: &Metadata, file: &File) {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+    const GROUP_BITS: u32 = 0o070;
+    const OTHERS_BITS: u32 = 0o007;
+    // Only root can give a file away, but any member of a group can give it that group.
+    let has_old_group = fchown(file, Some(old.uid()), Some(old.gid())).is_ok()
+        || fchown(file, None, Some(old.gid())).is_ok()
+        || file.metadata().is_ok_and(|new| new.gid() == old.gid());
+    let mut mode = old.mode();
+    if !has_old_group {
+        // The members of the new group were others to the old file.
+        mode = mode & !GROUP_BITS | (mode & OTHERS_BITS) << 3;
+    }
+    let _ = file.set_permissions(fs::Permissions::from_mode(mode));
+}
+
+#[cfg(not(unix))]
+fn copy_access(old: &Metadata, file: &File) {
+    let _ = file.set_permissions(old.permissions());
 }
 
 /// Where `path` leads, even if nothing is there yet.

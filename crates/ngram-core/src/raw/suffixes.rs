@@ -8,13 +8,13 @@
 //! | `a b c` | the children of `b` | `b c` |
 //! | `b c` | the children of the root | `c`, whose node is its word id |
 //!
-//! [`Model::suffixes`] is the plain walk. [`Level::step_to_suffixes`] takes one step of many walks,
+//! [`ModelFile::suffixes`] is the plain walk. [`Level::step_to_suffixes`] takes one step of many walks,
 //! so that their cache misses overlap.
 
 use crate::raw::{Children, Context, Entry, LANES, Lanes, Level, LevelView, Node};
-use crate::{Model, WordId};
+use crate::{ModelFile, WordId};
 
-impl Model {
+impl ModelFile {
     /// `child`, and then each of its suffixes down to its last word, each with the length of its
     /// context. It takes no search.
     ///
@@ -43,7 +43,7 @@ impl Model {
         )
     }
 
-    /// The word that ends `child`: where [`Model::suffixes`] ends.
+    /// The word that ends `child`: where [`ModelFile::suffixes`] ends.
     #[inline(always)]
     pub fn last_word(&self, contexts: &[Context], context_length: usize, child: Node) -> WordId {
         let unigram = self.suffixes(contexts, context_length, child).fold(child, |_, at| at.1);

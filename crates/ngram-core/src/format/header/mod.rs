@@ -19,7 +19,7 @@ use super::preamble::{self, MAX_HEADER_BYTES, PREAMBLE_BYTES};
 use super::region::PADDING;
 use super::section::{Section, Tag};
 use super::{Continuations, LevelShape, MAX_TOKENS, MAX_WORDS};
-use crate::{CountOfCounts, Error, Settings};
+use crate::{CountOfCounts, Error, ModelKind, Settings};
 
 /// What a builder knows of the corpus as a whole.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,6 +65,7 @@ pub(crate) struct VocabularySize {
 /// What a file says about itself, whatever its version.
 #[derive(Clone, Debug)]
 pub(crate) struct Header {
+    pub(crate) kind: ModelKind,
     pub(crate) settings: Settings,
     pub(crate) totals: Totals,
     pub(crate) vocabulary: VocabularySize,
@@ -138,7 +139,8 @@ impl Header {
             && (1..=2).contains(&root_markers)
             && self.levels[0].counts.nodes == root_children + 1
             && self.levels.is_sorted_by_key(|level| level.counts.nodes == 0)
-            && (1..=self.totals.tokens).contains(&self.totals.units)
+            && (self.kind != ModelKind::Counts
+                || (1..=self.totals.tokens).contains(&self.totals.units))
             && self.totals.tokens <= MAX_TOKENS
     }
 }

@@ -9,7 +9,7 @@ use crate::format::preamble::PREAMBLE_BYTES;
 use crate::format::region::PADDING;
 use crate::format::section::{Section, Tag};
 use crate::format::{Continuations, LevelShape};
-use crate::{CountOfCounts, Order, Settings};
+use crate::{CountOfCounts, ModelKind, Order, Settings};
 
 const TOKENS: [Tokens; 5] =
     [Tokens::Prose, Tokens::Words, Tokens::WordPunct, Tokens::Space, Tokens::Chars];
@@ -90,6 +90,7 @@ pub(super) fn decode(bytes: &[u8], offset: u64) -> Result<(Header, Checksums), R
         shape: LevelShape::of(&settings, ngram_length),
     });
     let header = Header {
+        kind: ModelKind::Counts,
         levels: levels.collect(),
         settings,
         totals: record.totals.into(),

@@ -17,10 +17,10 @@ use crate::format::hash::hash_bytes;
 use crate::format::preamble::PREAMBLE_BYTES;
 use crate::format::section::{Section, Tag};
 use crate::format::writer::padded;
-use crate::{Order, Settings};
+use crate::{ModelKind, Order, Settings};
 
-/// The kind of model whose levels hold counts.
 const COUNTS: &str = "counts";
+const PROBABILITIES: &str = "probabilities";
 
 #[derive(Serialize, Deserialize)]
 struct HeaderRecord {
@@ -65,7 +65,10 @@ pub(crate) fn encode(header: &Header, checksum_table: &[u8]) -> Vec<u8> {
         regular_nodes_have_a_child: level.shape.regular_children == 1,
     };
     write_record(&HeaderRecord {
-        kind: COUNTS.into(),
+        kind: match header.kind {
+            ModelKind::Counts => COUNTS.into(),
+            ModelKind::Probabilities => PROBABILITIES.into(),
+        },
         settings: encode_settings(&header.settings),
         totals: header.totals.into(),
         words: header.vocabulary.words,
@@ -80,10 +83,11 @@ pub(crate) fn encode(header: &Header, checksum_table: &[u8]) -> Vec<u8> {
 /// Reads a header that lies at `offset` in its file.
 pub(super) fn decode(bytes: &[u8], offset: u64) -> Result<(Header, Checksums), Refusal> {
     // Another kind may have other fields, so the kind is read alone first.
-    let kind: String = read_record(bytes)?;
-    if kind != COUNTS {
-        return Err(Refusal::Unknown(format!("a model of the kind {kind:?}")));
-    }
+    let kind = match &*read_record::<String>(bytes)? {
+        COUNTS => ModelKind::Counts,
+        PROBABILITIES => ModelKind::Probabilities,
+        other => return Err(Refusal::Unknown(format!("a model of the kind {other:?}"))),
+    };
     let record: HeaderRecord = read_record(bytes)?;
     let order = Order::new(record.levels.len()).ok_or(Refusal::Damaged)?;
     let level_header = |(level, ngram_length): (LevelRecord, usize)| LevelHeader {
@@ -91,10 +95,12 @@ pub(super) fn decode(bytes: &[u8], offset: u64) -> Result<(Header, Checksums), R
         columns: level.columns,
         shape: LevelShape {
             is_top: ngram_length == order.get(),
+            has_counts: kind == ModelKind::Counts,
             regular_children: level.regular_nodes_have_a_child.into(),
         },
     };
     let header = Header {
+        kind,
         settings: decode_settings(NamedSettings(record.settings), order)?,
         totals: record.totals.into(),
         vocabulary: VocabularySize {
@@ -122,11 +128,7 @@ fn place_sections(records: &[SectionRecord], limit: u64) -> Result<Vec<Section>,
         }
         let range = start..start + padded(content_bytes);
         start = range.end;
-        let section = Section { tag: Tag(tag), level: level.into(), range, content_bytes };
-        if section.part().is_none() && !section.tag.is_optional() {
-            return Err(Refusal::Unknown(format!("a {}", section.name())));
-        }
-        sections.push(section);
+        sections.push(Section { tag: Tag(tag), level: level.into(), range, content_bytes });
     }
     Ok(sections)
 }
