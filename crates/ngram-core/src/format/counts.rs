@@ -70,13 +70,16 @@ pub(super) fn encode(shape: LevelShape, nodes: &[NodeData], out: &mut [u8]) -> (
             *bits |= u64::from((node.count > 1) | (children != shape.regular_children)) << index;
         }
     }
-    let (mut planes, mut ranked) = (Planes::default(), 0);
-    let (mut with_record, mut records) = ([0u8; BLOCK_NODES + 1], 0);
+    let mut planes = Planes::default();
+    let mut ranked = 0;
+    let mut with_record = [0u8; BLOCK_NODES + 1];
+    let mut records = 0;
     for (half, mut rest) in irregular.into_iter().enumerate() {
         while rest != 0 {
             let index = half * 64 + rest.trailing_zeros() as usize;
             rest &= rest - 1;
-            let (node, next) = (&nodes[index], &nodes[index].continuations);
+            let node = &nodes[index];
+            let next = &nodes[index].continuations;
             let doubled = next.children == 2 * shape.regular_children;
             // Without counts, the pairs serve for nodes with one or two children.
             let is_leaf = if shape.has_counts { node.count == 1 } else { next.children == 0 };
@@ -127,8 +130,8 @@ fn encode_records<'a>(
         let next = &node.continuations;
         let deficit = if next.children > 0 { node.count - next.adjusted_total } else { 0 };
         let raw = if next.children > COUNTED_CHILDREN { next.raw } else { [0; 2] };
-        let ([twos, more], [raw_twos, raw_more]) =
-            (next.adjusted.map(u64::from), raw.map(u64::from));
+        let [twos, more] = next.adjusted.map(u64::from);
+        let [raw_twos, raw_more] = raw.map(u64::from);
         [
             node.count - 1,
             next.children.into(),
@@ -204,7 +207,8 @@ impl<'a> BlockCounts<'a> {
         let is_irregular = word >> (index % 64) & 1;
         let past_planes = rank >= PLANE_NODES;
         let bit = select_unpredictable(past_planes, 0, 1u64.wrapping_shl(rank));
-        let (before, own) = (bit.wrapping_sub(1), bit & is_irregular.wrapping_neg());
+        let before = bit.wrapping_sub(1);
+        let own = bit & is_irregular.wrapping_neg();
         let records = self.planes.records();
         let records_before = (records & before).count_ones() + rank.saturating_sub(PLANE_NODES);
         let record =
@@ -235,7 +239,8 @@ impl<'a> BlockCounts<'a> {
         counts.fill(1);
         children.fill(shape.regular_children);
         let mut planes = self.planes;
-        let (mut recorded, mut records) = ([0; BLOCK_NODES], 0);
+        let mut recorded = [0; BLOCK_NODES];
+        let mut records = 0;
         for index in self.irregular_in(0..BLOCK as u32) {
             let index = index as usize % BLOCK_NODES;
             counts[index] = 1 + (planes.twos(adjusted) & 1);

@@ -118,7 +118,8 @@ impl<'a> Entry<'a> {
     /// The counts of the children, which are in the level `next`. There must be some.
     #[inline(always)]
     pub(crate) fn summary(&self, next: &Level, kind: CountKind) -> ChildCounts {
-        let (total, node) = (self.count(CountKind::Raw), &self.counts);
+        let total = self.count(CountKind::Raw);
+        let node = &self.counts;
         if kind == CountKind::Adjusted || next.shape.is_top {
             let repeated = [node.statistic(Field::Twos) as u32, node.statistic(Field::More) as u32];
             return ChildCounts {

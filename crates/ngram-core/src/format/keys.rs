@@ -103,7 +103,8 @@ impl<'a> Keys<'a> {
         let zero = high.min(MAX_HIGH) as u32;
         let after = self.select::<false>(zero.wrapping_sub(1), selector).wrapping_add(1);
         let after = select_unpredictable(zero == 0, 0, after);
-        let (start, run) = (after.wrapping_sub(zero), bits_from(self.bytes, after).trailing_ones());
+        let start = after.wrapping_sub(zero);
+        let run = bits_from(self.bytes, after).trailing_ones();
         let end = if run < SURE_BITS {
             start.wrapping_add(run)
         } else {

@@ -96,7 +96,8 @@ impl Level {
 
     /// The node whose children include `child`, a node of the next level. Logarithmic time.
     pub fn parent_of(&self, child: Node) -> Node {
-        let (mut low, mut len) = (0, self.nodes);
+        let mut low = 0;
+        let mut len = self.nodes;
         while len > 1 {
             let half = len / 2;
             if self.entry(Node(low + half)).children().first <= child {
@@ -135,7 +136,8 @@ impl Level {
 
     #[inline(always)]
     fn locate_key(&self, siblings: Children, node: Node) -> PendingKey<'_> {
-        let (first, index) = (first_in_block(siblings, node), index_of(node));
+        let first = first_in_block(siblings, node);
+        let index = index_of(node);
         PendingKey { keys: self.keys(node), first, index, selector: self.selector }
     }
 

@@ -62,7 +62,8 @@ impl<'a, F: FnMut(&str)> WordLookup<'a, F> {
         if len > 16 {
             return ids.push(self.look_up(token));
         }
-        let (head, hash) = (token.head().to_le_bytes(), hash_word(token));
+        let head = token.head().to_le_bytes();
+        let hash = hash_word(token);
         self.vocabulary.prefetch_slot(hash);
         self.waiting.push(Waiting {
             head,
@@ -86,7 +87,8 @@ impl<'a, F: FnMut(&str)> WordLookup<'a, F> {
     fn resolve(&mut self, ids: &mut [WordId]) {
         let vocabulary = self.vocabulary;
         if self.frequent.is_none() {
-            let (work, price) = (self.waiting.len() as u64, FrequentWords::price(vocabulary));
+            let work = self.waiting.len() as u64;
+            let price = FrequentWords::price(vocabulary);
             self.frequent =
                 vocabulary.frequent.earn(work, price, || Some(FrequentWords::of(vocabulary)));
         }

@@ -162,12 +162,15 @@ impl Level {
     #[inline(always)]
     fn pick_in_block(&self, pick: &mut CountSearch, kind: CountKind) {
         let Children { first, mut len } = pick.among;
-        let (row, start) = (self.directory.row(first.0 / BLOCK), first.0 / BLOCK * BLOCK);
-        let (block, adjusted) = (self.counts(row), self.is_adjusted(kind));
+        let row = self.directory.row(first.0 / BLOCK);
+        let start = first.0 / BLOCK * BLOCK;
+        let block = self.counts(row);
+        let adjusted = self.is_adjusted(kind);
         let target = pick.target.wrapping_sub(start.wrapping_add(self.excess_before(row, kind)));
         let mut index = index_of(first);
         while len > 1 {
-            let (half, middle) = (len / 2, index + len / 2);
+            let half = len / 2;
+            let middle = index + len / 2;
             let before = u64::from(middle) + block.node(middle).excess(adjusted).before();
             index = select_unpredictable(before <= target, middle, index);
             len -= half;

@@ -14,7 +14,8 @@ pub fn in_rounds<T>(
     is_open: impl Fn(&mut T) -> bool,
     step: impl Fn(usize, &mut T),
 ) {
-    let (mut open, mut len) = ([0u8; LANES], 0);
+    let mut open = [0u8; LANES];
+    let mut len = 0;
     for (lane, item) in items.iter_mut().enumerate() {
         open[len % LANES] = lane as u8;
         len += usize::from(is_open(item));

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 
 use ngram_build::BuildOptions;
-use ngram_core::raw::{ChildCounts, Children, CountKind, Node};
+use ngram_core::raw::{ChildCounts, Children, Context, CountKind, DecodedLevel, LevelView, Node};
 use ngram_core::text::{Tokens, Unit};
 use ngram_core::{CountOfCounts, Discounts, Model, WordId};
 use ngram_testkit::{Reference, Symbol, build_text, random_corpus, spaced};
@@ -63,11 +63,11 @@ fn classes(counts: impl Iterator<Item = u64> + Clone) -> [u32; 2] {
         .map(|class| counts.clone().filter(|count| class.contains(count)).count() as u32)
 }
 
+fn children_of(node: &PlainNode) -> Children {
+    Children { first: Node(node.children.start as u64), len: node.children.len() as u32 }
+}
+
 fn check_levels(plain: &Plain, model: &Model) {
-    let children_of = |node: &PlainNode| Children {
-        first: Node(node.children.start as u64),
-        len: node.children.len() as u32,
-    };
     for (length, (nodes, level)) in (1..).zip(plain.levels.iter().zip(model.levels())) {
         assert_eq!(nodes.len() as u64, level.len());
         assert!(nodes.is_sorted_by(|a, b| a.ids < b.ids));
@@ -81,8 +81,8 @@ fn check_levels(plain: &Plain, model: &Model) {
             if node.children.is_empty() {
                 continue;
             }
-            let (context, below) =
-                (model.context(length, at), &plain.levels[length][node.children.clone()]);
+            let context = model.context(length, at);
+            let below = &plain.levels[length][node.children.clone()];
             for (at, child) in context.children.iter().zip(below) {
                 assert_eq!(child.key, u64::from(model.levels()[length].key(context.children, at)));
             }
@@ -104,14 +104,64 @@ fn check_levels(plain: &Plain, model: &Model) {
     }
 }
 
+/// A stream of decoded nodes from any start, and a whole decoded level, give what the file holds.
+fn check_decoding(plain: &Plain, model: &Model) {
+    for (length, nodes) in (2..).zip(&plain.levels[1..]) {
+        let parent_level = plain.levels[length - 2].iter().zip(0..);
+        let parents: Vec<_> = parent_level
+            .flat_map(|(node, at)| node.children.clone().map(move |_| Node(at)))
+            .collect();
+        for start in [0, nodes.len() / 3, nodes.len()] {
+            let mut decoder =
+                model.decode(length, Node(start as u64)..Node(u64::MAX), CountKind::Adjusted);
+            let mut at = start;
+            while let Some(decoded) = decoder.next_nodes() {
+                for (index, children) in decoded.children().enumerate() {
+                    assert_eq!(u64::from(decoded.keys[index]), nodes[at].key);
+                    assert_eq!(decoded.counts[index], nodes[at].adjusted);
+                    assert_eq!(decoded.parents[index], parents[at]);
+                    assert_eq!(children, children_of(&nodes[at]));
+                    at += 1;
+                }
+            }
+            assert_eq!(at, nodes.len());
+        }
+        let level = DecodedLevel::new(model, length, CountKind::Raw).unwrap();
+        for (at, node) in (0..).map(Node).zip(nodes) {
+            assert_eq!(u64::from(level.key(Children::default(), at)), node.key);
+            assert_eq!((level.count(at), level.children(at)), (node.count, children_of(node)));
+        }
+    }
+}
+
+/// Following keys from each n-gram gives each of its suffixes.
+fn check_walk(plain: &Plain, model: &Model) {
+    let node_of = |ids: &[u32]| {
+        let level = &plain.levels[ids.len() - 1];
+        Node(level.binary_search_by(|node| node.ids[..].cmp(ids)).unwrap() as u64)
+    };
+    for ids in plain.levels.iter().flatten().step_by(7).map(|node| &node.ids[..]) {
+        let (&last, context) = ids.split_last().unwrap();
+        let suffix =
+            |length: usize| model.context(length, node_of(&context[context.len() - length..]));
+        let contexts: Vec<Context> =
+            [model.root()].into_iter().chain((1..ids.len()).map(suffix)).collect();
+        let expected = (0..ids.len()).map(|first| (context.len() - first, node_of(&ids[first..])));
+        assert!(model.suffixes(&contexts, context.len(), node_of(ids)).eq(expected));
+        assert_eq!(model.last_word(&contexts, context.len(), node_of(ids)), WordId(last));
+    }
+}
+
 fn check_meaning(plain: &Plain, model: &Model, text: &str) {
-    let (order, max_vocab) = (plain.levels.len(), model.settings().max_vocab);
+    let order = plain.levels.len();
+    let max_vocab = model.settings().max_vocab;
     let whole = Reference::new(text, order, &[], max_vocab);
     let mut before = HashMap::<_, HashSet<_>>::new();
     for (ngram, _) in whole.ngrams() {
         before.entry(&ngram[1..]).or_default().insert(&ngram[0]);
     }
-    let (mut kept, mut totals) = (HashMap::new(), HashMap::<_, u64>::new());
+    let mut kept = HashMap::new();
+    let mut totals = HashMap::<_, u64>::new();
     for (ngram, count) in whole.ngrams() {
         let adjusted = before.get(ngram).map_or(count, |tokens| tokens.len() as u64);
         *totals.entry(&ngram[..ngram.len() - 1]).or_default() += adjusted;
@@ -139,6 +189,8 @@ fn check(file: &[u8], text: Option<&str>) {
     check_settings(&plain, &model);
     check_header(&plain, &model);
     check_levels(&plain, &model);
+    check_decoding(&plain, &model);
+    check_walk(&plain, &model);
     if let Some(text) = text {
         check_meaning(&plain, &model, text);
     }

@@ -32,11 +32,13 @@ fn check_counts(level: &Level, nodes: &[NodeData], counts: CountKind) {
     let count = |node: &NodeData| if counts == CountKind::Raw { node.count } else { node.adjusted };
     let sums = running(nodes.iter().map(count));
     assert_eq!(level.entry(Node(level.len())).sum_before(counts), sums[nodes.len()]);
-    let (mut picks, mut expected) = (Vec::new(), Vec::new());
+    let mut picks = Vec::new();
+    let mut expected = Vec::new();
     for (among, family) in families(nodes) {
         assert_eq!(level.sum(among, counts), family.iter().map(count).sum::<u64>());
         for (at, node) in among.iter().zip(family) {
-            let (entry, before) = (level.entry(at), sums[at.0 as usize]);
+            let entry = level.entry(at);
+            let before = sums[at.0 as usize];
             assert_eq!((entry.count(counts), entry.sum_before(counts)), (count(node), before));
             for target in [before, before + count(node) - 1] {
                 assert_eq!(level.pick(among, counts, target), at);
@@ -49,8 +51,9 @@ fn check_counts(level: &Level, nodes: &[NodeData], counts: CountKind) {
     assert!(picks.iter().map(|pick| pick.among).eq(expected));
 }
 
-fn check_keys(level: &Level, nodes: &[NodeData]) {
-    let (mut finds, mut expected) = (Vec::new(), Vec::new());
+pub fn check_keys(level: &Level, nodes: &[NodeData]) {
+    let mut finds = Vec::new();
+    let mut expected = Vec::new();
     for (among, family) in families(nodes) {
         assert_eq!(level.find(Children { len: 0, ..among }, family[0].key), None);
         for (at, node) in among.iter().zip(family) {
@@ -76,7 +79,8 @@ fn check_children(level: &Level, nodes: &[NodeData]) {
     let mut block = DecodedBlock::default();
     for (at, node) in nodes.iter().enumerate() {
         let children = Children { first: Node(firsts[at]), len: node.continuations.children };
-        let (at, index) = (Node(at as u64), at % BLOCK_NODES);
+        let index = at % BLOCK_NODES;
+        let at = Node(at as u64);
         assert_eq!(level.entry(at).children(), children);
         for child in children.iter().next().into_iter().chain(children.iter().next_back()) {
             assert_eq!(level.parent_of(child), at);
@@ -106,7 +110,7 @@ fn check_cursors(level: &Level, nodes: &[NodeData]) {
     }
 }
 
-fn check_model(model: &Model, nodes: &[NodeData]) {
+pub fn check_model(model: &Model, nodes: &[NodeData]) {
     let levels = &model.levels()[1..];
     for (level, nodes) in levels.iter().zip([nodes, middle(nodes), &at_top(nodes)]) {
         assert_eq!((level.len(), level.is_empty()), (nodes.len() as u64, nodes.is_empty()));
@@ -118,8 +122,8 @@ fn check_model(model: &Model, nodes: &[NodeData]) {
     }
     for (at, node) in (0..).map(Node).zip(nodes).filter(|(_, node)| node.continuations.children > 0)
     {
-        let (next, summary) =
-            (node.continuations, |counts| model.summary(2, model.context(2, at), counts));
+        let next = node.continuations;
+        let summary = |counts| model.summary(2, model.context(2, at), counts);
         assert_eq!(
             summary(CountKind::Adjusted),
             ChildCounts { total: next.adjusted_total, repeated: next.adjusted }
@@ -209,36 +213,4 @@ fn child_offsets_past_32_bits() {
         ..USUAL
     };
     assert!(check_once(recipe, 1).context(2, Node(35_000)).children.first.0 > 1 << 32);
-}
-
-#[cfg(all(unix, target_pointer_width = "64"))]
-#[test]
-fn byte_offsets_past_32_bits() {
-    /// Leaves a hole in the file where the model has one.
-    struct Sparse(tempfile::NamedTempFile);
-
-    impl io::Write for Sparse {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            if bytes.len() != crate::synthetic::HOLE_PIECE {
-                return self.0.write(bytes);
-            }
-            io::Seek::seek_relative(self, bytes.len() as i64).map(|()| bytes.len())
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            self.0.flush()
-        }
-    }
-
-    impl io::Seek for Sparse {
-        fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
-            self.0.seek(to)
-        }
-    }
-
-    let nodes = USUAL.draw(1);
-    let file = USUAL.write(&nodes, true, Sparse(tempfile::NamedTempFile::new().unwrap()));
-    let model = Model::open(file.0.path()).unwrap();
-    assert!(model.parts().iter().any(|part| part.name == "2-grams" && part.bytes > 1 << 32));
-    check_model(&model, &nodes);
 }

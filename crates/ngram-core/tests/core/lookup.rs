@@ -31,7 +31,9 @@ fn a_batch_gives_the_ids_and_the_unknown_words_in_order() {
         [(0, 1), (1, 1), (128, 10), (129, 10), (5000, 20), (30_000, 10), (30_000, 20), (1, 1)];
     for (tokens, longest) in sizes {
         let tokens: Vec<_> = (0..tokens).map(|_| word(longest)).collect();
-        let (mut ids, mut expected, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+        let mut ids = Vec::new();
+        let mut expected = Vec::new();
+        let mut unknown = Vec::new();
         let mut lookup = WordLookup::new(vocabulary, |word: &str| unknown.push(word.to_owned()));
         for (number, token) in tokens.iter().enumerate() {
             lookup.push(Token::new(token), &mut ids);

@@ -10,7 +10,8 @@ use ngram_core::raw::parallel::ordered;
 #[test]
 fn results_come_in_order_and_few_are_ahead() {
     for (threads, ahead) in [(1, 1), (2, 0), (3, 2), (4, 7), (4, usize::MAX)] {
-        let (consumed, mut workers) = (AtomicUsize::new(0), vec![0; threads]);
+        let consumed = AtomicUsize::new(0);
+        let mut workers = vec![0; threads];
         let items = (0..300).inspect(|item| assert!(item - consumed.load(SeqCst) < ahead.max(1)));
         let work = |served: &mut usize, item: usize| {
             *served += 1;
@@ -25,7 +26,8 @@ fn results_come_in_order_and_few_are_ahead() {
 
 #[test]
 fn the_earliest_error_ends_endless_work() {
-    let (both_started, mut consumed) = (Barrier::new(2), Vec::new());
+    let both_started = Barrier::new(2);
+    let mut consumed = Vec::new();
     let work = |(): &mut (), item: u32| {
         if matches!(item, 5 | 6) {
             both_started.wait();
@@ -47,7 +49,8 @@ fn the_earliest_error_ends_endless_work() {
 fn a_result_is_consumed_while_the_next_item_is_awaited() {
     let (sender, items) = mpsc::channel();
     sender.send(0).unwrap();
-    let (mut sender, mut last) = (Some(sender), 0);
+    let mut sender = Some(sender);
+    let mut last = 0;
     let consume = |item| {
         sender.take_if(|_| item == 50);
         last = item;

@@ -238,8 +238,10 @@ impl Plain {
             parents.flat_map(|node| node.children.clone().map(move |_| node)).collect();
         assert_eq!(parents.len(), if depth == 0 { 0 } else { len });
 
-        let (mut rows, mut nodes) = (Bits(directory, 0), Vec::<PlainNode>::new());
-        let (mut sums, mut block_start) = ([0; 3], 48);
+        let mut rows = Bits(directory, 0);
+        let mut nodes = Vec::<PlainNode>::new();
+        let mut sums = [0; 3];
+        let mut block_start = 48;
         for _ in 0..len / 128 + 1 {
             let [pivot, first_key, shape, row_sums @ ..] =
                 columns.map(|bits| rows.take(bits as usize));
@@ -250,7 +252,8 @@ impl Plain {
             let (key_sums, end) = read_sums(blocks, pivot, shape as usize);
             assert_eq!(start, std::mem::replace(&mut block_start, end));
             for (index, fields) in counts.into_iter().enumerate().take(len - nodes.len()) {
-                let ([count, children, adjusted, statistics @ ..], number) = (fields, nodes.len());
+                let [count, children, adjusted, statistics @ ..] = fields;
+                let number = nodes.len();
                 let parent = parents.get(number);
                 let key = match parent {
                     _ if index == 0 => first_key,
@@ -309,8 +312,10 @@ fn read_fingerprints(index: &[u8], gaps: &[u8]) -> Vec<u32> {
 
 /// The sums of a block's keys, and the byte at which it ends.
 fn read_sums(blocks: &[u8], pivot: usize, shape: usize) -> (Vec<u64>, usize) {
-    let (low_width, high_bytes) = (shape / 16, shape % 16 + 17);
-    let (mut highs, mut lows) = (Bits(blocks, pivot * 8), Bits(blocks, (pivot + high_bytes) * 8));
+    let low_width = shape / 16;
+    let high_bytes = shape % 16 + 17;
+    let mut highs = Bits(blocks, pivot * 8);
+    let mut lows = Bits(blocks, (pivot + high_bytes) * 8);
     let ones = (0..high_bytes as u64 * 8).filter(|_| highs.take(1) == 1);
     let sums = ones.zip(0..).map(|(at, node)| ((at - node) << low_width) + lows.take(low_width));
     let sums: Vec<_> = sums.collect();
@@ -331,7 +336,9 @@ fn read_counts(blocks: &[u8], pivot: usize, is_top: bool, regular: u64) -> (Vec<
     let total: usize = widths.iter().sum();
     assert!(is_top || bits.take(9) == total as u64);
 
-    let (mut rank, mut record_at, mut before) = (0, planes_at * 8, [0; 3]);
+    let mut rank = 0;
+    let mut record_at = planes_at * 8;
+    let mut before = [0; 3];
     let nodes = bitmap.iter().map(|&is_irregular| {
         if is_irregular == 0 {
             return [1, regular, 1, 0, 0, 0, 0, 0];

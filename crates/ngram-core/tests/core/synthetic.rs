@@ -1,15 +1,17 @@
 //! Models whose levels hold random nodes, of shapes and sizes that no small corpus gives.
 
-use std::io::{Seek, Write};
+use std::io::{Cursor, Seek, Write};
 
 use ngram_core::raw::format::{
-    BLOCK_NODES, BlockEncoder, Continuations, Extent, LevelCounts, ModelWriter, NodeData, Totals,
+    BLOCK_NODES, BlockEncoder, Continuations, Extent, LevelCounts, LevelShape, LevelWriter,
+    ModelWriter, NodeData, Totals,
 };
+use ngram_core::text::TextSettings;
 use ngram_core::{Order, Settings};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-/// The zeros of a hole are written in pieces of this size, which nothing else has.
+/// The zeros of a hole are written in pieces of this size.
 pub const HOLE_PIECE: usize = 1 << 18;
 
 /// How to draw the nodes of a level.
@@ -42,7 +44,8 @@ impl Recipe {
 
     pub fn draw(&self, seed: u64) -> Vec<NodeData> {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let (mut siblings_left, mut key) = (0, 0);
+        let mut siblings_left = 0;
+        let mut key = 0;
         let node = |_| {
             let gap = random.random_range(0..=self.most_gap);
             let is_first_child = siblings_left == 0 || key + 1 + gap >= 1 << 27;
@@ -104,30 +107,16 @@ impl Recipe {
         let unigrams = vec![leaf; words.len() + 2];
         for (length, nodes) in (1..).zip([&unigrams[..], nodes, middle(nodes), &at_top(nodes)]) {
             let mut encoder = BlockEncoder::new(&settings, length);
-            let (whole, rest) = nodes.as_chunks::<BLOCK_NODES>();
-            let mut blocks = Vec::new();
-            for nodes in whole.iter().map(|block| &block[..]).chain([rest]) {
-                let (extent, bytes) = encoder.encode(nodes);
-                blocks.push((extent, bytes.to_vec(), 0));
-            }
+            let mut blocks = encode_blocks(&mut encoder, nodes);
             if hole && length == 2 {
                 // Empty blocks have a size, and add nothing to the sums.
                 let (mut empty, bytes) = encoder.encode(&[]);
-                blocks[0].2 = (bytes.len() << 27) / HOLE_PIECE;
+                blocks[0].hole_pieces = (bytes.len() << 27) / HOLE_PIECE;
                 (0..27).for_each(|_| empty.absorb(&{ empty }));
-                blocks[0].0.absorb(&empty);
+                blocks[0].extent.absorb(&empty);
             }
-            let mut total = Extent::default();
-            blocks.iter().for_each(|block| total.absorb(&block.0));
             let counts = LevelCounts { nodes: nodes.len() as u64, ..LevelCounts::default() };
-            let mut level = writer.level(counts, total);
-            blocks.iter().for_each(|block| level.row(&block.0).unwrap());
-            level.end_rows().unwrap();
-            for (_, bytes, pieces) in &blocks {
-                level.blocks(bytes).unwrap();
-                (0..*pieces).for_each(|_| level.blocks(&[0; HOLE_PIECE]).unwrap());
-            }
-            level.finish().unwrap();
+            write_blocks(writer.level(counts, total_extent(&blocks)), &blocks);
         }
         let root = Continuations { children: self.most_children + 1, ..Continuations::default() };
         writer.finish(Totals { tokens: 1, units: 1, root }).unwrap()
@@ -143,4 +132,79 @@ pub fn middle(nodes: &[NodeData]) -> &[NodeData] {
 pub fn at_top(nodes: &[NodeData]) -> Vec<NodeData> {
     let continuations = Continuations::default();
     nodes.iter().map(|&node| NodeData { adjusted: node.count, continuations, ..node }).collect()
+}
+
+struct Block {
+    extent: Extent,
+    bytes: Vec<u8>,
+    /// How many times [`HOLE_PIECE`] zeros follow it.
+    hole_pieces: usize,
+}
+
+fn encode_blocks(encoder: &mut BlockEncoder, nodes: &[NodeData]) -> Vec<Block> {
+    let (whole, rest) = nodes.as_chunks::<BLOCK_NODES>();
+    let encode = |nodes| {
+        let (extent, bytes) = encoder.encode(nodes);
+        Block { extent, bytes: bytes.to_vec(), hole_pieces: 0 }
+    };
+    whole.iter().map(|block| &block[..]).chain([rest]).map(encode).collect()
+}
+
+fn total_extent(blocks: &[Block]) -> Extent {
+    let mut total = Extent::default();
+    blocks.iter().for_each(|block| total.absorb(&block.extent));
+    total
+}
+
+fn write_blocks<W: Write + Seek>(mut level: LevelWriter<'_, W>, blocks: &[Block]) {
+    blocks.iter().for_each(|block| level.row(&block.extent).unwrap());
+    level.end_rows().unwrap();
+    for block in blocks {
+        level.blocks(&block.bytes).unwrap();
+        (0..block.hole_pieces).for_each(|_| level.blocks(&[0; HOLE_PIECE]).unwrap());
+    }
+    level.finish().unwrap();
+}
+
+pub fn write_level<W: Write + Seek>(
+    writer: &mut ModelWriter<W>,
+    settings: &Settings,
+    ngram_length: usize,
+    nodes: &[NodeData],
+) {
+    let blocks = encode_blocks(&mut BlockEncoder::new(settings, ngram_length), nodes);
+    let counts = LevelCounts { nodes: nodes.len() as u64, ..LevelCounts::default() };
+    write_blocks(writer.level(counts, total_extent(&blocks)), &blocks);
+}
+
+pub fn write_level_without_counts<W: Write + Seek>(
+    writer: &mut ModelWriter<W>,
+    shape: LevelShape,
+    nodes: &[NodeData],
+) {
+    let blocks = encode_blocks(&mut BlockEncoder::with_shape(shape), nodes);
+    let level = writer.level_without_counts(shape, nodes.len() as u64, total_extent(&blocks));
+    write_blocks(level, &blocks);
+}
+
+/// The file of a model of order 1 that saw each of `words` once, with what `add_sections` adds.
+pub fn unigram_model(
+    words: &[&str],
+    unseen_words: &[&str],
+    add_sections: impl FnOnce(&mut ModelWriter<Cursor<Vec<u8>>>),
+) -> Vec<u8> {
+    let mut settings = Settings::complete(Order::new(1).unwrap(), TextSettings::default());
+    settings.has_fixed_vocabulary = !unseen_words.is_empty();
+    let mut writer = ModelWriter::with_unseen_words(
+        Cursor::default(),
+        settings.clone(),
+        words.iter().copied(),
+        unseen_words.iter().copied(),
+    )
+    .unwrap();
+    add_sections(&mut writer);
+    let leaf = NodeData { count: 1, adjusted: 1, ..NodeData::default() };
+    write_level(&mut writer, &settings, 1, &vec![leaf; words.len() + 2]);
+    let root = Continuations { children: words.len() as u32 + 1, ..Continuations::default() };
+    writer.finish(Totals { tokens: words.len() as u64, units: 1, root }).unwrap().into_inner()
 }
