@@ -1,20 +1,19 @@
 //! The inputs of a build, texts and models alike, between counting their words and sending their rows.
 
-use ngram_core::raw::Buffer;
+use ngram_core::raw::{Buffer, KeyRow};
 use ngram_core::{Model, Observer, Settings};
 use ngram_input::Reader;
 
 use crate::counting::Counting;
-use crate::counting::rows::RowLayout;
 use crate::counting::shuffle::Outbox;
 use crate::counting::windows::send_text_rows;
 use crate::error::Result;
-use crate::memory::MemoryBudget;
+use crate::fingerprints::{FingerprintCollector, Fingerprints};
 use crate::memory::system::release_freed_memory;
-use crate::merge::{DecodedNode, MergedModel};
+use crate::merge::MergedModel;
 use crate::report::Diagnostics;
-use crate::store::{PageStore, StreamReader};
-use crate::vocabulary::{CountedWords, ReadingTotals, WordCounter};
+use crate::store::StreamReader;
+use crate::vocabulary::{ReadingTotals, WordCounter};
 
 /// The inputs, read to their end.
 pub(crate) struct Corpus<'a> {
@@ -25,23 +24,21 @@ pub(crate) struct Corpus<'a> {
 }
 
 impl<'a> Corpus<'a> {
-    /// Reads the inputs, and counts their words.
+    /// Reads the inputs into `counter`. Also returns the fingerprints of their units.
     pub(crate) fn read(
         models: Vec<Model>,
         texts: Reader,
         settings: &Settings,
-        budget: MemoryBudget,
-        store: &'a PageStore<'a>,
+        counter: &mut WordCounter<'a>,
         observer: &dyn Observer,
-    ) -> Result<(Corpus<'a>, CountedWords)> {
-        let mut counter = WordCounter::new(budget, store)?;
+    ) -> Result<(Corpus<'a>, Fingerprints<'a>)> {
+        let mut fingerprints = FingerprintCollector::new(counter.store());
         let models = models
             .into_iter()
-            .map(|model| MergedModel::count_words(model, &mut counter, budget, observer))
+            .map(|model| MergedModel::count_words(model, counter, &mut fingerprints, observer))
             .collect::<Result<_>>()?;
-        let (text, reading) = counter.add_text(texts, settings, observer)?;
-        let row_bytes = |words| 8 * RowLayout::new(words).limbs(settings.order.get()) as u64;
-        Ok((Corpus { text, models, reading }, counter.finish(row_bytes)?))
+        let (text, reading) = counter.add_text(texts, settings, &mut fingerprints, observer)?;
+        Ok((Corpus { text, models, reading }, fingerprints.finish()?))
     }
 
     /// Sends the rows of the first pass, on a thread for each of `outboxes`. `final_ids` is by
@@ -52,13 +49,14 @@ impl<'a> Corpus<'a> {
         final_ids: Buffer<u32>,
         outboxes: &mut [Outbox<'a>],
     ) -> Result<Diagnostics> {
-        // Meanwhile the decoded levels of models take half of what would cache pages.
+        // Meanwhile the decoded levels of models take up to half of what would cache pages.
         let cache_bytes = counting.memory.cache_bytes;
-        let decoded_bytes = if self.models.is_empty() { 0 } else { cache_bytes / 2 };
+        let wanted_bytes = self.models.iter().map(MergedModel::decoded_bytes).max().unwrap_or(0);
+        let decoded_bytes = wanted_bytes.min(cache_bytes / 2);
         counting.store.set_cache_bytes(cache_bytes - decoded_bytes);
         let combined_rows = send_text_rows(counting, self.text, &final_ids, outboxes)?;
         let mut diagnostics = Diagnostics { combined_rows, ..Diagnostics::default() };
-        let mut decoded = Buffer::zeroed(decoded_bytes as usize / size_of::<DecodedNode>())?;
+        let mut decoded = Buffer::zeroed(decoded_bytes as usize / size_of::<KeyRow>())?;
         for model in self.models {
             model.send_rows(counting, &final_ids, outboxes, &mut decoded, &mut diagnostics)?;
         }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use ngram_core::raw::format::{MAX_TOKENS, MAX_WORDS};
+use ngram_core::text::TokenizerError;
 use ngram_core::text::option_name::{option, option_with};
 use ngram_input::Tally;
 
@@ -40,12 +41,62 @@ pub enum Error {
     /// The output is one of the texts to be read.
     #[error("the output {} is also a text input: choose another path", .0.display())]
     OutputIsInput(PathBuf),
+    /// Another program replaced the model at the output path while this build was extending it.
+    #[error(
+        "{} was replaced while this build was extending it: run the build again",
+        .0.display()
+    )]
+    OutputChanged(PathBuf),
+    /// The file of a subword tokenizer could not be read.
+    #[error("cannot read the tokenizer {}: {cause}", path.display())]
+    TokenizerFile {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// That file holds no tokenizer that can be used.
+    #[error("cannot use the tokenizer {}: {cause}", path.display())]
+    Tokenizer {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        cause: TokenizerError,
+    },
+    /// A line of a fixed vocabulary has more than a word, such as a count or an id beside it.
+    #[error(
+        "{}, line {line}: {text:?} is more than one word; {} takes a word a line and nothing else",
+        path.display(),
+        option("vocab")
+    )]
+    NotAWord {
+        /// The list of words.
+        path: PathBuf,
+        /// The line's number, from 1.
+        line: u64,
+        /// Its beginning.
+        text: String,
+    },
+    /// Every token of the corpus is the unknown word.
+    #[error("every token of the corpus is the unknown word{}", match has_fixed_vocabulary {
+        true => format!(
+            ": check that {} has a word a line, spelled as {} and {} spell them",
+            option("vocab"),
+            option("tokens"),
+            option("lowercase")
+        ),
+        false => ", and a model needs at least one other".into(),
+    })]
+    NoKnownWords {
+        /// Whether the words were given as a list.
+        has_fixed_vocabulary: bool,
+    },
     /// A text input could not be read.
     #[error(transparent)]
     Input(#[from] ngram_input::Error),
     /// A model among the inputs could not be read.
     #[error(transparent)]
-    Model(#[from] ngram_core::Error),
+    Model(ngram_core::Error),
     /// Nothing was left to count. The tally says what was left out.
     #[error("{}", describe_emptiness(.0))]
     NoTokens(Box<Tally>),
@@ -85,6 +136,21 @@ pub enum Error {
         found: String,
         /// Its value in the new model.
         wanted: String,
+    },
+    /// Two models among the inputs cut their text by different versions of the rules.
+    #[error(
+        "{} cannot be merged exactly: its tokenizer version is {found}, but that of the first model \
+         is {wanted}. Rebuild the older model, or name it with the text of the newer, which is then \
+         cut by the older rules",
+        path.display()
+    )]
+    TokenizerVersionsDiffer {
+        /// The model.
+        path: PathBuf,
+        /// Its version.
+        found: u32,
+        /// The first model's.
+        wanted: u32,
     },
     /// The bound on memory is too small for this corpus.
     #[error(
@@ -160,6 +226,15 @@ impl From<ngram_core::raw::NoMemory> for Error {
     }
 }
 
+impl From<ngram_core::Error> for Error {
+    fn from(error: ngram_core::Error) -> Error {
+        match error {
+            ngram_core::Error::Cancelled => Error::Cancelled,
+            error => Error::Model(error),
+        }
+    }
+}
+
 impl From<ngram_core::Cancelled> for Error {
     fn from(_: ngram_core::Cancelled) -> Error {
         Error::Cancelled
@@ -181,6 +256,12 @@ fn describe_emptiness(tally: &Tally) -> String {
         format!(
             "the input has no tokens: {rows} rows have an empty text; check {}",
             option("field")
+        )
+    } else if tally.skipped_files > 0 {
+        format!(
+            "the input is empty: it has no text, and {} files in its folders and archives were \
+             skipped. To merge models, name each of them",
+            tally.skipped_files
         )
     } else {
         format!(

@@ -20,12 +20,17 @@
 mod corpus;
 mod counting;
 mod error;
+mod fingerprints;
+mod inputs;
+mod lock;
 mod memory;
 mod merge;
 mod options;
 mod output;
 mod pipeline;
+mod reduce;
 mod report;
+mod settings;
 mod store;
 mod vocabulary;
 

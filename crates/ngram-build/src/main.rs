@@ -11,7 +11,7 @@ use ngram_build::{BuildOptions, Observer, Report, Source, Stage, parse_size};
 use ngram_cli::{ReadArgs, counted, grouped, interrupt, size, visible};
 use ngram_core::Order;
 use ngram_core::raw::parallel::lock;
-use ngram_core::text::{MAX_TOKEN_BYTES, Tokens, Unit};
+use ngram_core::text::{LineEnds, MAX_TOKEN_BYTES, Normalization, Tokens, Unit};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,7 +19,8 @@ Examples:
   ngram-build reviews.csv.gz --where label=1 --remove '<br />' -o positive.ngm
   ngram-build names.txt --tokens chars --order 4 -o names.ngm
   zcat crawl/*.gz | ngram-build - --tokens space --memory 4G --prune 0,0,1 -o crawl.ngm
-  ngram-build a.ngm b.ngm more.txt -o all.ngm";
+  ngram-build a.ngm b.ngm more.txt -o all.ngm
+  ngram-build big.ngm --order 3 --prune 0,1 -o small.ngm";
 
 /// Builds an n-gram model from text, tables, archives and other models.
 #[derive(Parser)]
@@ -37,19 +38,32 @@ struct Arguments {
     /// The tokenizer: prose, words, wordpunct, space or chars [default: prose]
     #[arg(long, value_name = "KIND")]
     tokens: Option<Tokens>,
+    /// A subword tokenizer instead: a tokenizer.json, or a SentencePiece .model
+    #[arg(long, value_name = "FILE")]
+    tokenizer: Option<PathBuf>,
+    /// Normalise the text as cc_net or datatrove does
+    #[arg(long, value_name = "TOOL")]
+    normalize: Option<Normalization>,
     /// Fold case
     #[arg(long)]
     lowercase: bool,
-    /// What no n-gram crosses: sentence, line or document [default: line for space and chars,
-    /// else sentence]
+    /// What no n-gram crosses: sentence, line or document [default: line for space, chars and
+    /// subwords, else sentence]
     #[arg(long)]
     unit: Option<Unit>,
+    /// What a single line end does in a sentence or document: auto, space, break or drop [default:
+    /// auto, which ends a sentence at each line of a file that has an item a line]
+    #[arg(long, value_name = "RULE")]
+    line_ends: Option<LineEnds>,
     /// Drop k-grams seen Tk times or less; T1 is 0 and the last value repeats
     #[arg(long, value_name = "T1,T2,...", value_delimiter = ',')]
     prune: Vec<u64>,
     /// Keep the N most frequent words, and count the rest as the unknown word
     #[arg(long, value_name = "N")]
     max_vocab: Option<u32>,
+    /// Keep exactly the words in this file, one a line, and count the rest as the unknown word
+    #[arg(long, value_name = "FILE")]
+    vocab: Option<PathBuf>,
     /// The bound on resident memory, such as 512M [default: half of what is available]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
@@ -63,23 +77,32 @@ struct Arguments {
     read: ReadArgs,
 }
 
+impl Arguments {
+    fn options(&self) -> BuildOptions {
+        BuildOptions::default()
+            .with_order(self.order)
+            .with_tokens(self.tokens)
+            .with_tokenizer(self.tokenizer.clone())
+            .with_normalize(self.normalize)
+            .with_lowercase(self.lowercase)
+            .with_unit(self.unit)
+            .with_line_ends(self.line_ends)
+            .with_read(self.read.options())
+            .with_memory(self.memory)
+            .with_temp_dir(self.temp_dir.clone())
+            .with_threads(self.threads)
+            .with_prune(self.prune.clone())
+            .with_max_vocab(self.max_vocab)
+            .with_vocab(self.vocab.clone())
+    }
+}
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     ngram_cli::run(|| {
         check_thresholds(&arguments)?;
         let started = Instant::now();
-        let options = BuildOptions {
-            order: arguments.order,
-            tokens: arguments.tokens,
-            lowercase: arguments.lowercase,
-            unit: arguments.unit,
-            read: arguments.read.options(),
-            memory: arguments.memory,
-            temp_dir: arguments.temp_dir,
-            threads: arguments.threads,
-            prune: arguments.prune,
-            max_vocab: arguments.max_vocab,
-        };
+        let options = arguments.options();
         let sources = arguments.inputs.into_iter().map(Source::from).collect();
         let bars = Bars(Mutex::new(ProgressBar::hidden()));
         let outcome = ngram_build::build(sources, &arguments.output, &options, &bars);
@@ -158,6 +181,8 @@ fn summary(report: &Report, path: &str, seconds: f64) -> String {
         (report.tally.empty_rows, "rows with an empty text, skipped"),
         (report.tally.skipped_files, "files skipped in folders and archives"),
         (report.long_tokens, &long),
+        (report.unknown_tokens, "tokens counted as the unknown word"),
+        (report.unseen_words.into(), "words of the vocabulary that the corpus lacks"),
     ] {
         lines.extend((count > 0).then(|| format!("  {what}: {}", grouped(count))));
     }

@@ -9,20 +9,22 @@ use std::path::{Path, PathBuf};
 
 use ngram_core::raw::format::{ModelWriter, Totals};
 use ngram_core::raw::{HUGE_PAGE, Replacement};
-use ngram_core::{Model, Settings};
+use ngram_core::{Model, Observer, Settings};
 
-use crate::Observer;
 use crate::error::{Error, Result};
+use crate::lock::is_same_path;
 
 /// A path that a model can be written to.
 pub(crate) struct Destination {
     path: PathBuf,
     folder: PathBuf,
+    /// The identity of the model that is there, if the build extends it.
+    extended: Option<u64>,
 }
 
 impl Destination {
     /// Checks the path before any work, and removes what killed builds left beside it.
-    pub(crate) fn prepare(path: &Path) -> Result<Destination> {
+    pub(crate) fn prepare(path: &Path, inputs: &[Model]) -> Result<Destination> {
         let is_folder_name =
             path.as_os_str().as_encoded_bytes().last().is_none_or(|&last| last == b'/');
         if path == Path::new("-")
@@ -39,11 +41,28 @@ impl Destination {
             return Err(Error::OutputNotAModel(path.into()));
         }
         let trial = Replacement::begin(path).map_err(output_error(path))?;
-        Ok(Destination { path: path.into(), folder: trial.partial_path().with_file_name("") })
+        let extended = inputs.iter().find(|model| is_same_path(model.path(), path));
+        Ok(Destination {
+            path: path.into(),
+            folder: trial.partial_path().with_file_name(""),
+            extended: extended.map(|model| model.identity()),
+        })
     }
 
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Fails if another program has replaced the model that this build extends, since what it added
+    /// would be lost. The [`OutputLock`](crate::lock::OutputLock) holds back only other extensions.
+    fn check_unchanged(&self) -> Result<()> {
+        let Some(extended) = self.extended else { return Ok(()) };
+        match Model::open_for_scan(&self.path) {
+            Ok(found) if found.identity() != extended => {
+                Err(Error::OutputChanged(self.path.clone()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Starts the model with its vocabulary.
@@ -51,6 +70,7 @@ impl Destination {
         self,
         settings: &Settings,
         words: impl ExactSizeIterator<Item = &'w str> + Clone,
+        unseen_words: impl ExactSizeIterator<Item = &'w str> + Clone,
     ) -> Result<Output> {
         let start = || {
             let file = Replacement::begin(&self.path)?;
@@ -58,10 +78,25 @@ impl Destination {
                 file: file.file().try_clone()?,
                 page: Vec::with_capacity(HUGE_PAGE),
             };
-            Ok((ModelWriter::new(buffered, settings.clone(), words)?, file))
+            Ok((
+                ModelWriter::with_unseen_words(buffered, settings.clone(), words, unseen_words)?,
+                file,
+            ))
         };
         let (writer, file) = start().map_err(output_error(&self.path))?;
-        Ok(Output { writer, file, path: self.path })
+        Ok(Output { writer, file, destination: self })
+    }
+
+    /// Gives a finished model its name.
+    fn commit(&self, file: Replacement, observer: &dyn Observer) -> Result<Model> {
+        file.file().sync_all().map_err(output_error(&self.path))?;
+        // The sync may have taken long, and this is the last moment to keep the old model.
+        observer.check()?;
+        // Opened now, it is this build's model even if another replaces it at once.
+        let model = Model::open(file.partial_path())?;
+        self.check_unchanged()?;
+        file.commit().map_err(output_error(&self.path))?;
+        Ok(model)
     }
 }
 
@@ -73,7 +108,7 @@ fn output_error(path: &Path) -> impl Fn(io::Error) -> Error + Copy {
 pub(crate) struct Output {
     writer: ModelWriter<HugePageWriter>,
     file: Replacement,
-    path: PathBuf,
+    destination: Destination,
 }
 
 impl Output {
@@ -81,7 +116,7 @@ impl Output {
     pub(crate) fn writer(
         &mut self,
     ) -> (&mut ModelWriter<HugePageWriter>, impl Fn(io::Error) -> Error + Copy) {
-        (&mut self.writer, output_error(&self.path))
+        (&mut self.writer, output_error(&self.destination.path))
     }
 
     /// Lets the disk work while the passes do.
@@ -91,14 +126,9 @@ impl Output {
 
     /// Ends the model and gives it its name.
     pub(crate) fn commit(self, totals: Totals, observer: &dyn Observer) -> Result<Model> {
-        let Output { writer, file, path } = self;
-        writer.finish(totals).and_then(|_| file.file().sync_all()).map_err(output_error(&path))?;
-        // The sync may have taken long, and this is the last moment to keep the old model.
-        observer.check()?;
-        // Opened now, it is this build's model even if another replaces it at once.
-        let model = Model::open_for_scan(file.partial_path())?;
-        file.commit().map_err(output_error(&path))?;
-        Ok(model)
+        let Output { writer, file, destination } = self;
+        writer.finish(totals).map_err(output_error(&destination.path))?;
+        destination.commit(file, observer)
     }
 }
 

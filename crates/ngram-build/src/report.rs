@@ -12,6 +12,10 @@ pub struct Report {
     pub units: u64,
     /// The words kept.
     pub words: u32,
+    /// The words of a fixed vocabulary that the corpus lacks. They are not among `words`.
+    pub unseen_words: u32,
+    /// The tokens that were counted as the unknown word.
+    pub unknown_tokens: u64,
     /// The n-grams kept, by order from 1.
     pub ngrams: Vec<u64>,
     /// The size of the model.
@@ -41,10 +45,14 @@ pub struct Diagnostics {
 impl Report {
     /// The totals and sizes of `model`.
     pub(crate) fn of(model: &ngram_core::Model) -> Report {
+        let vocabulary = model.vocabulary();
+        let unknown = model.unigram(vocabulary.unknown());
         Report {
             tokens: model.tokens(),
             units: model.units(),
-            words: model.vocabulary().words(),
+            words: vocabulary.words(),
+            unseen_words: vocabulary.unseen_words(),
+            unknown_tokens: unknown.map_or(0, |node| model.raw_count(1, node)),
             ngrams: model.ngrams(),
             bytes: model.bytes(),
             ..Report::default()

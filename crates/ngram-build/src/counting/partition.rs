@@ -69,12 +69,6 @@ impl Partition {
     pub(crate) fn start_marker_job(&self) -> usize {
         self.jobs.len() - 1
     }
-
-    /// The words of all ranges of `job`.
-    pub(crate) fn words_of_job(&self, job: usize) -> Range<u32> {
-        let ranges = &self.jobs[job];
-        self.ranges[ranges.start].start..self.ranges[ranges.end - 1].end
-    }
 }
 
 /// Neighbouring words or ranges, and the rows that they have together.

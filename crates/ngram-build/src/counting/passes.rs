@@ -2,6 +2,7 @@
 //! the file.
 //!
 //! While pass k counts the k-grams and encodes level k - 1, one of its threads writes level k - 2.
+//! In the first pass, that thread writes the fingerprints.
 
 use std::sync::Mutex;
 
@@ -15,6 +16,7 @@ use super::nodes::PassTotals;
 use super::scan::ScanBuffers;
 use super::shuffle::Mail;
 use crate::error::Result;
+use crate::fingerprints::Fingerprints;
 use crate::output::Output;
 
 /// The n-grams that a pass counted, by job.
@@ -24,17 +26,24 @@ struct CountedLevel<'a> {
     jobs: Vec<Contexts<'a>>,
 }
 
+/// What one thread writes to the file while the others begin a pass.
+enum Unwritten<'a> {
+    Fingerprints(Fingerprints<'a>),
+    Level(EncodedLevel<'a>),
+}
+
 /// Runs all passes, and returns the continuations of the empty context.
 pub(crate) fn run_passes<'a>(
     counting: &Counting<'a>,
     mut mail: Mail<'a>,
+    fingerprints: Fingerprints<'a>,
     output: &mut Output,
 ) -> Result<Continuations> {
     let buffers = (0..counting.memory.threads).map(|_| ScanBuffers::new(counting));
     let mut buffers = buffers.collect::<Result<Vec<_>>>()?;
     let mut root = Continuations::default();
     let mut counted = CountedLevel::default();
-    let mut unwritten = None;
+    let mut unwritten = Some(Unwritten::Fingerprints(fingerprints));
     for pass in 1..=counting.order() + 1 {
         let last_pass = std::mem::take(&mut counted);
         let counts = last_pass.totals.level;
@@ -47,15 +56,15 @@ pub(crate) fn run_passes<'a>(
         });
         let mut workers: Vec<_> = buffers.iter_mut().zip(counting.outboxes(pass + 1)).collect();
         // The first thread to start takes this.
-        let to_write = Mutex::new(unwritten.take().map(|level| (level, &mut *output)));
+        let to_write = Mutex::new(unwritten.take().map(|part| (part, &mut *output)));
         ordered(
             jobs,
             &mut workers,
             usize::MAX,
             |(buffers, outbox), job| {
                 let taken = lock(&to_write).take();
-                if let Some((level, output)) = taken {
-                    write_level(counting, level, output)?;
+                if let Some((part, output)) = taken {
+                    part.write(counting, output)?;
                 }
                 counting.observer.check()?;
                 job.run(counting, &mail, buffers, outbox).inspect(|_| counting.observer.advance(1))
@@ -75,21 +84,26 @@ pub(crate) fn run_passes<'a>(
         if pass == 1 {
             root = counted.totals.root;
         } else {
-            unwritten = Some(encoded);
+            unwritten = Some(Unwritten::Level(encoded));
         }
     }
     if let Some(top_level) = unwritten {
-        write_level(counting, top_level, output)?;
+        top_level.write(counting, output)?;
     }
     Ok(root)
 }
 
-fn write_level(
-    counting: &Counting<'_>,
-    level: EncodedLevel<'_>,
-    output: &mut Output,
-) -> Result<()> {
-    // The model takes the room, on disk and in the page cache, that the last pass has left.
-    counting.store.spill_files().shrink()?;
-    level.write(counting.settings, output)
+impl<'a> Unwritten<'a> {
+    fn write(self, counting: &Counting<'a>, output: &mut Output) -> Result<()> {
+        match self {
+            Unwritten::Fingerprints(fingerprints) => {
+                fingerprints.write(counting.store, output, counting.observer)
+            }
+            Unwritten::Level(level) => {
+                // The model takes the room, on disk and in the page cache, that the last pass left.
+                counting.store.spill_files().shrink()?;
+                level.write(counting.settings, output)
+            }
+        }
+    }
 }

@@ -11,6 +11,9 @@
 //! first word travels beside the row, as its address. Its other words are not held at all: the
 //! row's place in the sort order, its flags and its key say all that a pass needs of them.
 
+/// The id of the end marker, provisional and final.
+pub(crate) const END_MARKER: u32 = 0;
+
 /// Flag: no earlier row of this pass has the same n-gram.
 pub(crate) const NEW_NGRAM: u64 = 1;
 /// Flag: no earlier row of this pass has the same context, which is all but the n-gram's last word.

@@ -143,6 +143,6 @@ impl<'a> Mail<'a> {
             }
         }
         // Nothing is left to read, but reaching its end frees a stream's last page.
-        streams.into_iter().try_for_each(|stream| stream.for_each_page(|_| Ok(())))
+        streams.into_iter().try_for_each(StreamReader::discard)
     }
 }

@@ -5,11 +5,10 @@ use ngram_core::raw::cpu::{accelerated, prefetch};
 use ngram_core::raw::parallel::ordered;
 
 use super::Counting;
-use super::rows::{ENDS_UNIT, RowLayout, head, masked, with_limbs};
+use super::rows::{END_MARKER, ENDS_UNIT, RowLayout, head, masked, with_limbs};
 use super::shuffle::{Address, Outbox};
 use crate::error::Result;
 use crate::store::StreamReader;
-use crate::vocabulary::END_MARKER;
 
 /// The size of a [`Combiner`]'s table, in limbs.
 const COMBINER_LIMBS: usize = 1 << 18;

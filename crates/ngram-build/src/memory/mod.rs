@@ -6,18 +6,16 @@
 mod size;
 pub(crate) mod system;
 
-use ngram_core::raw::format::MAX_WORDS;
-
 pub use self::size::{ParseSizeError, parse_size};
 use crate::error::{Error, Result};
 
 const MIB: u64 = 1 << 20;
 /// The program itself, the reader's and writer's buffers, and huge pages that are only partly used.
-const FIXED_BYTES: u64 = 18 * MIB;
+const FIXED_BYTES: u64 = 15 * MIB;
 /// A thread's stack, caches and chunks in flight.
 const BYTES_PER_THREAD: u64 = 6 * MIB;
-/// Until ranking ends, and beside a word's text: its length and id (5), its count (8), and its
-/// share of the hash table or its sort key (16).
+/// Until ranking ends, and beside a word's text: its length and id (5), its count and
+/// fingerprint (8), and its share of the hash table or its sort key (16).
 const READING_BYTES_PER_WORD: u64 = 29;
 /// From then on: its final id (4), its count (8) and its range (2).
 const COUNTING_BYTES_PER_WORD: u64 = 14;
@@ -25,6 +23,8 @@ const COUNTING_BYTES_PER_WORD: u64 = 14;
 const THREAD_BYTES_PER_WORD: u64 = 8;
 /// A page's entry in the list of its stream, with the list's spare capacity.
 const BYTES_PER_PAGE_ENTRY: u64 = 64;
+/// The streams that fingerprints are dealt into, each with an open page, to be sorted.
+pub(crate) const SORT_BUCKETS: usize = 32;
 /// Ranges are numbered in 16 bits.
 const MAX_RANGES: u64 = u16::MAX as u64;
 
@@ -58,6 +58,8 @@ pub(crate) struct MemoryBudget {
     bound: u64,
     max_threads: u64,
     merges_models: bool,
+    /// What the process's own limits leave for the cache, however high the bound.
+    max_cache_bytes: u64,
 }
 
 impl MemoryBudget {
@@ -65,7 +67,9 @@ impl MemoryBudget {
     pub(crate) fn new(bound: Option<u64>, max_threads: usize, merges_models: bool) -> Result<Self> {
         // More than any machine has would only fail to be reserved.
         let bound = bound.unwrap_or_else(|| system::available_memory() / 2).min(1 << 44);
-        let budget = MemoryBudget { bound, max_threads: max_threads as u64, merges_models };
+        let max_cache_bytes = system::unmapped_allowance().map_or(u64::MAX, |bytes| bytes / 2);
+        let max_threads = max_threads as u64;
+        let budget = MemoryBudget { bound, max_threads, merges_models, max_cache_bytes };
         let nothing = CorpusSize::default();
         match budget.plan_counting(nothing) {
             Some(_) => Ok(budget),
@@ -89,17 +93,12 @@ impl MemoryBudget {
 
     /// The bytes of pages that may be cached while the vocabulary can still grow.
     pub(crate) fn reading_cache_bytes(&self) -> u64 {
-        self.bound / 16
+        (self.bound / 16).min(self.max_cache_bytes / 4)
     }
 
     /// The resident bytes that the models being merged may have.
     pub(crate) fn mapped_model_bytes(&self) -> u64 {
         if self.merges_models { self.bound / 4 } else { 0 }
-    }
-
-    /// No more distinct words than this can fit.
-    pub(crate) fn max_words(&self) -> usize {
-        (self.bound / READING_BYTES_PER_WORD).min(MAX_WORDS.into()) as usize
     }
 
     /// Whether the words can be read, interned and ranked.
@@ -129,7 +128,7 @@ impl MemoryBudget {
             // The size nearest to the preferred one that leaves half for the cache, or the cheapest.
             let roomy = costs.clone().find(|&(bytes, _)| bytes <= available / 2);
             let (bytes, max_range_rows) = roomy.or(costs.min())?;
-            let cache_bytes = available.checked_sub(bytes)?;
+            let cache_bytes = available.checked_sub(bytes)?.min(self.max_cache_bytes);
             let plan = CountingMemory { threads: threads as usize, max_range_rows, cache_bytes };
             (cache_bytes >= self.reading_cache_bytes()).then_some(plan)
         })
@@ -160,7 +159,8 @@ impl MemoryBudget {
             BYTES_PER_THREAD + THREAD_BYTES_PER_WORD * size.distinct_words + open_pages + sorting;
         let word_tables = vocabularies * COUNTING_BYTES_PER_WORD * size.distinct_words;
         let page_lists = size.rows * size.row_bytes / self.page_bytes() * BYTES_PER_PAGE_ENTRY;
+        let fingerprint_pages = SORT_BUCKETS as u64 * self.page_bytes();
         let is_indexable = ranges <= MAX_RANGES && max_range_rows <= u32::MAX.into();
-        is_indexable.then_some(word_tables + page_lists + threads * each_thread)
+        is_indexable.then_some(word_tables + page_lists + fingerprint_pages + threads * each_thread)
     }
 }

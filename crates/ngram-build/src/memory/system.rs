@@ -8,9 +8,19 @@ pub(crate) fn available_memory() -> u64 {
     let machine = field("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10);
     let cgroups = read_to_string("/proc/self/cgroup").unwrap_or_default();
     let container = container_limit(Path::new("/sys/fs/cgroup"), &cgroups);
-    // A build reserves a few times the addresses that it uses.
-    let addresses = field("/proc/self/limits", "Max address space").map(|bytes| bytes / 3);
-    container.into_iter().chain(addresses).fold(machine.unwrap_or_else(physical_memory), u64::min)
+    // Threads, the allocator and merged models map more than they use.
+    let mappable = unmapped_allowance().map(|bytes| bytes / 2);
+    container.into_iter().chain(mappable).fold(machine.unwrap_or_else(physical_memory), u64::min)
+}
+
+/// How many more bytes `ulimit -v` and `ulimit -d` let this process map, if either is set.
+pub(crate) fn unmapped_allowance() -> Option<u64> {
+    let limits = [("Max address space", "VmSize:"), ("Max data size", "VmData:")];
+    let allowances = limits.into_iter().filter_map(|(limit, usage)| {
+        let limit = field("/proc/self/limits", limit)?;
+        Some(limit.saturating_sub(field("/proc/self/status", usage).unwrap_or(0) << 10))
+    });
+    allowances.min()
 }
 
 /// The resident bytes of mapped files, where the system tells.
@@ -37,19 +47,17 @@ fn field(file: &str, name: &str) -> Option<u64> {
 fn container_limit(root: &Path, cgroups: &str) -> Option<u64> {
     let limits = cgroups.lines().filter_map(|line| {
         let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let (mount, file) = match controllers {
-            "" => (root.to_owned(), "memory.max"),
+        let (mount, files): (_, &[_]) = match controllers {
+            // Past `memory.high` a process is not killed, but slowed almost to a stop.
+            "" => (root.to_owned(), &["memory.max", "memory.high"]),
             _ if controllers.split(',').any(|name| name == "memory") => {
-                (root.join("memory"), "memory.limit_in_bytes")
+                (root.join("memory"), &["memory.limit_in_bytes"])
             }
             _ => return None,
         };
         let groups = Path::new(group.trim_start_matches('/')).ancestors();
-        groups
-            .filter_map(|group| {
-                read_to_string(mount.join(group).join(file)).ok()?.trim().parse().ok()
-            })
-            .min()
+        let paths = groups.flat_map(|group| files.iter().map(move |file| group.join(file)));
+        paths.filter_map(|path| read_to_string(mount.join(path)).ok()?.trim().parse().ok()).min()
     });
     limits.min()
 }
@@ -85,6 +93,8 @@ mod tests {
             ("memory.max", "900\n"),
             ("pod/memory.max", "500\n"),
             ("pod/job/memory.max", "max\n"),
+            ("pod/job/memory.high", "max\n"),
+            ("pod/slowed/memory.high", "400\n"),
             ("memory/memory.limit_in_bytes", "300\n"),
         ] {
             let path = root.path().join(file);
@@ -93,6 +103,7 @@ mod tests {
         }
         let limit = |cgroups| container_limit(root.path(), cgroups);
         assert_eq!(limit("0::/pod/job\n"), Some(500));
+        assert_eq!(limit("0::/pod/slowed\n"), Some(400));
         assert_eq!(limit("0::/\n"), Some(900));
         assert_eq!(limit("4:memory:/docker/outside\n3:cpu:/\n"), Some(300));
         assert_eq!(limit("3:cpu:/\n"), None);

@@ -1,6 +1,7 @@
 //! A batch of rows, taken apart into columns so that each step of spelling is one short loop.
 
-use super::subtrees::Subtrees;
+use ngram_core::raw::{Children, LevelView, Node};
+
 use crate::counting::rows::RowLayout;
 
 /// The rows that go down the levels together.
@@ -64,14 +65,23 @@ impl<const W: usize> Chains<W> {
 
     /// Follows the keys down from each chain's last word, which turns the first of them into a word.
     #[inline(always)]
-    pub(super) fn spell_next_word<S: Subtrees>(&mut self, subtrees: S) {
+    pub(super) fn spell_next_word(&mut self, levels: &[impl LevelView]) {
         let (words, keys) = self.columns[..self.chain_length].split_at_mut(self.spelled_words);
-        let children = &mut [S::Children::default(); BATCH_CHAINS][..self.rows];
-        for (children, &word) in children.iter_mut().zip(&words[self.spelled_words - 1]) {
-            *children = subtrees.children_of_word(word);
+        // A key is a position from the first sibling, so the number of siblings need not be read.
+        let siblings_from = |first| Children { first, len: u32::MAX };
+        let first_children = &mut [Node(0); BATCH_CHAINS][..self.rows];
+        for (first, &word) in first_children.iter_mut().zip(&words[self.spelled_words - 1]) {
+            *first = levels[0].children(Node(word.into())).first;
         }
-        for (depth, keys) in (1..).zip(keys) {
-            subtrees.descend(depth, children, keys);
+        for (level, keys) in levels[1..].iter().zip(keys) {
+            for (&first, &key) in first_children.iter().zip(&*keys) {
+                level.prefetch(siblings_from(first).at(key));
+            }
+            for (first, key) in first_children.iter_mut().zip(keys) {
+                let node = siblings_from(*first).at(*key);
+                *key = level.key(siblings_from(*first), node);
+                *first = level.children(node).first;
+            }
         }
         self.spelled_words += 1;
     }

@@ -12,8 +12,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::hint::select_unpredictable;
 
 use crate::counting::Counting;
-use crate::counting::rows::{MAX_LIMBS, RowLayout, masked};
-use crate::vocabulary::END_MARKER;
+use crate::counting::rows::{END_MARKER, MAX_LIMBS, RowLayout, masked};
 
 /// One thread's sums over the windows of one model.
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Models as inputs. In: a model's longest n-grams, sorted. Out: the rows that its text gave.
 //!
-//! Each token of the text ended one n-gram of the model's order, or a shorter one that opens with
+//! Each token of the text ended one n-gram of the new model's order, or a shorter one that opens with
 //! the start marker. So these n-grams, weighted by their counts, are the text's windows. But a model
 //! stores keys, not words, and a [`traversal`] gives only an n-gram's first word and then its keys:
 //!
@@ -22,23 +22,22 @@ mod subtrees;
 mod traversal;
 
 use ngram_core::raw::parallel::ordered;
-use ngram_core::raw::{Buffer, Cursor, Node};
-use ngram_core::text::MAX_TOKEN_BYTES;
+use ngram_core::raw::{Buffer, Cursor, KeyRow, Node};
+use ngram_core::text::{MAX_TOKEN_BYTES, UNKNOWN_WORD};
 use ngram_core::{Model, Observer, WordId};
 
 use self::consistency::RowChecksums;
-use self::residency::BoundedModel;
+pub(crate) use self::residency::{BoundedModel, max_mapped_bytes};
 use self::spelling::Speller;
-pub(crate) use self::subtrees::DecodedNode;
-use self::subtrees::DecodedSubtrees;
+use self::subtrees::decode_first_levels;
 use crate::counting::Counting;
 use crate::counting::packing::Packing;
 use crate::counting::partition::Partition;
 use crate::counting::shuffle::{Mail, Outbox};
 use crate::error::Result;
-use crate::memory::MemoryBudget;
+use crate::fingerprints::FingerprintCollector;
 use crate::report::Diagnostics;
-use crate::store::StreamReader;
+use crate::store::{StreamReader, StreamWriter};
 use crate::vocabulary::WordCounter;
 
 /// A model among the inputs, whose words have been counted.
@@ -51,42 +50,61 @@ pub(crate) struct MergedModel<'a> {
 }
 
 impl<'a> MergedModel<'a> {
-    /// Verifies `model`, and adds its words to `counter`.
+    /// Verifies `model`, and adds its words to `counter` and its units to `fingerprints`.
     pub(crate) fn count_words(
         model: Model,
         counter: &mut WordCounter<'a>,
-        budget: MemoryBudget,
+        fingerprints: &mut FingerprintCollector<'_>,
         observer: &dyn Observer,
     ) -> Result<MergedModel<'a>> {
-        observer.check()?;
-        let max_mapped_bytes = residency::max_mapped_bytes(budget);
+        let max_mapped_bytes = max_mapped_bytes(counter.budget());
         let bounded = BoundedModel::new(&model, max_mapped_bytes, observer);
-        model.verify_in_steps(|| bounded.release_if_over_bound())?;
+        bounded.verify()?;
 
         let vocabulary = model.vocabulary();
+        let has_unknown = model.has_unknown();
         let mut unigrams = Cursor::new(&model.levels()[0], Node(0));
         let end_markers = unigrams.next(true).count;
         let mut uncounted_tokens = model.tokens();
-        let words = (1..=vocabulary.words()).map(|id| {
-            let word = vocabulary.word(WordId(id));
-            if word.is_empty() || word.len() > MAX_TOKEN_BYTES {
+        // The model is complete, so its unknown word was a token of its text.
+        let words = (1..=vocabulary.words()).map(|id| vocabulary.word(WordId(id)));
+        let words = words.chain(has_unknown.then_some(UNKNOWN_WORD)).map(|word| {
+            let count = unigrams.next(true).count;
+            if word.is_empty() || word.len() > MAX_TOKEN_BYTES || count == 0 {
                 return Err(model.damaged("vocabulary").into());
             }
-            let count = unigrams.next(true).count;
             uncounted_tokens =
                 uncounted_tokens.checked_sub(count).ok_or_else(|| bounded.damaged())?;
             bounded.note_nodes_read(1)?;
             Ok((word, count))
         });
-        let provisional_ids = counter.add_counted(model.units(), words)?;
+        let mut provisional_ids = StreamWriter::new(counter.store());
+        counter.add_units(model.units());
+        counter.add_counted(words, &mut provisional_ids)?;
         let start_markers = unigrams.next(true).count;
-        let has_unknown = model.unigram(vocabulary.unknown()).is_some();
-        if uncounted_tokens > 0 || [end_markers, start_markers] != [model.units(); 2] || has_unknown
+        if uncounted_tokens > 0
+            || [end_markers, start_markers] != [model.units(); 2]
+            || has_unknown && !model.settings().text.has_markers()
         {
             return Err(bounded.damaged());
         }
+
+        match model.unit_fingerprints() {
+            Some(stored) => stored.iter().try_for_each(|fingerprint| {
+                bounded.note_nodes_read(1)?;
+                fingerprints.push(fingerprint)
+            })?,
+            None => fingerprints.mark_incomplete(),
+        }
+        model.check()?;
         model.release_pages();
-        Ok(MergedModel { model, max_mapped_bytes, provisional_ids })
+        Ok(MergedModel { model, max_mapped_bytes, provisional_ids: provisional_ids.finish()? })
+    }
+
+    /// The most memory that [`MergedModel::send_rows`] can use for decoded levels.
+    pub(crate) fn decoded_bytes(&self) -> u64 {
+        let rows: u64 = self.model.levels().iter().map(|level| level.len() + 1).sum();
+        rows.saturating_mul(size_of::<KeyRow>() as u64)
     }
 
     /// Sends the model's rows, on a thread for each of `outboxes`. Levels are decoded into `memory`.
@@ -95,7 +113,7 @@ impl<'a> MergedModel<'a> {
         counting: &Counting<'a>,
         final_ids: &[u32],
         outboxes: &mut [Outbox<'a>],
-        mut memory: &mut [DecodedNode],
+        mut memory: &mut [KeyRow],
         diagnostics: &mut Diagnostics,
     ) -> Result<()> {
         let MergedModel { model, max_mapped_bytes, provisional_ids } = self;
@@ -105,13 +123,11 @@ impl<'a> MergedModel<'a> {
         let final_ids = final_ids_of_own(provisional_ids, final_ids, &partition)?;
         let bounded = || BoundedModel::new(&model, max_mapped_bytes, counting.observer);
 
-        let mut decoders: Vec<_> = (0..threads).map(|_| bounded()).collect();
         let first_levels =
-            DecodedSubtrees::of_all_words(&mut memory, &mut decoders, order, &partition)?;
-        let nodes_per_thread = memory.len() / threads;
-        let mut range_subtrees: Vec<_> = (0..threads)
-            .map(|_| memory.split_off_mut(..nodes_per_thread).expect("it is an equal share"))
-            .map(DecodedSubtrees::new)
+            decode_first_levels(&bounded(), order, partition.start_marker(), &mut memory, threads)?;
+        let rows_per_thread = memory.len() / threads;
+        let mut thread_memory: Vec<_> = (0..threads)
+            .map(|_| memory.split_off_mut(..rows_per_thread).expect("it is an equal share"))
             .collect();
         let mut checksums = vec![RowChecksums::new(counting); threads];
         let row_bytes = counting.layout.bytes(order);
@@ -120,38 +136,37 @@ impl<'a> MergedModel<'a> {
         // The first round starts the rows. Each later one is a spelling pass, which takes a key off
         // them, until `first_levels` is deep enough for the keys that are left.
         let mut mail = None;
-        for max_keys in (first_levels.depth().max(1)..order.max(2)).rev() {
-            let parts = outboxes.iter_mut().zip(&mut checksums).zip(&mut range_subtrees);
-            let spellers = parts.map(|((spelled, checksums), range_subtrees)| Speller {
+        for max_keys in (first_levels.len().max(1)..order.max(2)).rev() {
+            let parts = outboxes.iter_mut().zip(&mut checksums);
+            let spellers = parts.map(|(spelled, checksums)| Speller {
                 counting,
                 model: bounded(),
                 partition: &partition,
                 final_ids: &final_ids,
                 first_levels: &first_levels,
-                range_subtrees,
                 spelled,
                 unspelled: Outbox::new(counting.store, packings.clone()),
                 checksums,
                 unstarted_weight: model.tokens() + 2 * model.units(),
                 undecoded_ranges: 0,
             });
-            let mut spellers: Vec<_> = spellers.collect();
+            let mut spellers: Vec<_> = spellers.zip(&mut thread_memory).collect();
             ordered(
                 partition.jobs.iter().cloned(),
                 &mut spellers,
                 usize::MAX,
-                |speller, mut ranges| {
+                |(speller, memory), mut ranges| {
                     ranges.try_for_each(|range| match &mail {
                         None => speller.start_rows(range),
-                        Some(mail) => speller.spell_next_word(range, mail, max_keys),
+                        Some(mail) => speller.spell_next_word(range, mail, max_keys, memory),
                     })
                 },
                 |()| Ok(()),
             )?;
             diagnostics.spelling_passes += u64::from(mail.is_some());
             diagnostics.undecoded_ranges +=
-                spellers.iter().map(|speller| speller.undecoded_ranges).sum::<u64>();
-            mail = Some(Mail::collect(spellers.into_iter().map(|speller| speller.unspelled))?);
+                spellers.iter().map(|(speller, _)| speller.undecoded_ranges).sum::<u64>();
+            mail = Some(Mail::collect(spellers.into_iter().map(|(speller, _)| speller.unspelled))?);
         }
 
         let words = final_ids[..partition.start_marker() as usize].iter().copied();
@@ -160,6 +175,8 @@ impl<'a> MergedModel<'a> {
         if !RowChecksums::are_consistent(&checksums, counts) {
             return Err(bounded().damaged());
         }
+        model.check()?;
+        model.release_pages();
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Reading a mapped model without letting much of it stay resident.
 
-use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ngram_core::{Model, Observer};
 
@@ -22,28 +23,35 @@ pub(crate) struct BoundedModel<'m> {
     pub(crate) model: &'m Model,
     max_mapped_bytes: u64,
     observer: &'m dyn Observer,
-    nodes_since_check: Cell<usize>,
+    /// Only one thread counts. It is atomic so that several can use the model as an observer.
+    nodes_since_check: AtomicUsize,
 }
 
 impl<'m> BoundedModel<'m> {
     pub(crate) fn new(model: &'m Model, max_mapped_bytes: u64, observer: &'m dyn Observer) -> Self {
-        BoundedModel { model, max_mapped_bytes, observer, nodes_since_check: Cell::new(0) }
+        BoundedModel { model, max_mapped_bytes, observer, nodes_since_check: AtomicUsize::new(0) }
+    }
+
+    /// Compares the whole model with its checksums.
+    pub(crate) fn verify(&self) -> Result<()> {
+        Ok(self.model.verify_with(self)?)
     }
 
     /// To be called after reading `nodes` nodes. Now and then it releases pages, and lets the
     /// observer cancel.
     #[inline]
     pub(crate) fn note_nodes_read(&self, nodes: usize) -> Result<()> {
-        self.nodes_since_check.update(|earlier| earlier + nodes);
-        if self.nodes_since_check.get() >= NODES_PER_CHECK {
-            self.nodes_since_check.set(0);
+        let nodes = self.nodes_since_check.load(Relaxed) + nodes;
+        self.nodes_since_check.store(nodes, Relaxed);
+        if nodes >= NODES_PER_CHECK {
+            self.nodes_since_check.store(0, Relaxed);
             self.release_if_over_bound();
             self.observer.check()?;
         }
         Ok(())
     }
 
-    pub(crate) fn release_if_over_bound(&self) {
+    fn release_if_over_bound(&self) {
         if self.model.bytes() > self.max_mapped_bytes / 2
             && mapped_bytes().is_none_or(|bytes| bytes > self.max_mapped_bytes)
         {
@@ -55,5 +63,16 @@ impl<'m> BoundedModel<'m> {
     #[cold]
     pub(crate) fn damaged(&self) -> Error {
         self.model.damaged("n-grams").into()
+    }
+}
+
+/// For the calls of ngram-core that read much of the model.
+impl Observer for BoundedModel<'_> {
+    fn advance(&self, _amount: u64) {
+        self.release_if_over_bound();
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.observer.is_cancelled()
     }
 }

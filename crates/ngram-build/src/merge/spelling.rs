@@ -10,20 +10,19 @@
 //! to that word. Once the decoded first levels are deep enough for its keys, it is spelled to its
 //! end, and sent to be counted.
 
-use ngram_core::raw::Stored;
 use ngram_core::raw::cpu::{accelerated, prefetch};
+use ngram_core::raw::{KeyRow, StoredNode};
 
 use super::chains::{BATCH_CHAINS, Chains};
 use super::consistency::RowChecksums;
 use super::residency::BoundedModel;
-use super::subtrees::DecodedSubtrees;
+use super::subtrees::{Decoded, decode_subtrees};
 use super::traversal::{Visitor, traverse};
 use crate::counting::Counting;
 use crate::counting::partition::Partition;
-use crate::counting::rows::{ENDS_UNIT, masked, with_limbs};
+use crate::counting::rows::{END_MARKER, ENDS_UNIT, masked, with_limbs};
 use crate::counting::shuffle::{Address, Mail, Outbox};
 use crate::error::Result;
-use crate::vocabulary::END_MARKER;
 
 /// A lookup in the model itself makes as much of it resident as reading this many nodes in order.
 const NODES_PER_LOOKUP: usize = 16;
@@ -36,9 +35,7 @@ pub(super) struct Speller<'s, 'm, 'a> {
     pub(super) partition: &'s Partition,
     /// The final id of each of the model's own.
     pub(super) final_ids: &'s [u32],
-    pub(super) first_levels: &'s DecodedSubtrees<'m>,
-    /// Room for the deeper levels under the words of one range.
-    pub(super) range_subtrees: &'s mut DecodedSubtrees<'m>,
+    pub(super) first_levels: &'s [Decoded<'m>],
     /// For rows that hold only final ids.
     pub(super) spelled: &'s mut Outbox<'a>,
     /// For rows that need another spelling pass.
@@ -46,7 +43,7 @@ pub(super) struct Speller<'s, 'm, 'a> {
     pub(super) checksums: &'s mut RowChecksums,
     /// The weight that the model's totals still allow. It keeps damaged counts from filling the disk.
     pub(super) unstarted_weight: u64,
-    /// The ranges that did not fit in `range_subtrees`.
+    /// The ranges whose subtrees did not fit in memory.
     pub(super) undecoded_ranges: u64,
 }
 
@@ -57,13 +54,15 @@ impl<'a> Speller<'_, '_, 'a> {
     }
 
     /// Takes the rows that were sent to `range`, which have at most `max_keys`, a word further.
+    /// The subtrees of its words are decoded into `memory`.
     pub(super) fn spell_next_word(
         &mut self,
         range: usize,
         mail: &Mail<'a>,
         max_keys: usize,
+        memory: &mut [KeyRow],
     ) -> Result<()> {
-        with_limbs!(self.limbs(), spell_next_word(self, range, mail, max_keys))
+        with_limbs!(self.limbs(), spell_next_word(self, range, mail, max_keys, memory))
     }
 
     fn limbs(&self) -> usize {
@@ -73,7 +72,7 @@ impl<'a> Speller<'_, '_, 'a> {
     /// Sends the rows of `chains` to their latest word, or to be counted if all can be spelled now.
     #[inline(always)]
     fn send<const W: usize>(&mut self, chains: &mut Chains<W>) -> Result<()> {
-        while (1..self.first_levels.depth()).contains(&chains.keys()) {
+        while (1..self.first_levels.len()).contains(&chains.keys()) {
             chains.spell_next_word(self.first_levels);
         }
         let layout = self.counting.layout;
@@ -119,11 +118,11 @@ fn spell_next_word<'a, const W: usize>(
     range: usize,
     mail: &Mail<'a>,
     max_keys: usize,
+    mut memory: &mut [KeyRow],
 ) -> Result<()> {
-    let this_thread = std::slice::from_mut(&mut speller.model);
-    let words = &speller.partition.ranges[range..=range];
-    let is_decoded = speller.range_subtrees.try_decode(this_thread, max_keys + 1, words)?;
-    speller.undecoded_ranges += u64::from(!is_decoded);
+    let words = &speller.partition.ranges[range];
+    let subtrees = decode_subtrees(&speller.model, max_keys + 1, words, &mut memory, 1)?;
+    speller.undecoded_ranges += u64::from(subtrees.is_none());
     let levels = speller.model.model.levels();
     let layout = speller.counting.layout;
     let fields_mask = layout.fields_mask::<W>(speller.counting.order());
@@ -144,15 +143,14 @@ fn spell_next_word<'a, const W: usize>(
                         (layout.with_first_field(*word as u32, fields), layout.weight(row))
                     });
                     chains.load(layout, rows, 1 + keys_of(&batch[0]));
-                    if is_decoded {
-                        chains.spell_next_word(&*speller.range_subtrees)
-                    } else {
-                        chains.spell_next_word(levels)
+                    match &subtrees {
+                        Some(subtrees) => chains.spell_next_word(subtrees),
+                        None => chains.spell_next_word(levels),
                     }
                     speller.send(&mut chains)
                 },
             )?;
-            if !is_decoded {
+            if subtrees.is_none() {
                 speller.model.note_nodes_read(NODES_PER_LOOKUP * batch.len())?;
             }
         }
@@ -171,7 +169,7 @@ struct RowStarter<'r, 's, 'm, 'a, const W: usize> {
 impl<const W: usize> Visitor for RowStarter<'_, '_, '_, '_, W> {
     type Inherited = [u64; W];
 
-    fn visit(&mut self, depth: usize, nodes: &mut [(Stored, [u64; W])]) -> Result<()> {
+    fn visit(&mut self, depth: usize, nodes: &mut [(StoredNode, [u64; W])]) -> Result<()> {
         let speller = &mut *self.speller;
         let layout = speller.counting.layout;
         let top_depth = speller.counting.order() - 1;

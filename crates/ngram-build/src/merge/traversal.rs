@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use ngram_core::Model;
-use ngram_core::raw::{Cursor, Node, Stored};
+use ngram_core::raw::{Cursor, Node, StoredNode};
 
 use crate::error::Result;
 
@@ -18,7 +18,7 @@ pub(super) trait Visitor {
 
     /// Takes the next `nodes` of the level at `depth`, each with what its parent handed down, and
     /// replaces that with what it hands down itself. At depth 0 the key is the word.
-    fn visit(&mut self, depth: usize, nodes: &mut [(Stored, Self::Inherited)]) -> Result<()>;
+    fn visit(&mut self, depth: usize, nodes: &mut [(StoredNode, Self::Inherited)]) -> Result<()>;
 }
 
 /// For each of the first `depth` levels, the nodes of the n-grams that open with `words`.
@@ -50,7 +50,7 @@ pub(super) fn traverse<V: Visitor>(
         model,
         cursor: Cursor::new(level, Node(nodes.start)),
         unclaimed_nodes: nodes.end - nodes.start,
-        batch: vec![(Stored::default(), from_root); BATCH_NODES],
+        batch: vec![(StoredNode::default(), from_root); BATCH_NODES],
     });
     let mut readers: Vec<_> = readers.collect();
     let Some((unigrams, deeper)) = readers.split_first_mut() else { return Ok(()) };
@@ -58,7 +58,7 @@ pub(super) fn traverse<V: Visitor>(
         let batch_words = start..words.end.min(start + BATCH_NODES as u32);
         let batch = &mut unigrams.batch[..batch_words.len()];
         for (slot, word) in batch.iter_mut().zip(batch_words) {
-            *slot = (Stored { key: word, ..unigrams.cursor.next(true) }, from_root);
+            *slot = (StoredNode { key: word, ..unigrams.cursor.next(true) }, from_root);
         }
         visit_with_descendants(0, batch, deeper, visitor)?;
     }
@@ -70,12 +70,12 @@ struct LevelReader<'m, Inherited> {
     cursor: Cursor<'m>,
     /// The nodes under the words that no parent has claimed yet. Only damage can claim more.
     unclaimed_nodes: u64,
-    batch: Vec<(Stored, Inherited)>,
+    batch: Vec<(StoredNode, Inherited)>,
 }
 
 fn visit_with_descendants<V: Visitor>(
     depth: usize,
-    nodes: &mut [(Stored, V::Inherited)],
+    nodes: &mut [(StoredNode, V::Inherited)],
     deeper: &mut [LevelReader<'_, V::Inherited>],
     visitor: &mut V,
 ) -> Result<()> {

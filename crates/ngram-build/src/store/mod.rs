@@ -3,34 +3,26 @@
 //! Reading a page frees it, in memory or on disk, so a stage that turns one stream into another
 //! needs little more room than the larger of the two.
 
+mod pool;
 mod spill;
 mod stream;
 
-use std::io;
 use std::path::Path;
-use std::slice::ChunksExactMut;
 use std::sync::Mutex;
 
 use ngram_core::raw::parallel::lock;
 
+pub(crate) use self::pool::PageMemory;
+use self::pool::PagePool;
 use self::spill::SpillFiles;
 pub(crate) use self::stream::{StreamReader, StreamWriter};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The pages of all streams of a build.
 pub(crate) struct PageStore<'a> {
     pool: Mutex<PagePool<'a>>,
     page_bytes: usize,
     spill_files: SpillFiles,
-}
-
-/// The memory for pages. Freed pages are reused first, so that the rest never becomes resident.
-struct PagePool<'a> {
-    untouched: ChunksExactMut<'a, u8>,
-    free: Vec<&'a mut [u8]>,
-    /// The pages that wait in memory for their reader. Those being written or read do not count.
-    cached_pages: usize,
-    max_cached_pages: usize,
 }
 
 /// A page that has been written and not yet read.
@@ -46,15 +38,10 @@ enum Location<'a> {
 
 impl<'a> PageStore<'a> {
     /// A store that cuts its pages from `memory`, and spills to `folder`.
-    pub(crate) fn new(memory: &'a mut [u8], page_bytes: usize, folder: &Path) -> Result<Self> {
-        let pool = PagePool {
-            untouched: memory.chunks_exact_mut(page_bytes),
-            free: Vec::new(),
-            cached_pages: 0,
-            max_cached_pages: 0,
-        };
+    pub(crate) fn new(memory: &'a mut PageMemory, folder: &Path) -> Result<Self> {
+        let page_bytes = memory.page_bytes();
         let spill_files = SpillFiles::new(folder, page_bytes as u64)?;
-        Ok(PageStore { pool: Mutex::new(pool), page_bytes, spill_files })
+        Ok(PageStore { pool: Mutex::new(PagePool::new(memory)), page_bytes, spill_files })
     }
 
     /// Sets how many bytes of written pages may wait in memory. Further ones spill.
@@ -67,14 +54,12 @@ impl<'a> PageStore<'a> {
     }
 
     fn allocate(&self) -> Result<&'a mut [u8]> {
-        let mut pool = lock(&self.pool);
-        let page = pool.free.pop().or_else(|| pool.untouched.next());
-        page.ok_or_else(|| Error::Reserve(io::ErrorKind::OutOfMemory.into()))
+        lock(&self.pool).allocate()
     }
 
     fn free(&self, memory: &'a mut [u8]) {
         if !memory.is_empty() {
-            lock(&self.pool).free.push(memory);
+            lock(&self.pool).free(memory);
         }
     }
 

@@ -105,6 +105,13 @@ pub(crate) struct StreamReader<'a, T> {
 }
 
 impl<T: Pod> StreamReader<'_, T> {
+    /// The items that are left to read.
+    pub(crate) fn len(&self) -> u64 {
+        let later_pages = self.later_pages.as_slice().iter().map(|page| page.used_bytes as u64);
+        ((self.used_bytes - self.read_bytes) as u64 + later_pages.sum::<u64>())
+            / size_of::<T>() as u64
+    }
+
     /// The next items, to the end of their page; none only at the end of the stream.
     #[inline(always)]
     pub(crate) fn read_page(&mut self) -> Result<&[T]> {
@@ -133,6 +140,11 @@ impl<T: Pod> StreamReader<'_, T> {
                 items => visit(items)?,
             }
         }
+    }
+
+    /// Frees what is left.
+    pub(crate) fn discard(self) -> Result<()> {
+        self.for_each_page(|_| Ok(()))
     }
 
     #[cold]

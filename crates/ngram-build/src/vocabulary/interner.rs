@@ -30,7 +30,7 @@ pub(super) struct Interner {
 impl Interner {
     pub(super) fn new(budget: MemoryBudget) -> Result<Interner> {
         Ok(Interner {
-            words: WordList::new(budget.bound())?,
+            words: WordList::new()?,
             slots: Buffer::zeroed(1 << 14)?,
             budget,
             reader_bytes: 0,
@@ -60,6 +60,10 @@ impl Interner {
             self.reader_bytes = self.reader_bytes.max(bytes);
         }
         fits
+    }
+
+    pub(super) fn words(&self) -> &WordList {
+        &self.words
     }
 
     pub(super) fn has_overflowed(&self) -> bool {
@@ -92,7 +96,7 @@ impl Interner {
             self.overflow.get_or_insert_with(DistinctWords::new).add(hash, word.len());
             return Ok(1);
         }
-        self.slots[slot] = hash_bits | self.words.push(word) as u64;
+        self.slots[slot] = hash_bits | self.words.push(word)? as u64;
         if self.words.len() as usize * 4 > self.slots.len() * 3 {
             self.grow()?;
         }

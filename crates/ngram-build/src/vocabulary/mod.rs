@@ -5,8 +5,10 @@
 //! and [`ranking`] then gives the table from provisional to final ids.
 
 mod cache;
+mod counts;
 mod distinct;
 mod interner;
+mod listed;
 mod ranking;
 mod text;
 mod words;
@@ -17,20 +19,20 @@ use ngram_core::raw::Buffer;
 use ngram_core::raw::format::{MAX_TOKENS, MAX_WORDS, hash_word};
 use ngram_core::raw::parallel::lock;
 use ngram_core::text::Token;
-use ngram_core::{Observer, Settings};
+use ngram_core::{Observer, Order, Settings};
 use ngram_input::{Limits, Reader};
 
+use self::counts::WordCounts;
 use self::interner::Interner;
 pub(crate) use self::ranking::{FinalIds, Ranking};
 pub(crate) use self::text::ReadingTotals;
 use self::words::WordList;
+use crate::counting::rows::{END_MARKER, RowLayout};
 use crate::error::{Error, Result};
+use crate::fingerprints::FingerprintCollector;
 use crate::memory::system::release_freed_memory;
 use crate::memory::{CorpusSize, CountingMemory, MemoryBudget};
 use crate::store::{PageStore, StreamReader, StreamWriter};
-
-/// The id of the end marker, provisional and final.
-pub(crate) const END_MARKER: u32 = 0;
 
 /// When an input cannot be read on, the size that the error names has room for this many more
 /// words, of 10 bytes each.
@@ -42,8 +44,9 @@ const BATCH_WORDS: usize = 64;
 pub(crate) struct WordCounter<'a> {
     /// Shared with the reader, which asks it for memory.
     interner: Arc<Mutex<Interner>>,
-    /// By provisional id.
-    counts: Buffer<u64>,
+    counts: WordCounts,
+    /// If the vocabulary is fixed, how many words it has. They have the lowest provisional ids.
+    listed_words: Option<u32>,
     budget: MemoryBudget,
     store: &'a PageStore<'a>,
 }
@@ -53,6 +56,7 @@ pub(crate) struct CountedWords {
     words: WordList,
     /// By provisional id.
     counts: Buffer<u64>,
+    listed_words: Option<u32>,
     /// Without markers.
     pub(crate) tokens: u64,
     pub(crate) units: u64,
@@ -64,7 +68,15 @@ impl<'a> WordCounter<'a> {
     pub(crate) fn new(budget: MemoryBudget, store: &'a PageStore<'a>) -> Result<Self> {
         store.set_cache_bytes(budget.reading_cache_bytes());
         let interner = Arc::new(Mutex::new(Interner::new(budget)?));
-        Ok(WordCounter { interner, counts: Buffer::zeroed(budget.max_words() + 1)?, budget, store })
+        Ok(WordCounter { interner, counts: WordCounts::new()?, listed_words: None, budget, store })
+    }
+
+    pub(crate) fn budget(&self) -> MemoryBudget {
+        self.budget
+    }
+
+    pub(crate) fn store(&self) -> &'a PageStore<'a> {
+        self.store
     }
 
     /// Counts the words of a text, and returns it as provisional ids, with [`END_MARKER`] after each
@@ -73,47 +85,54 @@ impl<'a> WordCounter<'a> {
         &mut self,
         reader: Reader,
         settings: &Settings,
+        fingerprints: &mut FingerprintCollector<'_>,
         observer: &dyn Observer,
     ) -> Result<(StreamReader<'a, u32>, ReadingTotals)> {
         let reader = reader.within(self.reader_limits());
         let mut ids = StreamWriter::new(self.store);
-        let totals = self.tokenize(reader, settings, &mut ids, observer);
+        let totals = self.tokenize(reader, settings, &mut ids, fingerprints, observer);
         let totals = totals.map_err(|error| self.with_sufficient_bound(error))?;
         Ok((ids.finish()?, totals))
     }
 
-    /// Adds a text that was counted elsewhere: its `units`, and its `words`, each with its count.
-    /// Returns their provisional ids.
+    /// Adds the units of a text that was counted elsewhere.
+    pub(crate) fn add_units(&mut self, units: u64) {
+        self.counts.add(END_MARKER, units);
+    }
+
+    /// Adds `words` of such a text, each with its count, and appends their provisional ids to `ids`.
     pub(crate) fn add_counted<'w>(
         &mut self,
-        units: u64,
         mut words: impl Iterator<Item = Result<(&'w str, u64)>>,
-    ) -> Result<StreamReader<'a, u32>> {
-        self.counts[END_MARKER as usize] += units;
+        ids: &mut StreamWriter<'_, u32>,
+    ) -> Result<()> {
         let mut interner = lock(&self.interner);
-        let mut ids = StreamWriter::new(self.store);
         let mut batch = Vec::with_capacity(BATCH_WORDS);
+        let mut batch_ids = Vec::with_capacity(BATCH_WORDS);
         loop {
             for counted in words.by_ref().take(BATCH_WORDS) {
                 let (word, count) = counted?;
                 batch.push((word, hash_word(Token::new(word)), count));
             }
             if batch.is_empty() {
-                return ids.finish();
+                return Ok(());
             }
             interner.prefetch(batch.iter().map(|&(_, hash, _)| hash));
-            for (word, hash, count) in batch.drain(..) {
-                let id = interner.intern(word, hash)?;
-                self.counts[id as usize] += count;
-                ids.push(id)?;
+            for &(word, hash, _) in &batch {
+                batch_ids.push(interner.intern(word, hash)?);
+            }
+            ids.extend(&batch_ids)?;
+            self.counts.add_new_words(interner.words())?;
+            for (id, (_, _, count)) in batch_ids.drain(..).zip(batch.drain(..)) {
+                self.counts.add(id, count);
             }
         }
     }
 
-    /// Checks the words against the limits of the format and of memory. `row_bytes` gives the size
-    /// of a row for a number of distinct words.
-    pub(crate) fn finish(self, row_bytes: impl FnOnce(u64) -> u64) -> Result<CountedWords> {
-        let WordCounter { interner, counts, budget, .. } = self;
+    /// Checks the words against the limits of the format and of memory.
+    pub(crate) fn finish(self, order: Order) -> Result<CountedWords> {
+        let WordCounter { interner, counts, listed_words, budget, .. } = self;
+        let counts = counts.finish();
         let interner = Arc::into_inner(interner).expect("the reader has ended");
         let interner = interner.into_inner().expect("a panic would have ended the build");
         release_freed_memory();
@@ -122,14 +141,20 @@ impl<'a> WordCounter<'a> {
         let units = counts[END_MARKER as usize];
         let tokens: u64 = counts[1..].iter().take(size.distinct_words as usize).sum();
         size.rows = tokens + 2 * units;
-        size.row_bytes = row_bytes(size.distinct_words);
+        size.row_bytes = 8 * RowLayout::new(size.distinct_words).limbs(order.get()) as u64;
         if size.distinct_words > MAX_WORDS.into() || size.rows > MAX_TOKENS {
             return Err(Error::CorpusTooLarge);
         }
         match interner.finish().zip(budget.plan_counting(size)) {
-            Some((words, counting_memory)) => {
-                Ok(CountedWords { words, counts, tokens, units, size, counting_memory })
-            }
+            Some((words, counting_memory)) => Ok(CountedWords {
+                words,
+                counts,
+                listed_words,
+                tokens,
+                units,
+                size,
+                counting_memory,
+            }),
             None => {
                 let words = size.distinct_words;
                 let what = format!("a corpus of {tokens} tokens and about {words} distinct words");

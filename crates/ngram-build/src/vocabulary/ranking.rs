@@ -1,11 +1,15 @@
 //! In: words by provisional id. Out: words by falling count, ties by bytes, which gives their final
 //! ids.
 
+use std::ops::Range;
+
+use ngram_core::Settings;
 use ngram_core::raw::Buffer;
+use ngram_core::text::UNKNOWN_WORD;
 
 use super::words::{OFFSET_BITS, OFFSET_MASK, WordList};
 use super::{CountedWords, END_MARKER};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const PREFIX_BYTES: usize = 6;
 const COUNT_SHIFT: u32 = OFFSET_BITS + 8 * PREFIX_BYTES as u32;
@@ -13,11 +17,15 @@ const COUNT_SHIFT: u32 = OFFSET_BITS + 8 * PREFIX_BYTES as u32;
 /// The words in the order of their final ids.
 pub(crate) struct Ranking {
     words: WordList,
-    /// For each word, from the highest bit: the complement of its count, its first bytes, and the
-    /// offset of its entry. Most comparisons then need no look at the words.
+    /// For each word that may be kept, from the highest bit: the complement of its count, its first
+    /// bytes, and the offset of its entry. Most comparisons then need no look at the words.
     sort_keys: Buffer<u128>,
-    /// The words after this many are counted as the unknown word.
-    kept_words: usize,
+    /// Where in `sort_keys` the words are that keep their counts. All others of the corpus are
+    /// counted as the unknown word.
+    kept: Range<usize>,
+    /// Where the words of a fixed vocabulary are that the corpus lacks.
+    unseen: Range<usize>,
+    tokens: u64,
     units: u64,
 }
 
@@ -31,47 +39,75 @@ pub(crate) struct FinalIds {
 }
 
 impl Ranking {
-    pub(crate) fn new(counted: CountedWords, max_vocab: Option<u32>) -> Result<Ranking> {
-        let CountedWords { words, counts, units, .. } = counted;
-        let mut sort_keys = Buffer::collect(words.offsets().map(|offset| {
+    pub(crate) fn new(counted: CountedWords, settings: &Settings) -> Result<Ranking> {
+        let CountedWords { words, counts, listed_words, tokens, units, .. } = counted;
+        let candidates = listed_words.unwrap_or(words.len()) as usize;
+        let has_markers = settings.text.has_markers();
+        let is_word =
+            |&offset: &usize| !has_markers || words.bytes_at(offset) != UNKNOWN_WORD.as_bytes();
+        let mut sort_keys = Buffer::zeroed(candidates)?;
+        let mut len = 0;
+        for offset in words.offsets().take(candidates).filter(is_word) {
             let mut prefix = [0; 8];
             let prefix_bytes = prefix[8 - PREFIX_BYTES..].iter_mut();
             prefix_bytes.zip(words.bytes_at(offset)).for_each(|(to, from)| *to = *from);
-            u128::from(!counts[words.id_at(offset) as usize]) << COUNT_SHIFT
+            sort_keys[len] = u128::from(!counts[words.id_at(offset) as usize]) << COUNT_SHIFT
                 | u128::from(u64::from_be_bytes(prefix)) << OFFSET_BITS
-                | offset as u128
-        }))?;
-        sort_keys.sort_unstable();
-        for tied in sort_keys.chunk_by_mut(|a, b| a >> OFFSET_BITS == b >> OFFSET_BITS) {
+                | offset as u128;
+            len += 1;
+        }
+        let ranked = &mut sort_keys[..len];
+        ranked.sort_unstable();
+        for tied in ranked.chunk_by_mut(|a, b| a >> OFFSET_BITS == b >> OFFSET_BITS) {
             tied.sort_unstable_by_key(|&key| words.bytes_at(offset_in(key)));
         }
-        let kept_words = words.len().min(max_vocab.unwrap_or(u32::MAX)) as usize;
-        Ok(Ranking { words, sort_keys, kept_words, units })
+        let seen = ranked.partition_point(|&key| count_in(key) > 0);
+        if seen == 0 {
+            return Err(Error::NoKnownWords { has_fixed_vocabulary: listed_words.is_some() });
+        }
+        let kept = 0..seen.min(settings.max_vocab.unwrap_or(u32::MAX) as usize);
+        Ok(Ranking { words, sort_keys, kept, unseen: seen..len, tokens, units })
     }
 
     /// The words kept, by final id from 1.
     pub(crate) fn words(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
-        self.sort_keys[..self.kept_words].iter().map(|&key| self.words.word_at(offset_in(key)))
+        self.words_in(&self.kept)
+    }
+
+    /// The words of a fixed vocabulary that the corpus lacks, by their bytes.
+    pub(crate) fn unseen_words(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.words_in(&self.unseen)
+    }
+
+    fn words_in(&self, ranks: &Range<usize>) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.sort_keys[ranks.clone()].iter().map(|&key| self.words.word_at(offset_in(key)))
     }
 
     pub(crate) fn into_final_ids(self) -> Result<FinalIds> {
-        let Ranking { words, sort_keys, kept_words, units } = self;
-        // The unknown word's id follows that of the last word kept.
-        let final_id = |rank: usize| rank.min(kept_words) + 1;
-        let mut of_provisional = Buffer::zeroed(sort_keys.len() + 1)?;
-        for (rank, &key) in sort_keys.iter().enumerate() {
-            of_provisional[words.id_at(offset_in(key)) as usize] = final_id(rank) as u32;
+        let Ranking { words, sort_keys, kept, tokens, units, .. } = self;
+        let kept_keys = &sort_keys[kept];
+        let unknown = kept_keys.len() + 1;
+        let mut of_provisional = Buffer::zeroed(words.len() as usize + 1)?;
+        of_provisional[1..].fill(unknown as u32);
+        for (id, &key) in (1..).zip(kept_keys) {
+            of_provisional[words.id_at(offset_in(key)) as usize] = id;
         }
         drop(words);
-        let start_marker = final_id(sort_keys.len() - 1) + 1;
+
+        let kept_counts = kept_keys.iter().map(|&key| count_in(key));
+        let unknown_tokens = tokens - kept_counts.clone().sum::<u64>();
+        let start_marker = unknown + usize::from(unknown_tokens > 0);
         let mut counts = Buffer::zeroed(start_marker + 1)?;
-        for (rank, &key) in sort_keys.iter().enumerate() {
-            counts[final_id(rank)] += (!key >> COUNT_SHIFT) as u64;
-        }
         counts[END_MARKER as usize] = units;
+        counts[1..].iter_mut().zip(kept_counts).for_each(|(slot, count)| *slot = count);
+        counts[unknown] = unknown_tokens;
         counts[start_marker] = units;
         Ok(FinalIds { of_provisional, counts })
     }
+}
+
+fn count_in(sort_key: u128) -> u64 {
+    (!sort_key >> COUNT_SHIFT) as u64
 }
 
 fn offset_in(sort_key: u128) -> usize {

@@ -1,8 +1,9 @@
-//! In: text, in any number of files. Out: provisional ids in the order of the text, and each word's
-//! count.
+//! In: text, in any number of files. Out: provisional ids in the order of the text, each word's
+//! count, and each unit's fingerprint.
 
 use std::sync::Mutex;
 
+use ngram_core::raw::UnitHasher;
 use ngram_core::raw::format::hash_word;
 use ngram_core::raw::parallel::{lock, ordered};
 use ngram_core::text::{Token, TokenSink, Tokenizer};
@@ -13,6 +14,7 @@ use super::cache::{CacheKey, ShortWordCache};
 use super::interner::Interner;
 use super::{END_MARKER, WordCounter};
 use crate::error::{Error, Result};
+use crate::fingerprints::FingerprintCollector;
 use crate::store::StreamWriter;
 
 /// The cache misses that are looked up together, under one lock.
@@ -44,16 +46,18 @@ impl WordCounter<'_> {
         reader: Reader,
         settings: &Settings,
         ids: &mut StreamWriter<'_, u32>,
+        fingerprints: &mut FingerprintCollector<'_>,
         observer: &dyn Observer,
     ) -> Result<ReadingTotals> {
         let interner = &*self.interner;
-        let counts = &mut *self.counts;
+        let counts = &mut self.counts;
         let threads = self.budget.reading_threads();
         // A sink is large, so a thread makes its own only if it gets a chunk.
         let mut workers: Vec<(Tokenizer, Option<IdSink<'_>>)> =
             (0..threads).map(|_| (Tokenizer::new(&settings.text), None)).collect();
         let mut totals = ReadingTotals::default();
-        let mut unit_is_open = false;
+        let mut open_unit = UnitHasher::default();
+        let mut ended_units = Vec::new();
         ordered(
             reader,
             &mut workers,
@@ -66,13 +70,21 @@ impl WordCounter<'_> {
             },
             |chunk: TokenizedChunk| {
                 totals.absorb(&chunk.totals);
+                let interner = lock(interner);
+                counts.add_new_words(interner.words())?;
+                let has_overflowed = interner.has_overflowed();
+                drop(interner);
                 // Only here, in order, is it known whether a chunk's first unit end closes a unit.
-                let ends_nothing = !unit_is_open && chunk.ids.first() == Some(&END_MARKER);
+                let ends_nothing = open_unit.is_empty() && chunk.ids.first() == Some(&END_MARKER);
                 let chunk_ids = &chunk.ids[usize::from(ends_nothing)..];
-                unit_is_open = chunk_ids.last().map_or(unit_is_open, |&last| last != END_MARKER);
-                chunk_ids.iter().for_each(|&id| counts[id as usize] += 1);
+                ended_units.clear();
+                open_unit = counts.count_text(chunk_ids, open_unit, &mut ended_units);
                 // The rest is then read only to name a bound that would do, and must not fill the disk.
-                if lock(interner).has_overflowed() { Ok(()) } else { ids.extend(chunk_ids) }
+                if has_overflowed {
+                    return Ok(());
+                }
+                fingerprints.extend(&ended_units)?;
+                ids.extend(chunk_ids)
             },
         )?;
         Ok(totals)

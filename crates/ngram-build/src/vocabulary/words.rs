@@ -11,6 +11,7 @@ pub(super) const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
 const ENTRY_HEADER_BYTES: usize = 5;
 /// No entry is at 0, so that 0 can mark an empty slot of a hash table.
 const FIRST_OFFSET: usize = 1;
+const FIRST_CAPACITY: usize = 1 << 20;
 
 /// The words in the order of their provisional ids, which start at 1.
 pub(super) struct WordList {
@@ -19,11 +20,16 @@ pub(super) struct WordList {
     len: u32,
 }
 
+/// How long a [`WordList`] was at some time.
+#[derive(Clone, Copy, Default)]
+pub(super) struct WordListEnd {
+    pub(super) words: u32,
+    entry_bytes: usize,
+}
+
 impl WordList {
-    /// A list that can grow to `max_bytes`. Only what it fills becomes resident.
-    pub(super) fn new(max_bytes: u64) -> Result<WordList> {
-        let entries = Buffer::zeroed(max_bytes.min(OFFSET_MASK) as usize)?;
-        Ok(WordList { entries, end: FIRST_OFFSET, len: 0 })
+    pub(super) fn new() -> Result<WordList> {
+        Ok(WordList { entries: Buffer::zeroed(FIRST_CAPACITY)?, end: FIRST_OFFSET, len: 0 })
     }
 
     pub(super) fn len(&self) -> u32 {
@@ -37,12 +43,24 @@ impl WordList {
 
     /// Where each entry is, by id.
     pub(super) fn offsets(&self) -> impl ExactSizeIterator<Item = usize> {
-        let mut next = FIRST_OFFSET;
-        (0..self.len).map(move |_| {
+        self.offsets_from(WordListEnd::default())
+    }
+
+    /// Where the entries are that were added since the list had `earlier` as its end.
+    pub(super) fn offsets_from(
+        &self,
+        earlier: WordListEnd,
+    ) -> impl ExactSizeIterator<Item = usize> {
+        let mut next = FIRST_OFFSET + earlier.entry_bytes;
+        (earlier.words..self.len).map(move |_| {
             let offset = next;
             next += ENTRY_HEADER_BYTES + self.bytes_at(offset).len();
             offset
         })
+    }
+
+    pub(super) fn end(&self) -> WordListEnd {
+        WordListEnd { words: self.len, entry_bytes: self.end - FIRST_OFFSET }
     }
 
     #[inline]
@@ -65,14 +83,15 @@ impl WordList {
     }
 
     /// Gives `word` the next id, and returns the offset of its entry.
-    pub(super) fn push(&mut self, word: &str) -> usize {
+    pub(super) fn push(&mut self, word: &str) -> Result<usize> {
         let offset = self.end;
         self.len += 1;
         self.end += ENTRY_HEADER_BYTES + word.len();
+        self.entries.grow_to_hold(self.end)?;
         let entry = &mut self.entries[offset..self.end];
         entry[..4].copy_from_slice(&self.len.to_ne_bytes());
         entry[4] = u8::try_from(word.len()).expect("the tokenizer bounds a token's length");
         entry[ENTRY_HEADER_BYTES..].copy_from_slice(word.as_bytes());
-        offset
+        Ok(offset)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ngram_core::raw::{Counts, Node};
+use ngram_core::raw::{CountKind, Node};
 use ngram_core::{Model, WordId};
 use ngram_testkit::corpus;
 
@@ -26,7 +26,7 @@ fn totals(model: &Model) -> (u64, u64, u32) {
 
 fn top(model: &Model, words: u32) -> String {
     let entry = |id: u32| {
-        let count = model.levels()[0].entry(Node(id.into())).count(Counts::Raw);
+        let count = model.levels()[0].entry(Node(id.into())).count(CountKind::Raw);
         format!("{} {count}", model.vocabulary().word(WordId(id)))
     };
     (1..=words).map(entry).collect::<Vec<_>>().join(" ")

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use ngram_build::{BuildOptions, Report};
-use ngram_core::raw::{Context, Counts, Node, Suffixes};
+use ngram_core::raw::{Context, CountKind, Node, Suffixes};
 use ngram_core::{Model, WordId};
 use ngram_testkit::{Reference, Symbol, random_corpus, spaced};
 
@@ -29,7 +29,7 @@ fn walk(
         assert!(previous.replace(word) < Some(word), "the children of {ids:?} are out of order");
         let entry = model.levels()[length].entry(node);
         ids.push(word);
-        all.insert(ids.clone(), (entry.count(Counts::Raw), entry.count(Counts::Adjusted)));
+        all.insert(ids.clone(), (entry.count(CountKind::Raw), entry.count(CountKind::Adjusted)));
         if ids.len() < model.order().get() {
             let mut next = Suffixes::start(model, model.order());
             if Some(node) != start {
@@ -133,7 +133,7 @@ fn light_rows_of_a_large_vocabulary() {
         assert_eq!(count(&model, true, "a b c"), times * 70_001);
         assert_eq!(count(&model, false, "w269995 w269996 w269997 w269998"), times);
         let c = Node(model.vocabulary().id("c").0.into());
-        assert_eq!(model.levels()[0].entry(c).count(Counts::Adjusted), 1);
+        assert_eq!(model.levels()[0].entry(c).count(CountKind::Adjusted), 1);
     }
 }
 

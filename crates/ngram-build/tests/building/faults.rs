@@ -101,7 +101,7 @@ fn a_full_disk_for_temporary_files() {
     let spill_path = spill.path("").display().to_string();
     // While reading, while counting, and while a long document waits for its phrase.
     for (options, room) in [("", 1 << 12), ("", 1 << 18), ("--containing absent", 1 << 12)] {
-        let arguments = format!("{BUILD} --memory 40M --temp-dir {spill_path} {options}");
+        let arguments = format!("{BUILD} --memory 28M --temp-dir {spill_path} {options}");
         expect(on_full_disk(&folder, &arguments, room), 1, &[&spill_path, "--temp-dir"]);
         assert_untouched(&folder);
         assert!(spill.names().is_empty());
@@ -253,10 +253,22 @@ fn a_link_and_the_permissions_outlast_a_rebuild() {
 }
 
 #[test]
-fn the_default_bound_respects_a_limit_on_addresses() {
+fn limits_on_addresses_and_on_data() {
     let folder = scene();
-    let command = folder.command(&format!("{BUILD} --threads 2"));
-    expect(with_limit(command, libc::RLIMIT_AS.into(), 1 << 30).output().unwrap(), 0, &["built"]);
+    folder.succeeds("in.txt --tokens space -o whole.ngm");
+    for resource in [libc::RLIMIT_AS, libc::RLIMIT_DATA] {
+        for (limit, options) in [
+            (256 << 20, "in.txt"),
+            (5 << 30, "in.txt --memory 2400M"),
+            (256 << 20, "in.txt --memory 8G"),
+            (256 << 20, "whole.ngm --memory 200M"),
+        ] {
+            let command =
+                folder.command(&format!("{options} --tokens space --threads 2 -o out.ngm"));
+            expect(with_limit(command, resource.into(), limit).output().unwrap(), 0, &["built"]);
+            folder.assert_same("whole.ngm", "out.ngm", (resource, options));
+        }
+    }
 }
 
 /// Asks to stop once it has been asked so many times.

@@ -36,6 +36,14 @@ fn too_little_for_any_build() {
 }
 
 #[test]
+fn the_least_sizes_in_the_manual() {
+    let folder = Folder::new();
+    folder.write("in.txt", zipf_corpus(1, 100_000, 3000, 20));
+    builds_within(&folder, "in.txt", 24);
+    builds_within(&folder, "out.ngm in.txt", 32);
+}
+
+#[test]
 fn too_little_for_the_vocabulary() {
     let folder = Folder::new();
     folder.write("in.txt", distinct_words(1_500_000));

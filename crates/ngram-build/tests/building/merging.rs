@@ -53,7 +53,7 @@ fn splits_of_several_ranges_that_spill() {
 
 /// This bound leaves only a few MiB for the levels that a merge decodes, at 8 bytes an n-gram.
 fn cramped(order: usize) -> BuildOptions {
-    spaced(order).with_memory(40 * MIB).with_threads(1)
+    spaced(order).with_memory(36 * MIB).with_threads(1)
 }
 
 #[test]
@@ -118,16 +118,18 @@ fn what_cannot_merge_exactly_names_the_cause() {
         ("--tokens words", "tokenizer (--tokens) is words"),
         ("--lowercase", "case folding (--lowercase) is on"),
         ("--unit line", "unit (--unit) is line"),
+        ("--line-ends space", "line ends (--line-ends) is space"),
         ("--prune 0,1", "built with --prune"),
         ("--max-vocab 2", "built with --max-vocab"),
     ] {
         folder.succeeds(&format!("in.txt {option} -o other.ngm"));
         folder.fails("plain.ngm other.ngm -o out.ngm", 1, &["other.ngm cannot be merged", cause]);
-        if !cause.starts_with("built") {
+        if !cause.starts_with("built") && !cause.starts_with("order") {
             let name = option.split(' ').next().unwrap();
             folder.fails(&format!("plain.ngm {option} -o out.ngm"), 1, &["plain.ngm", name]);
         }
     }
+    folder.fails("plain.ngm --order 6 -o out.ngm", 1, &["plain.ngm", "order (--order) is 5"]);
     for filter in ["--containing two", "--remove two", "--where label=1"] {
         folder.fails(&format!("plain.ngm {filter} -o out.ngm"), 2, &["no input is text"]);
     }
@@ -150,6 +152,23 @@ fn a_damaged_model_is_refused() {
         }
     }
     assert_eq!(folder.names(), ["bad.ngm", "good.ngm", "in.txt"]);
+}
+
+#[test]
+fn a_shard_that_came_out_empty_is_refused() {
+    let folder = Folder::new();
+    folder.write("in.txt", "One two.");
+    folder.write("nothing-today.txt", "");
+    for (good, bad) in [("a.ngm", "b.ngm"), ("a.ngm", "B.NGM"), ("a.model", "b.model")] {
+        folder.succeeds(&format!("in.txt -o {good}"));
+        folder.write(bad, "");
+        folder.fails(&format!("{good} {bad} -o out.ngm"), 1, &[bad, "is empty"]);
+    }
+    folder.fails("in.txt b.ngm -o out.ngm", 1, &["b.ngm", "is empty"]);
+    folder.write("b.ngm", "No space left on device\n");
+    folder.fails("a.ngm b.ngm -o out.ngm", 1, &["b.ngm", "not a model"]);
+    folder.succeeds("a.ngm nothing-today.txt -o out.ngm");
+    folder.assert_same("a.ngm", "out.ngm", ());
 }
 
 #[test]

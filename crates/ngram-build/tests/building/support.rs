@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use ngram_build::{BuildOptions, Error, Report, Source, build};
-use ngram_core::raw::Counts;
+use ngram_core::raw::CountKind;
 use ngram_core::{Model, State};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -61,7 +61,7 @@ pub fn count(model: &Model, opens_unit: bool, phrase: &str) -> u64 {
     let ends = words.iter().map(|word| state.advance(model, model.vocabulary().id(word)));
     match ends.collect::<Vec<_>>()[words.len() - 1] {
         Some((length, node)) if length == words.len() + usize::from(opens_unit) => {
-            model.levels()[length - 1].entry(node).count(Counts::Raw)
+            model.levels()[length - 1].entry(node).count(CountKind::Raw)
         }
         _ => 0,
     }

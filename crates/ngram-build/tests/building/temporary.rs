@@ -30,7 +30,7 @@ fn the_files_shrink_before_the_model_is_whole() {
     folder.write("in.txt", zipf_corpus(1, 300_000, 20_000, 60));
     let watch =
         DiskWatch { folder: spill.path("").canonicalize().unwrap(), sizes: Mutex::default() };
-    let options = spaced(12).with_memory(32 * MIB).with_threads(1).with_temp_dir(spill.path(""));
+    let options = spaced(12).with_memory(28 * MIB).with_threads(1).with_temp_dir(spill.path(""));
     let sources = vec![Source::Path(folder.path("in.txt"))];
     let report = build(sources, &folder.path("out.ngm"), &options, &watch).unwrap();
     let sizes = watch.sizes.into_inner().unwrap();

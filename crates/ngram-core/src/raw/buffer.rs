@@ -29,12 +29,44 @@ impl<T: Pod> Buffer<T> {
         const { assert!(align_of::<T>() <= 4096) };
         let bytes = len.saturating_mul(size_of::<T>());
         let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(NoMemory)?;
-        // Huge pages spare most page faults and TLB misses; without them all still works.
+        let buffer = Buffer { map, len, item: PhantomData };
+        buffer.ask_for_huge_pages();
+        Ok(buffer)
+    }
+
+    /// Huge pages spare most page faults and TLB misses; without them all still works.
+    fn ask_for_huge_pages(&self) {
         #[cfg(target_os = "linux")]
-        if bytes >= HUGE_PAGE {
-            let _ = map.advise(memmap2::Advice::HugePage);
+        if self.map.len() >= HUGE_PAGE {
+            let _ = self.map.advise(memmap2::Advice::HugePage);
         }
-        Ok(Buffer { map, len, item: PhantomData })
+    }
+
+    /// If it has fewer than `len` items, appends zeros until it has that many, or twice what it had.
+    #[inline]
+    pub fn grow_to_hold(&mut self, len: usize) -> Result<(), NoMemory> {
+        if len > self.len { self.grow(len.max(2 * self.len)) } else { Ok(()) }
+    }
+
+    /// Linux moves the pages, so that none is ever resident twice.
+    #[cfg(target_os = "linux")]
+    #[cold]
+    fn grow(&mut self, len: usize) -> Result<(), NoMemory> {
+        let options = memmap2::RemapOptions::new().may_move(true);
+        // SAFETY: the map has no file whose end it could pass, and `&mut self` rules out borrows.
+        unsafe { self.map.remap(len.saturating_mul(size_of::<T>()), options) }.map_err(NoMemory)?;
+        self.len = len;
+        self.ask_for_huge_pages();
+        Ok(())
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    #[cold]
+    fn grow(&mut self, len: usize) -> Result<(), NoMemory> {
+        let mut grown = Buffer::zeroed(len)?;
+        grown[..self.len].copy_from_slice(self);
+        *self = grown;
+        Ok(())
     }
 
     /// The `items`.

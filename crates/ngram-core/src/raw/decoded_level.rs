@@ -7,7 +7,8 @@ use std::hint::select_unpredictable;
 use crate::Model;
 use crate::raw::cpu::prefetch;
 use crate::raw::{
-    Buffer, Children, CountKind, CountSearch, KeySearch, LANES, LevelView, Node, in_rounds,
+    Buffer, Children, CountKind, CountSearch, DecodedKeys, KeyRow, KeySearch, LANES, LevelView,
+    Node, in_rounds,
 };
 
 /// The keys, children and counts of one level. A method with no comment of its own gives what that of
@@ -17,17 +18,8 @@ use crate::raw::{
 /// in huge pages, since a lone reader waits for each address to be translated.
 pub struct DecodedLevel {
     kind: CountKind,
-    rows: Buffer<Row>,
+    keys: DecodedKeys<Buffer<KeyRow>>,
     sums_before: Buffer<u32>,
-    /// Bounds loops over a damaged file, as in a `Level`.
-    max_children: u32,
-}
-
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-struct Row {
-    key: u32,
-    first_child: u32,
 }
 
 impl DecodedLevel {
@@ -39,26 +31,21 @@ impl DecodedLevel {
     pub fn new(model: &Model, ngram_length: usize, kind: CountKind) -> Option<DecodedLevel> {
         let occurrences = u32::try_from(model.tokens() + 2 * model.units()).ok()?;
         let nodes = model.levels()[ngram_length - 1].len().min(occurrences.into());
-        let mut rows = Buffer::<Row>::resident(nodes as usize + 1).ok()?;
+        let rows = Buffer::resident(nodes as usize + 1).ok()?;
+        let mut keys = DecodedKeys::unfilled(model, ngram_length, Node(0), rows);
         let mut sums_before = Buffer::<u32>::resident(nodes as usize + 1).ok()?;
         let mut decoder = model.decode(ngram_length, Node(0)..Node(nodes), kind);
-        let mut first_child = 0u32;
         let mut sum = 0u32;
         while let Some(decoded) = decoder.next_nodes() {
             let first = decoded.first.0 as usize;
-            let keys_and_children = decoded.keys.iter().zip(decoded.child_counts);
-            for (row, (&key, &children)) in rows[first..].iter_mut().zip(keys_and_children) {
-                *row = Row { key, first_child };
-                first_child = first_child.wrapping_add(children);
-            }
+            keys.put(&decoded);
             for (sum_before, &count) in sums_before[first..].iter_mut().zip(decoded.counts) {
                 *sum_before = sum;
                 sum = sum.wrapping_add(count as u32);
             }
         }
-        rows[nodes as usize].first_child = first_child;
         sums_before[nodes as usize] = sum;
-        Some(DecodedLevel { kind, rows, sums_before, max_children: model.root().children.len })
+        Some(DecodedLevel { kind, keys, sums_before })
     }
 
     /// Which counts it holds.
@@ -124,34 +111,29 @@ impl DecodedLevel {
         binary_search_all(
             searches,
             |search| &mut search.among,
-            |search, node| clamped(&self.rows, node).key <= search.key,
+            |search, node| self.key(search.among, node) <= search.key,
             |node| self.prefetch(node),
         );
         for search in searches {
-            search.among.len = (clamped(&self.rows, search.among.first).key == search.key).into();
+            search.among.len = (self.key(search.among, search.among.first) == search.key).into();
         }
     }
 }
 
 impl LevelView for DecodedLevel {
     #[inline(always)]
-    fn key(&self, _siblings: Children, node: Node) -> u32 {
-        clamped(&self.rows, node).key
+    fn key(&self, siblings: Children, node: Node) -> u32 {
+        self.keys.key(siblings, node)
     }
 
     #[inline(always)]
     fn children(&self, node: Node) -> Children {
-        let first = clamped(&self.rows, node).first_child;
-        let end = clamped(&self.rows, Node(node.0.wrapping_add(1))).first_child;
-        Children {
-            first: Node(first.into()),
-            len: end.saturating_sub(first).min(self.max_children),
-        }
+        self.keys.children(node)
     }
 
     #[inline(always)]
     fn prefetch(&self, node: Node) {
-        prefetch(self.rows.as_ptr().wrapping_add(node.0 as usize));
+        self.keys.prefetch(node);
     }
 }
 

@@ -3,6 +3,7 @@
 mod buffer;
 mod checked_writer;
 pub mod cpu;
+mod decoded_keys;
 mod decoded_level;
 mod earned;
 pub mod hash;
@@ -20,6 +21,7 @@ pub mod format {
 
 pub use self::buffer::{Buffer, HUGE_PAGE, NoMemory};
 pub use self::checked_writer::CheckedWriter;
+pub use self::decoded_keys::{DecodedKeys, KeyRow};
 pub use self::decoded_level::DecodedLevel;
 pub use self::earned::Earned;
 pub use self::lanes::{LANES, Lanes, in_rounds};

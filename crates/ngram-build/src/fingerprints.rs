@@ -1,0 +1,117 @@
+//! The fingerprints of the corpus's units. In: one for each unit, in any order. Out: the distinct
+//! ones, sorted, in the file.
+//!
+//! They come from the tokens as spelled, before any word becomes the unknown word. So those of a
+//! merged model are the union of its parts', whatever vocabulary the merge is limited to.
+
+use ngram_core::Observer;
+
+use crate::error::Result;
+use crate::memory::SORT_BUCKETS;
+use crate::output::Output;
+use crate::store::{PageStore, StreamReader, StreamWriter};
+
+/// With more units than this, too many new ones would share a fingerprint with one of them.
+const MAX_UNITS: u64 = 1 << 31;
+/// The most fingerprints that are sorted in memory. More are first dealt into buckets.
+const MAX_SORTED: u64 = 1 << 18;
+const BUCKET_BITS: u32 = SORT_BUCKETS.ilog2();
+
+/// Takes fingerprints while the inputs are read.
+pub(crate) struct FingerprintCollector<'a> {
+    stream: StreamWriter<'a, u32>,
+    is_complete: bool,
+}
+
+/// The fingerprints of some units, unsorted.
+pub(crate) struct Fingerprints<'a> {
+    pub(crate) stream: StreamReader<'a, u32>,
+    /// Whether every unit has one. If not, the model gets none.
+    pub(crate) is_complete: bool,
+}
+
+impl<'a> FingerprintCollector<'a> {
+    pub(crate) fn new(store: &'a PageStore<'a>) -> Self {
+        FingerprintCollector { stream: StreamWriter::new(store), is_complete: true }
+    }
+
+    pub(crate) fn push(&mut self, fingerprint: u32) -> Result<()> {
+        self.extend(&[fingerprint])
+    }
+
+    #[inline]
+    pub(crate) fn extend(&mut self, fingerprints: &[u32]) -> Result<()> {
+        self.is_complete &= self.stream.len() <= MAX_UNITS;
+        if self.is_complete { self.stream.extend(fingerprints) } else { Ok(()) }
+    }
+
+    /// To be called for an input whose fingerprints are not known.
+    pub(crate) fn mark_incomplete(&mut self) {
+        self.is_complete = false;
+    }
+
+    pub(crate) fn finish(self) -> Result<Fingerprints<'a>> {
+        Ok(Fingerprints { stream: self.stream.finish()?, is_complete: self.is_complete })
+    }
+}
+
+impl<'a> Fingerprints<'a> {
+    /// Gives them up if the corpus, which has `units`, is too large for them.
+    pub(crate) fn of_corpus(self, units: u64) -> Self {
+        Fingerprints { is_complete: self.is_complete && units <= MAX_UNITS, ..self }
+    }
+
+    pub(crate) fn write(
+        self,
+        store: &'a PageStore<'a>,
+        output: &mut Output,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        if !self.is_complete {
+            return self.stream.discard();
+        }
+        let (writer, failed) = output.writer();
+        let mut writer = writer.fingerprints();
+        sort(self.stream, store, &mut |sorted| {
+            observer.check()?;
+            sorted.iter().try_for_each(|&fingerprint| writer.push(fingerprint)).map_err(failed)
+        })?;
+        writer.finish().map_err(failed)
+    }
+}
+
+/// Passes the values of `stream` to `visit` in ascending order, some at a time. Repeats may be lost.
+pub(crate) fn sort<'a>(
+    stream: StreamReader<'a, u32>,
+    store: &'a PageStore<'a>,
+    visit: &mut dyn FnMut(&[u32]) -> Result<()>,
+) -> Result<()> {
+    sort_by_low_bits(stream, u32::BITS, store, visit)
+}
+
+/// [`sort`], for values that differ only in their lowest `bits`.
+fn sort_by_low_bits<'a>(
+    stream: StreamReader<'a, u32>,
+    bits: u32,
+    store: &'a PageStore<'a>,
+    visit: &mut dyn FnMut(&[u32]) -> Result<()>,
+) -> Result<()> {
+    if stream.len() <= MAX_SORTED || bits == 0 {
+        let mut values = Vec::new();
+        stream.for_each_page(|page| {
+            // With no bits to differ in, one value stands for all.
+            values.extend(if bits == 0 { &page[..usize::from(values.is_empty())] } else { page });
+            Ok(())
+        })?;
+        values.sort_unstable();
+        return visit(&values);
+    }
+    let lower_bits = bits.saturating_sub(BUCKET_BITS);
+    let mut buckets: [_; SORT_BUCKETS] = std::array::from_fn(|_| StreamWriter::new(store));
+    stream.for_each_page(|page| {
+        let bucket_of = |value: u32| (value >> lower_bits) as usize % SORT_BUCKETS;
+        page.iter().try_for_each(|&value| buckets[bucket_of(value)].push(value))
+    })?;
+    let buckets = buckets.into_iter().map(StreamWriter::finish).collect::<Result<Vec<_>>>()?;
+    buckets.into_iter().try_for_each(|bucket| sort_by_low_bits(bucket, lower_bits, store, visit))
+}

@@ -1,0 +1,85 @@
+//! The inputs of a build, told apart and checked before any work.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use ngram_core::{Model, Settings};
+use ngram_input::{ReadOptions, Source};
+
+use crate::error::{Error, Result};
+use crate::options::BuildOptions;
+use crate::settings;
+
+pub(crate) struct Inputs {
+    pub(crate) models: Vec<Model>,
+    pub(crate) texts: Vec<Source>,
+    /// Those of the new model.
+    pub(crate) settings: Settings,
+    /// Whether the only input is a model that has lost counts. It can be reduced, but not merged.
+    pub(crate) is_reduction: bool,
+}
+
+impl Inputs {
+    pub(crate) fn open(
+        sources: Vec<Source>,
+        output: &Path,
+        options: &BuildOptions,
+    ) -> Result<Self> {
+        let (models, texts) = open_models(sources)?;
+        let is_reduction =
+            texts.is_empty() && matches!(&models[..], [model] if !model.settings().is_complete());
+        let settings = match is_reduction {
+            true => settings::for_reduction(options, &models[0])?,
+            false => settings::for_counting(options, &models)?,
+        };
+        if texts.is_empty() && has_filters(&options.read) {
+            return Err(Error::FiltersWithoutText);
+        }
+        if ngram_input::reads(&texts, output) {
+            return Err(Error::OutputIsInput(output.into()));
+        }
+        Ok(Inputs { models, texts, settings, is_reduction })
+    }
+}
+
+fn has_filters(options: &ReadOptions) -> bool {
+    !(options.filters.is_empty() && options.containing.is_empty() && options.remove.is_empty())
+}
+
+/// Splits the inputs into models, opened, and texts.
+fn open_models(sources: Vec<Source>) -> Result<(Vec<Model>, Vec<Source>)> {
+    let has_magic: Vec<_> =
+        sources.iter().map(|source| path_of(source).is_some_and(ngram_input::is_model)).collect();
+    let known_models = sources.iter().zip(&has_magic).filter(|(_, has_magic)| **has_magic);
+    let model_extensions: HashSet<_> = known_models
+        .filter_map(|(source, _)| Some(path_of(source)?.extension().map(ToOwned::to_owned)))
+        .collect();
+    // A shard whose build or copy failed has lost its magic bytes, and must not pass for a text.
+    let is_failed_model = |path: &Path| {
+        let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { return false };
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ngm"))
+            || file.len() == 0
+                && model_extensions.contains(&path.extension().map(ToOwned::to_owned))
+    };
+
+    let mut models = Vec::new();
+    let mut texts = Vec::new();
+    for (source, has_magic) in sources.into_iter().zip(has_magic) {
+        match path_of(&source).filter(|path| has_magic || is_failed_model(path)) {
+            Some(path) => {
+                let model = Model::open_for_scan(path)?;
+                model.release_pages();
+                models.push(model);
+            }
+            None => texts.push(source),
+        }
+    }
+    Ok((models, texts))
+}
+
+pub(crate) fn path_of(source: &Source) -> Option<&Path> {
+    match source {
+        Source::Path(path) => Some(path),
+        _ => None,
+    }
+}
