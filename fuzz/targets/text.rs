@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use ngram_text::{
-    Edges, Joiner, MAX_TOKEN_BYTES, TextSettings, Token, TokenSink, Tokenizer, Tokens, Unit, cut,
+    Cutter, Joiner, LineEnds, LineLayout, MAX_TOKEN_BYTES, TextSettings, Token, TokenSink, Tokenizer, Tokens, Unit,
     join,
 };
 
@@ -22,8 +22,13 @@ fuzz_target!(|bytes: &[u8]| {
     let tokens = [Tokens::Prose, Tokens::Words, Tokens::WordPunct, Tokens::Space, Tokens::Chars];
     let units = [Unit::Sentence, Unit::Line, Unit::Document];
     let setting = usize::from(*setting);
-    let (tokens, unit) = (tokens[setting % 5], units[setting % 3]);
-    check(TextSettings { tokens, lowercase: setting % 2 == 1, unit, ..TextSettings::default() }, &text, step);
+    let line_ends = [LineEnds::Auto, LineEnds::Space, LineEnds::Break, LineEnds::Drop];
+    let old = TextSettings::version_1(tokens[setting % 5], setting % 2 == 1, units[setting % 3]);
+    let settings = match line_ends.get(setting / 30 % 5) {
+        Some(&line_ends) => TextSettings { line_ends, version: Default::default(), ..old },
+        None => old,
+    };
+    check(settings, &text, step);
 });
 
 /// Tokens, each followed by a CR, and an LF after each unit. No token holds either.
@@ -53,17 +58,22 @@ impl TokenSink for Record {
 }
 
 fn check(settings: TextSettings, text: &str, step: usize) {
-    let (mut tokenizer, mut whole) = (Tokenizer::new(settings), Record::default());
+    let mut tokenizer = Tokenizer::new(settings);
+    let mut whole = Record::default();
     tokenizer.document(text, &mut whole);
 
-    let (mut pieces, mut done, mut edges) = (Record::default(), 0, Edges::WHOLE);
-    for read in (step..text.len()).step_by(step).map(|read| text.floor_char_boundary(read)) {
-        if let Some(cut) = cut(settings, &text[done..read], edges) {
-            tokenizer.tokenize(&text[done..done + cut.at], cut.piece, &mut pieces);
-            (done, edges) = (done + cut.at, cut.next);
+    let mut cutter = Cutter::new(settings, LineLayout::of(text));
+    let mut pieces = Record::default();
+    let mut rest = text;
+    while !rest.is_empty() {
+        let (part, later) = rest.split_at(rest.ceil_char_boundary(step));
+        cutter.push(part);
+        if let Some(piece) = cutter.cut() {
+            tokenizer.piece(&piece, &mut pieces);
         }
+        rest = later;
     }
-    tokenizer.tokenize(&text[done..], edges, &mut pieces);
+    tokenizer.piece(&cutter.finish(), &mut pieces);
     pieces.end_unit();
     assert_eq!(whole, pieces, "{settings:?}");
 

@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 use std::sync::Arc;
 
-use ngram_text::{Edges, TokenSink, Tokenizer};
+use ngram_text::{Piece, TokenSink, Tokenizer};
 
 use crate::Result;
 use crate::filter::Sieve;
@@ -50,7 +50,7 @@ pub(crate) enum Body {
     /// Whole documents, not yet filtered.
     Documents(Batch),
     /// Part of a document that has passed the filters.
-    Piece { text: String, edges: Edges, is_last: bool },
+    Piece { piece: Piece, is_last: bool },
     /// Whole JSON lines, not yet parsed.
     Json(jsonl::Block),
 }
@@ -80,8 +80,8 @@ impl Chunk {
                 }
             }
             Body::Json(block) => block.for_each(&self.plan.selection, &mut tally, document)?,
-            Body::Piece { text, edges, is_last } => {
-                tokenizer.tokenize(text, *edges, sink);
+            Body::Piece { piece, is_last } => {
+                tokenizer.piece(piece, sink);
                 if *is_last {
                     sink.end_unit();
                     tally.documents += 1;

@@ -6,7 +6,7 @@ use std::mem;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ngram_text::{Edges, TextSettings};
+use ngram_text::{Cutter, LineLayout, Piece, TextSettings};
 
 use crate::chunk::{Batch, Body, CHUNK_BYTES, CHUNK_CAPACITY};
 use crate::decode::{Decoded, TextStream};
@@ -98,10 +98,9 @@ impl Packer {
         let failed = |cause| room.temporary_failed(cause);
         let mut pieces = Pieces::new(search.settings());
         loop {
-            let (piece, edges, is_last) = pieces.next(text)?;
-            read.write_all(piece.as_bytes()).map_err(failed)?;
-            if search.feed(&piece, edges) {
-                read.write_all(pieces.rest.as_bytes()).map_err(failed)?;
+            let (piece, is_last) = pieces.next(text)?;
+            read.write_all(pieces.read.as_bytes()).map_err(failed)?;
+            if search.feed(&piece) {
                 read.rewind()?;
                 return Ok(Some(read));
             }
@@ -116,8 +115,8 @@ impl Packer {
     fn send_pieces(&mut self, text: &mut dyn TextStream) -> Result<()> {
         let mut pieces = Pieces::new(self.plan.text);
         loop {
-            let (text, edges, is_last) = pieces.next(text)?;
-            self.send(Body::Piece { text, edges, is_last })?;
+            let (piece, is_last) = pieces.next(text)?;
+            self.send(Body::Piece { piece, is_last })?;
             if is_last {
                 return Ok(());
             }
@@ -154,29 +153,32 @@ impl Packer {
 /// Cuts a document where the tokenizer gives the same result as for the whole.
 struct Pieces {
     settings: TextSettings,
-    rest: String,
-    edges: Edges,
+    cutter: Option<Cutter>,
+    /// The text that was read for the last piece.
+    read: String,
 }
 
 impl Pieces {
     fn new(settings: TextSettings) -> Self {
-        Self { settings, rest: String::with_capacity(CHUNK_CAPACITY), edges: Edges::WHOLE }
+        Self { settings, cutter: None, read: String::with_capacity(CHUNK_CAPACITY) }
     }
 
-    /// The next piece, its edges, and whether it is the last.
-    fn next(&mut self, text: &mut dyn TextStream) -> Result<(String, Edges, bool)> {
-        let mut wanted = CHUNK_BYTES;
-        while text.fill_to(wanted, &mut self.rest)? {
-            if let Some(cut) = ngram_text::cut(self.settings, &self.rest, self.edges) {
-                let mut piece = mem::replace(&mut self.rest, String::with_capacity(CHUNK_CAPACITY));
-                self.rest.push_str(&piece[cut.at..]);
-                piece.truncate(cut.at);
-                self.edges = cut.next;
-                return Ok((piece, cut.piece, false));
+    /// The next piece, and whether it is the last.
+    fn next(&mut self, text: &mut dyn TextStream) -> Result<(Piece, bool)> {
+        self.read.clear();
+        loop {
+            let start = self.read.len();
+            let goes_on = text.fill_to(start + CHUNK_BYTES, &mut self.read)?;
+            let first = || Cutter::new(self.settings, LineLayout::of(&self.read));
+            let mut cutter = self.cutter.take().unwrap_or_else(first);
+            cutter.push(&self.read[start..]);
+            if !goes_on {
+                return Ok((cutter.finish(), true));
             }
-            wanted = 2 * self.rest.len();
+            if let Some(piece) = self.cutter.insert(cutter).cut() {
+                return Ok((piece, false));
+            }
         }
-        Ok((mem::take(&mut self.rest), self.edges, true))
     }
 }
 

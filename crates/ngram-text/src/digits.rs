@@ -2,28 +2,16 @@
 
 use std::io::Write;
 
-const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
-const EIGHT_DIGITS: u64 = 100_000_000;
 /// The powers of ten that a float holds exactly.
 const POWERS: [f64; 23] = {
-    let (mut powers, mut exponent) = ([1.0; _], 1);
+    let mut powers = [1.0; _];
+    let mut exponent = 1;
     while exponent < powers.len() {
         powers[exponent] = powers[exponent - 1] * 10.0;
         exponent += 1;
     }
     powers
 };
-
-/// The digits of a number below 10^8, a byte each, with the first in the lowest byte.
-#[inline(always)]
-fn eight_digits(value: u64) -> u64 {
-    // Each step halves every lane, dividing by a multiplication and a shift.
-    let fours = (value / 10_000) | ((value % 10_000) << 32);
-    let hundreds = ((fours * 10_486) >> 20) & 0x7F_0000_007F;
-    let twos = hundreds | ((fours - hundreds * 100) << 16);
-    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
-    tens | ((twos - tens * 10) << 8)
-}
 
 /// Appends the first `length` of `bytes`, at most `N`, by a copy of fixed size.
 #[inline(always)]
@@ -34,20 +22,10 @@ pub fn push_prefix<const N: usize>(bytes: &[u8; N], length: usize, out: &mut Vec
     out.truncate(end);
 }
 
-/// Appends the last `length` of [`eight_digits`].
-#[inline(always)]
-fn push_last(digits: u64, length: usize, out: &mut Vec<u8>) {
-    push_prefix(&((digits | ZEROS) >> (8 * (8 - length))).to_le_bytes(), length, out);
-}
-
 /// Appends `count` as `{}` writes it.
 #[inline(always)]
 pub fn push_count(count: u64, out: &mut Vec<u8>) {
-    if count >= EIGHT_DIGITS {
-        return push_slowly(format_args!("{count}"), out);
-    }
-    let digits = eight_digits(count);
-    push_last(digits, 8 - (digits.trailing_zeros() as usize / 8).min(7), out);
+    out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
 }
 
 /// Appends `value` as `{:.PLACES}` writes it. `PLACES` is 1 to 7.
@@ -82,17 +60,21 @@ fn rounded(product: f64) -> Option<u64> {
     (product < 1e12 && (product - nearest as f64).abs() < 0.499).then_some(nearest as u64)
 }
 
+/// Appends `units` with a point before the last `PLACES` digits.
 #[inline(always)]
 fn push_decimal<const PLACES: usize>(units: u64, out: &mut Vec<u8>) {
     let one = POWERS[PLACES] as u64;
-    if units < 10 * one {
-        let text = u128::from((eight_digits(units) | ZEROS) >> (8 * (7 - PLACES)));
-        let with_point = text >> 8 << 16 | u128::from(b'.') << 8 | text & 0xFF;
-        return push_prefix(&with_point.to_le_bytes(), PLACES + 2, out);
+    let whole = units / one;
+    if whole < 10 {
+        out.push(b'0' + whole as u8);
+    } else {
+        push_count(whole, out);
     }
-    push_count(units / one, out);
-    out.push(b'.');
-    push_last(eight_digits(units % one), PLACES, out);
+    // Adding one keeps the fraction's leading zeros. The point then takes the place of that digit.
+    let point = out.len();
+    let mut fraction = itoa::Buffer::new();
+    out.extend_from_slice(&fraction.format(one + units % one).as_bytes()[..=PLACES]);
+    out[point] = b'.';
 }
 
 #[cold]

@@ -9,50 +9,48 @@
 //! assert_eq!(join(settings, &tokens), "Dr. Lee didn't pay $3.50.");
 //! ```
 //!
-//! Text is first divided into units (`units`, `sentence`), then each unit into tokens. `scan` and
-//! `prose` define the tokens, a character at a time; `plain` finds the same tokens in ordinary
-//! ASCII, 64 bytes at a time. Every rule reads a bounded stretch of text, white space aside, which
-//! is what lets [`cut()`] divide any document.
+//! A document passes through these modules:
+//!
+//! 1. `clean` takes out markers and invisible characters.
+//! 2. `units` finds where its sentences or lines start.
+//! 3. `splitter` hands each unit, normalised if need be, to a `scheme`.
+//! 4. The scheme sends the unit's tokens to a [`TokenSink`]. It also joins them again.
+//!
+//! Every rule reads a bounded stretch of text, white space aside, which is what lets a [`Cutter`]
+//! divide any document among threads.
 
-mod abbreviation;
+mod balance;
 mod block;
 mod case;
 mod class;
-mod cut;
+mod clean;
 mod cutter;
 pub mod digits;
-mod edges;
 mod joiner;
-mod layout;
+mod normalize;
 pub mod option_name;
-mod plain;
-mod prose;
 mod rules;
-mod scan;
-mod sentence;
+mod scheme;
 mod settings;
 pub mod shown;
-mod spacing;
-mod span;
-mod spelling;
+mod splitter;
 mod token;
 mod tokenizer;
 mod units;
-mod wrapped;
 
+pub use balance::is_balanced;
 pub use case::fold_case;
-pub use cut::{Cut, cut};
+pub use clean::TypedMarkers;
 pub use cutter::{Cutter, Piece};
-pub use edges::Edges;
 pub use joiner::{Joiner, join};
-pub use layout::LineLayout;
 pub use rules::{TextRules, TokenizerError};
 pub use settings::{LineEnds, Normalization, TextSettings, TokenizerVersion, Tokens, Unit};
 pub use token::{Token, TokenSink};
-pub use tokenizer::{Tokenizer, TypedMarkers};
+pub use tokenizer::Tokenizer;
+pub use units::LineLayout;
 
-/// Recorded in every model. It rises when the same text would give other tokens or units.
-pub const TOKENIZER_VERSION: u32 = 1;
+const START_MARKER: &str = "<s>";
+const END_MARKER: &str = "</s>";
 
 /// The token that stands for the unknown word, where the settings [have
 /// markers](TextSettings::has_markers). `<UNK>` is spelled so too.

@@ -47,6 +47,18 @@ impl TextRules {
         self.tokenizer_file.as_deref()
     }
 
+    /// Whether a subword tokenizer takes the place of [`TextSettings::tokens`].
+    #[inline]
+    pub fn has_subwords(&self) -> bool {
+        self.tokenizer_file.is_some()
+    }
+
+    /// Whether a unit's tokens can only be found from all of it.
+    #[inline]
+    pub(crate) fn reads_whole_units(&self) -> bool {
+        self.has_subwords() || self.normalize.is_some()
+    }
+
     /// The tokenizer's name, for people: `prose`, `words` and so on, or `subword`.
     pub fn tokenizer_name(&self) -> String {
         match self.tokenizer_file {

@@ -76,9 +76,9 @@ pub enum Normalization {
 #[non_exhaustive]
 pub enum TokenizerVersion {
     /// The rules of release 0.1.0.
-    #[default]
     V1,
     /// Adds line ends, markers, markup and smileys, and ignores invisible characters.
+    #[default]
     V2,
 }
 

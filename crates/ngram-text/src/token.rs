@@ -22,6 +22,9 @@ static HEAD_MASKS: [u128; 17] = {
 };
 
 impl<'a> Token<'a> {
+    /// Spaces to put after a token, so that [`head`](Self::head) reads it in one load.
+    pub(crate) const PADDING: &'static str = "                ";
+
     /// A token with this text.
     #[inline]
     pub fn new(text: &'a str) -> Self {
@@ -80,4 +83,11 @@ pub trait TokenSink {
 
     /// The next token was longer than [`MAX_TOKEN_BYTES`](crate::MAX_TOKEN_BYTES), and is shortened.
     fn long_token(&mut self) {}
+
+    /// The text that the next tokens come from, less markers and invisible characters. The
+    /// stretches follow each other without gaps, and none crosses the end of a unit, so their line
+    /// feeds tell where each unit starts. Those that [`LineEnds::Drop`](crate::LineEnds::Drop) takes
+    /// out come at the end of their paragraph.
+    #[inline]
+    fn stretch(&mut self, _text: &str) {}
 }

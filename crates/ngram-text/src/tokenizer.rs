@@ -1,10 +1,14 @@
 //! The tokenizer's entry points.
 
-use crate::scan::run_end;
-use crate::span::Spans;
+use crate::class::is_line_end;
+use crate::clean::Cleaner;
+use crate::scheme::scanner::{Found, Shape};
+use crate::scheme::{Reading, spelling};
+use crate::splitter::{Passage, Splitter};
+use crate::units::UnitRules;
 use crate::{
-    Edges, LineLayout, Piece, TextRules, TextSettings, Token, TokenSink, Tokens, Unit, units,
-    wrapped,
+    END_MARKER, LineLayout, Piece, START_MARKER, TextRules, TextSettings, Token, TokenSink, Tokens,
+    TypedMarkers, UNKNOWN_WORD, Unit,
 };
 
 /// Turns text into tokens and units, in time linear in the text. It is free to make; keep one to
@@ -12,27 +16,8 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Tokenizer {
     rules: TextRules,
-    /// The text with its surroundings, where it cannot be read as it is given.
-    joined: String,
-    lowered: String,
-    token: String,
-}
-
-/// The markers that were typed around a phrase. They are not among its tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct TypedMarkers {
-    /// It opens with `<s>`.
-    pub start: bool,
-    /// It closes with `</s>`.
-    pub end: bool,
-}
-
-/// What a text is read as.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reading {
-    Corpus,
-    Phrase,
-    Prompt,
+    cleaner: Cleaner,
+    splitter: Splitter,
 }
 
 impl Tokenizer {
@@ -40,9 +25,8 @@ impl Tokenizer {
     pub fn new(rules: impl Into<TextRules>) -> Self {
         Tokenizer {
             rules: rules.into(),
-            joined: String::new(),
-            lowered: String::new(),
-            token: String::new(),
+            cleaner: Cleaner::default(),
+            splitter: Splitter::default(),
         }
     }
 
@@ -56,115 +40,124 @@ impl Tokenizer {
         &self.rules
     }
 
-    /// Sends the tokens and unit ends of a piece of a document. The last unit stays open unless the
-    /// text itself ends it.
-    pub fn piece(&mut self, piece: &Piece, sink: &mut impl TokenSink) {
-        self.read(&piece.text, &piece.edges, Reading::Corpus, sink);
+    /// Sends a whole document, and ends its last unit.
+    pub fn document(&mut self, text: &str, sink: &mut impl TokenSink) {
+        self.document_with_layout(text, self.layout(text), sink);
     }
 
     /// As [`document`](Self::document), for a caller that already knows the layout.
     pub fn document_with_layout(
         &mut self,
         text: &str,
-        _layout: LineLayout,
+        layout: LineLayout,
         sink: &mut impl TokenSink,
     ) {
-        self.document(text, sink);
-    }
-
-    /// Sends the tokens and unit ends of a piece of one document. The last unit stays open unless
-    /// the text itself ends it.
-    pub fn tokenize(&mut self, text: &str, edges: Edges, sink: &mut impl TokenSink) {
-        self.read(text, &edges, Reading::Corpus, sink);
-    }
-
-    /// Sends a whole document, and ends its last unit.
-    pub fn document(&mut self, text: &str, sink: &mut impl TokenSink) {
-        self.read(text, &Edges::WHOLE, Reading::Corpus, sink);
+        self.read(text, UnitRules::new(&self.rules, layout), Reading::Corpus, sink);
         sink.end_unit();
+    }
+
+    /// As [`document`](Self::document), for a row of a table or of JSON. A
+    /// [`Normalization`](crate::Normalization) deletes line ends, so that a row is one line.
+    pub fn row(&mut self, text: &str, sink: &mut impl TokenSink) {
+        let mut units = UnitRules::new(&self.rules, self.layout(text));
+        if self.rules.normalize.is_some() && self.rules.unit == Unit::Line {
+            units = units.undivided();
+        }
+        self.read(text, units, Reading::Corpus, sink);
+        sink.end_unit();
+    }
+
+    /// Sends the tokens and unit ends of a piece from a [`Cutter`](crate::Cutter) with the same
+    /// rules. The last unit stays open unless the text itself ends it.
+    pub fn piece(&mut self, piece: &Piece, sink: &mut impl TokenSink) {
+        let passage = Passage {
+            text: &piece.text,
+            body: piece.body.clone(),
+            long_token: piece.long_token,
+            units: piece.units,
+            reading: Reading::Corpus,
+        };
+        self.splitter.split(&self.rules, &passage, sink);
     }
 
     /// Sends `text` as one unit, without ending it. `chars` keeps the spaces at either end.
     pub fn phrase(&mut self, text: &str, sink: &mut impl TokenSink) -> TypedMarkers {
-        self.read(text, &Edges::WHOLE, Reading::Phrase, sink);
-        TypedMarkers::default()
+        self.read(text, UnitRules::new(&self.rules, self.layout(text)), Reading::Phrase, sink);
+        TypedMarkers::of(&self.rules, text)
+    }
+
+    /// Sends tokens that the caller has already divided, as one unit and without ending it. Each is
+    /// spelled as it would be in a text, and an empty one is skipped.
+    pub fn token_list(
+        &mut self,
+        mut tokens: &[impl AsRef<str>],
+        sink: &mut impl TokenSink,
+    ) -> TypedMarkers {
+        let mut markers = TypedMarkers::default();
+        if self.rules.has_markers() {
+            while let Some((_, rest)) =
+                tokens.split_first().filter(|t| t.0.as_ref() == START_MARKER)
+            {
+                markers.start = true;
+                tokens = rest;
+            }
+            while let Some((_, rest)) = tokens.split_last().filter(|t| t.0.as_ref() == END_MARKER) {
+                markers.end = true;
+                tokens = rest;
+            }
+        }
+        for token in tokens.iter().map(AsRef::as_ref).filter(|token| !token.is_empty()) {
+            self.send_listed(token, sink);
+        }
+        markers
+    }
+
+    fn send_listed(&mut self, token: &str, sink: &mut dyn TokenSink) {
+        let rules = &self.rules;
+        if rules.has_markers() && token == "<UNK>" {
+            return sink.token(Token::new(UNKNOWN_WORD));
+        }
+        if token.contains(is_line_end) {
+            return self.send_listed(&token.replace(is_line_end, " "), sink);
+        }
+        if rules.has_subwords() {
+            return spelling::send_shortened(Token::new(token), sink);
+        }
+        if rules.lowercase && token.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            return self.send_listed(&token.to_ascii_lowercase(), sink);
+        }
+        let is_prose_word = rules.tokens == Tokens::Prose && token != "’";
+        let shape = if is_prose_word { Shape::ProseWord(rules.version) } else { Shape::NonSpace };
+        let found = Found { start: 0, end: token.len(), shape };
+        spelling::send(rules, token, found, &mut self.splitter.scratch, sink);
     }
 
     /// The tokens of [`phrase`](Self::phrase).
     pub fn split(&mut self, text: &str) -> Vec<String> {
-        self.last_unit(text, Reading::Phrase)
+        let mut last = LastUnit(Vec::new());
+        self.phrase(text, &mut last);
+        last.0
     }
 
     /// The tokens of a prompt's last unit; none if the prompt ends with a whole sentence or line.
     pub fn open_unit(&mut self, prompt: &str) -> Vec<String> {
-        self.last_unit(prompt, Reading::Prompt)
-    }
-
-    fn last_unit(&mut self, text: &str, reading: Reading) -> Vec<String> {
         let mut last = LastUnit(Vec::new());
-        self.read(text, &Edges::WHOLE, reading, &mut last);
+        // A prompt is too short to show a layout, and its last lines are the best context there is.
+        let units = UnitRules::new(&self.rules, LineLayout::Wrapped);
+        self.read(prompt, units, Reading::Prompt, &mut last);
         last.0
     }
 
-    fn read(&mut self, piece: &str, edges: &Edges, reading: Reading, sink: &mut impl TokenSink) {
-        let settings = *self.rules;
-        let has_markers =
-            settings.tokens == Tokens::Space && wrapped::may_have_markers(piece, edges.first_line);
-        let (mut text, mut at) = (piece, 0);
-        if has_markers || !edges.before.is_empty() || !edges.after.is_empty() {
-            self.joined.clear();
-            self.joined
-                .reserve(edges.before.as_str().len() + piece.len() + edges.after.as_str().len());
-            self.joined.push_str(edges.before.as_str());
-            at = self.joined.len();
-            if has_markers {
-                wrapped::push_unwrapped(piece, edges.first_line, edges.last_line, &mut self.joined);
-            } else {
-                self.joined.push_str(piece);
-            }
-            self.joined.push_str(edges.after.as_str());
-            text = &self.joined;
-        }
-        let (start, end) = (at, at + piece.len());
+    #[inline]
+    fn layout(&self, text: &str) -> LineLayout {
+        if self.rules.follows_layout() { LineLayout::of(text) } else { LineLayout::Wrapped }
+    }
 
-        // Sentence rules read the case as typed, and tokens come from a copy with the same offsets.
-        if settings.lowercase {
-            text.clone_into(&mut self.lowered);
-            self.lowered.make_ascii_lowercase();
-        }
-        let is_phrase = reading == Reading::Phrase;
-        let mut spans = Spans {
-            settings,
-            text: if settings.lowercase { &self.lowered } else { text },
-            scratch: &mut self.token,
-            unit_start: 0,
-            is_phrase,
-        };
-        // A phrase is still divided at sentence ends, since one can fall inside a token.
-        let unit =
-            if is_phrase && settings.unit == Unit::Line { Unit::Document } else { settings.unit };
-        let (mut from, mut long_token) = (0, edges.long_token);
-        loop {
-            let next = units::next_start(unit, text, from).filter(|&next| next <= end);
-            let span_end = next.unwrap_or(end);
-            if span_end > at {
-                if let Some(shape) = long_token.take() {
-                    at = run_end(shape, &text[..span_end], at);
-                }
-                spans.send(at..span_end, sink);
-            }
-            let Some(next) = next else { break };
-            if !is_phrase {
-                spans.unit_start = next;
-                if next > start {
-                    sink.end_unit();
-                }
-            }
-            (from, at) = (next, at.max(next));
-        }
-        if reading == Reading::Prompt || is_phrase && settings.tokens == Tokens::Chars {
-            spans.send_gap(end, sink);
-        }
+    fn read(&mut self, text: &str, units: UnitRules, reading: Reading, sink: &mut impl TokenSink) {
+        self.cleaner.start(&self.rules, units);
+        let text = self.cleaner.clean(text, true);
+        let passage = Passage { text, body: 0..text.len(), long_token: None, units, reading };
+        self.splitter.split(&self.rules, &passage, sink);
     }
 }
 

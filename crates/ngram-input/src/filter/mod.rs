@@ -6,7 +6,7 @@ mod remove;
 
 use std::borrow::Cow;
 
-use ngram_text::{Edges, TextSettings, Tokenizer, Unit};
+use ngram_text::{TextSettings, Tokenizer, Unit};
 
 use crate::decode::TextStream;
 use crate::{Error, ReadOptions, Result};
@@ -77,7 +77,7 @@ impl<'a> Sieve<'a> {
             self.removals.iter().fold(text.into(), |text, removal| removal.whole(text));
         if let Some(search) = &mut self.search {
             search.restart();
-            return search.feed(&text, Edges::WHOLE).then_some(text);
+            return search.feed_whole(&text).then_some(text);
         }
         Some(text)
     }

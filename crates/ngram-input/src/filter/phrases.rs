@@ -1,6 +1,6 @@
 //! `--containing`.
 
-use ngram_text::{Edges, TextSettings, Token, TokenSink, Tokenizer};
+use ngram_text::{Piece, TextSettings, Token, TokenSink, Tokenizer};
 
 /// Looks for all phrases in a document that may come in pieces.
 pub(crate) struct PhraseSearch<'a> {
@@ -20,8 +20,13 @@ impl<'a> PhraseSearch<'a> {
     }
 
     /// Returns whether all phrases have been found.
-    pub fn feed(&mut self, piece: &str, edges: Edges) -> bool {
-        self.tokenizer.tokenize(piece, edges, &mut self.phrases);
+    pub fn feed(&mut self, piece: &Piece) -> bool {
+        self.tokenizer.piece(piece, &mut self.phrases);
+        self.phrases.0.iter().all(|phrase| phrase.found)
+    }
+
+    pub fn feed_whole(&mut self, document: &str) -> bool {
+        self.tokenizer.document(document, &mut self.phrases);
         self.phrases.0.iter().all(|phrase| phrase.found)
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ngram_testkit::corpus;
-use ngram_text::{TextSettings, Tokens, Unit, join};
+use ngram_text::{LineLayout, TextSettings, Tokens, Unit, join};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::support::{record, settings};
@@ -68,6 +68,39 @@ fn reuters_raw_counts() {
         ("s", 9298),
     ];
     assert_counts(&units, [10_788, 1_720_901, 41_600], &top);
+}
+
+#[test]
+fn news_is_wrapped_and_its_headlines_are_items() {
+    let Some(path) = corpus("reuters-raw") else { return };
+    let latin1 = |path| fs::read(path).unwrap().into_iter().map(char::from).collect::<String>();
+    let stories: Vec<String> = files(&path).iter().map(latin1).collect();
+    // The tables of earnings, which have `vs` on most lines, are no prose.
+    let prose = stories.iter().filter(|story| story.contains(" said") && !story.contains(" vs "));
+    let wrapped = prose.clone().filter(|story| LineLayout::of(story) == LineLayout::Wrapped);
+    let wrapped = wrapped.count();
+    let all = prose.count();
+    assert!(wrapped * 100 >= all * 99, "{wrapped} of {all}");
+    let headlines: Vec<&str> = stories.iter().filter_map(|story| story.lines().next()).collect();
+    for size in [30, 100, 5000] {
+        for list in headlines.chunks_exact(size).map(|some| some.join("\n")) {
+            assert_eq!(LineLayout::of(&list), LineLayout::Items, "{list}");
+        }
+    }
+}
+
+#[test]
+fn books_are_wrapped_and_sentence_lists_are_items() {
+    for (name, layout) in [
+        ("shakespeare.txt", LineLayout::Wrapped),
+        ("mixed.txt", LineLayout::Items),
+        ("mixed.test.txt", LineLayout::Items),
+        ("mixed.train.txt", LineLayout::Items),
+        ("reuters-sentences.txt", LineLayout::Items),
+    ] {
+        let Some(path) = corpus(name) else { continue };
+        assert_eq!(LineLayout::of(&fs::read_to_string(path).unwrap()), layout, "{name}");
+    }
 }
 
 #[test]

@@ -2,16 +2,7 @@
 
 use ngram_text::{Joiner, TextSettings, Tokens, Unit, join};
 
-use crate::support::{record, settings};
-
-fn retyped(settings: TextSettings, text: &str) -> String {
-    let (mut joiner, mut out) = (Joiner::new(settings), String::new());
-    for unit in record(settings, text).units {
-        unit.iter().for_each(|token| joiner.push(token, &mut out));
-        joiner.end_unit();
-    }
-    out
-}
+use crate::support::{retyped, settings, version_1};
 
 #[test]
 fn prose_comes_back_as_typed() {
@@ -27,6 +18,23 @@ fn prose_comes_back_as_typed() {
         "他说：“走。”她有 2 只cat,第217A(III)号。好。",
         "The word 猫 means cat. ที่นี่ ดี",
         "यह है । वह था। ठीक",
+    ] {
+        assert_eq!(retyped(TextSettings::default(), text), text);
+        assert_eq!(retyped(version_1(Tokens::Prose, Unit::Sentence), text), text);
+    }
+}
+
+#[test]
+fn chat_markup_and_dashes_come_back_as_typed() {
+    for text in [
+        "ping <@8841> and <@!77> in <#5150> <:tea_cup:9021> <a:spin:12> :) :-( ;) :'( :D :P xD <3 :)))",
+        "!roll two dice w/ @mo_b, w/o #monday3 or /help",
+        "a **bold** and ~~wrong~~ and ||hidden|| word, <i>twice</i> over",
+        "salt &amp; pepper from AT&amp;T &lt;T.N> don&#39;t &quot;mix&quot; <unk> here",
+        "C# and C++ for 18+, then F#m7 and Qe2+ before e8=Q# 1/2-1/2",
+        "'Tis the end o' the day, and 'tis 'late' for 'em.",
+        "— Иди, — сказала она. Волга — река. It was — in short—late.",
+        "— Va, dit-il. —Hola.",
     ] {
         assert_eq!(retyped(TextSettings::default(), text), text);
     }
@@ -57,6 +65,9 @@ fn a_sample_goes_on_after_its_prompt() {
         (Tokens::Prose, "\"A\" b", ",|\"|said", "\"A\" b,\" said"),
         (Tokens::Prose, "So, ", "\"|said", "So, \"said"),
         (Tokens::Prose, "So, \"", "said", "So, \"said"),
+        (Tokens::Prose, "It is **so", "good|**|now", "It is **so good** now"),
+        (Tokens::Prose, "Волга —", "река", "Волга — река"),
+        (Tokens::Prose, "Волга ", " |—|река", "Волга — река"),
         (Tokens::Prose, "好。", "是", "好。是"),
         (Tokens::Words, "(I", "do", "(I do"),
         (Tokens::Chars, "Jo", "h|n", "John"),
@@ -79,13 +90,4 @@ fn text_written_away_as_it_settles_is_the_same() {
         written.extend(held.drain(..settled));
     }
     assert_eq!(written, "So,\" said Ann");
-}
-
-#[test]
-fn tokens_of_every_length_are_copied() {
-    let letters = "abcdefghijklmnopqrstuvwxyz";
-    let tokens: Vec<String> =
-        (1..26).flat_map(|n| [letters[..n].to_owned(), "é".repeat(n)]).collect();
-    assert_eq!(join(settings(Tokens::Space, Unit::Line), &tokens), tokens.join(" "));
-    assert_eq!(join(settings(Tokens::Chars, Unit::Line), &tokens), tokens.concat());
 }

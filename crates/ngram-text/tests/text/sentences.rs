@@ -1,9 +1,9 @@
 //! Where sentences end.
 
-use ngram_text::{Tokens, Unit};
+use ngram_text::{LineEnds, TextSettings, Tokens, Unit};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::support::{TOKENIZERS, record, settings, split};
+use crate::support::{TOKENIZERS, record, settings, split, version_1};
 
 /// `|` marks each sentence end.
 const CASES: &[&str] = &[
@@ -27,23 +27,42 @@ const CASES: &[&str] = &[
     "ปี พ.ศ. 2491 มาก\nดี\n\n|ข้อ",
 ];
 
-#[test]
-fn every_tokenizer_has_the_same_sentences() {
-    for case in CASES.iter().flat_map(|case| [case.to_string(), case.nfd().collect()]) {
-        for tokens in TOKENIZERS {
-            let alone =
-                |sentence: &str| record(settings(tokens, Unit::Document), sentence).units.concat();
-            let expected: Vec<_> = case.split('|').map(alone).collect();
-            let found = record(settings(tokens, Unit::Sentence), &case.replace('|', ""));
-            assert_eq!(found.units, expected, "{tokens}");
-        }
+/// Those that version 1 divides otherwise.
+const CASES_OF_VERSION_2: &[&str] = &[
+    "Wir fahren am 9. August los. |Sie lobt den 1. SV Ost. |Es fehlen 3 Mrd. Dollar. |Das war sein 80. Spiel. |Gut.",
+    "I am 30. |Life is good. |It fell on 4 May. |Prices rose 5 pct. |Dealers left on April 17. |Rain came.",
+    "Han kom den 5. maj og tog 2. plads. |Godt.",
+    "Дом построен в 1890 г. на ул. Речной в г. Омске. |Он стоил ок. 40 тыс. руб. серебром, т. е. много. |— Да! — сказал он. |Это было в 1891 г. |Зима прошла.",
+];
+
+fn assert_sentences(settings: fn(Tokens, Unit) -> TextSettings, case: &str) {
+    for tokens in TOKENIZERS {
+        let whole = TextSettings { line_ends: LineEnds::Space, ..settings(tokens, Unit::Document) };
+        let alone = |sentence| record(whole, sentence).units.concat();
+        let expected: Vec<_> = case.split('|').map(alone).collect();
+        let found = record(TextSettings { unit: Unit::Sentence, ..whole }, &case.replace('|', ""));
+        assert_eq!(found.units, expected, "{tokens}");
     }
 }
 
 #[test]
-fn a_line_end_is_a_space() {
-    let prose = settings(Tokens::Prose, Unit::Sentence);
-    for text in CASES.iter().filter(|case| !case.contains('\n')).map(|case| case.replace('|', "")) {
+fn every_tokenizer_has_the_same_sentences() {
+    for case in CASES.iter().flat_map(|case| [case.to_string(), case.nfd().collect()]) {
+        assert_sentences(version_1, &case);
+        assert_sentences(settings, &case);
+    }
+}
+
+#[test]
+fn ordinals_and_abbreviations_of_other_languages_end_no_sentence() {
+    CASES_OF_VERSION_2.iter().for_each(|case| assert_sentences(settings, case));
+}
+
+#[test]
+fn a_line_end_can_be_a_space() {
+    let prose = TextSettings { line_ends: LineEnds::Space, ..TextSettings::default() };
+    for case in CASES.iter().chain(CASES_OF_VERSION_2).filter(|case| !case.contains('\n')) {
+        let text = case.replace('|', "");
         assert_eq!(record(prose, &text.replace(' ', "\n")), record(prose, &text));
     }
 }

@@ -1,6 +1,9 @@
 //! A recording sink, and random text.
 
-use ngram_text::{MAX_TOKEN_BYTES, TextSettings, Token, TokenSink, Tokenizer, Tokens, Unit};
+use ngram_text::{
+    Joiner, LineEnds, MAX_TOKEN_BYTES, TextRules, TextSettings, Token, TokenSink, Tokenizer,
+    Tokens, Unit,
+};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -12,9 +15,28 @@ pub fn settings(tokens: Tokens, unit: Unit) -> TextSettings {
     TextSettings { tokens, unit, ..TextSettings::default() }
 }
 
+pub fn version_1(tokens: Tokens, unit: Unit) -> TextSettings {
+    TextSettings::version_1(tokens, false, unit)
+}
+
+/// Every tokenizer and unit, in both versions and both cases, with each of the line ends that
+/// makes a difference.
 pub fn all_settings() -> impl Iterator<Item = TextSettings> {
-    let cased = TOKENIZERS.into_iter().flat_map(|tokens| UNITS.map(|unit| settings(tokens, unit)));
-    cased.flat_map(|cased| [cased, TextSettings { lowercase: true, ..cased }])
+    let mut all = Vec::new();
+    for tokens in TOKENIZERS {
+        for unit in UNITS {
+            all.extend([version_1(tokens, unit), settings(tokens, unit)]);
+        }
+        for (unit, line_ends) in [
+            (Unit::Sentence, LineEnds::Space),
+            (Unit::Sentence, LineEnds::Break),
+            (Unit::Sentence, LineEnds::Drop),
+            (Unit::Document, LineEnds::Drop),
+        ] {
+            all.push(TextSettings { line_ends, ..settings(tokens, unit) });
+        }
+    }
+    all.into_iter().flat_map(|cased| [cased, TextSettings { lowercase: true, ..cased }])
 }
 
 /// Keeps the units that have tokens, and checks what every token must satisfy.
@@ -48,15 +70,27 @@ impl TokenSink for Record {
     }
 }
 
-pub fn record(settings: TextSettings, text: &str) -> Record {
+pub fn record(rules: impl Into<TextRules>, text: &str) -> Record {
     let mut record = Record::default();
-    Tokenizer::new(settings).document(text, &mut record);
+    Tokenizer::new(rules).document(text, &mut record);
     record
 }
 
 /// Each unit, with `|` between its tokens.
 pub fn units(settings: TextSettings, text: &str) -> Vec<String> {
     record(settings, text).units.iter().map(|unit| unit.join("|")).collect()
+}
+
+/// The text that joining the tokens of `text` gives.
+pub fn retyped(rules: impl Into<TextRules>, text: &str) -> String {
+    let rules = rules.into();
+    let mut joiner = Joiner::new(&rules);
+    let mut out = String::new();
+    for unit in record(&rules, text).units {
+        unit.iter().for_each(|token| joiner.push(token, &mut out));
+        joiner.end_unit();
+    }
+    out
 }
 
 pub fn split(tokens: Tokens, text: &str) -> Vec<String> {
@@ -75,7 +109,8 @@ pub const FRAGMENTS: &[&str] = &[
     ".", ".", ". ", ". ", "...", "…", "!", "?", ",", ":", "/", "-", "--", "'", "’", "\"", "(", ")", "*", "“", "”", "»",
     "é", "É", "e\u{301}", "\u{301}", "\u{323}", "ΟΣ", "İ", "я", "ß", "हि", "क्", "।", "猫", "。", "」", "と", "ก", "ั",
     "한", "\u{1112}", "\u{1161}", "👩", "\u{200D}", "🇫", "\u{600}", "\0", "\x1B", "½",
-    "<s> ", " </s>", "\n<s> ", " </s>\n",
+    "<s> ", " </s>", "\n<s> ", " </s>\n", "<s>", "</s>", "<unk>", "<UNK>", "<br>", "<", ">", "&", "amp", "&lt;", ";",
+    "#", "+", "=", "@", "w", "o", "tis", "D", "3", "—", "am", "Mio", "ул", "\u{AD}", "\u{200B}", "\u{FEFF}", "\x1B[0m",
 ];
 
 pub fn fragment() -> impl Strategy<Value = String> {

@@ -1,6 +1,6 @@
 //! Words after which a period need not end the sentence. Letter case is ignored.
 
-use crate::class::{MARK, is, outline};
+use crate::class::{MARK, is, short_key};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Abbreviation {
@@ -49,7 +49,7 @@ static FILTER: [bool; 1 << FILTER_BITS] = {
 
 #[inline(always)]
 const fn slot(word: &[u8]) -> usize {
-    let caseless = outline(word) | 0x2020_2000;
+    let caseless = short_key(word) | 0x2020_2000;
     (caseless.wrapping_mul(0x9E37_79B1) >> (32 - FILTER_BITS)) as usize
 }
 
@@ -74,6 +74,13 @@ pub(crate) fn lookup(word: &str) -> Option<Abbreviation> {
 #[inline]
 pub(crate) fn keeps_period(word: &str) -> bool {
     lookup(word).is_some_and(|kind| kind != Abbreviation::Numbering)
+}
+
+/// Russian abbreviations that stand before a name, where the capital after them shows nothing.
+pub(crate) fn leads_russian_name(word: &str) -> bool {
+    const LEADING: [&str; 10] =
+        ["г", "ул", "пер", "пл", "просп", "оз", "св", "проф", "акад", "тов"];
+    LEADING.iter().any(|listed| listed.chars().eq(word.chars().flat_map(char::to_lowercase)))
 }
 
 /// The number of letters in `word`, if it is all letters and their marks.

@@ -1,7 +1,7 @@
 //! Whether a document has an item on each line, or text that runs on across its lines.
 
-use crate::class::{UNSPACED, is, prefix};
-use crate::sentence::{is_closer, is_german_closer, is_stop};
+use super::sentence::{is_closer, is_german_closer, is_stop};
+use crate::class::{UNSPACED, is, next_line_end, prefix};
 
 /// What a document's lines are. It is judged from the opening alone, so that it is known before a
 /// long document is divided among threads.
@@ -23,13 +23,16 @@ impl LineLayout {
     /// [`OPENING_BYTES`](Self::OPENING_BYTES).
     pub fn of(opening: &str) -> LineLayout {
         let opening = prefix(opening, Self::OPENING_BYTES);
-        if memchr::memchr2(b'\n', b'\r', opening.trim_ascii().as_bytes()).is_none() {
+        if next_line_end(opening.trim_ascii(), 0).is_none() {
             return LineLayout::OneLine;
         }
         let lines = read_lines(opening);
         if lines.len() < 2 {
-            LineLayout::OneLine
-        } else if is_wrapped(&lines) || is_verse(&lines) || continues_in_lower_case(&lines) {
+            return LineLayout::OneLine;
+        }
+        let has_headline = lines[0].is_in_capitals() && !lines[1].is_in_capitals();
+        let body = &lines[usize::from(has_headline)..];
+        if is_wrapped(body, has_headline) || is_verse(&lines) || continues_in_lower_case(body) {
             LineLayout::Wrapped
         } else {
             LineLayout::Items
@@ -51,19 +54,27 @@ struct Line<'a> {
     ends_with_stop: bool,
     /// A blank line or the end of the opening follows.
     ends_paragraph: bool,
+    /// It has columns, set apart by spaces.
+    is_table_row: bool,
 }
 
 impl Line<'_> {
-    /// Whether the layout decides if the sentence goes on in the next line.
+    /// A few small letters may be left, as in `&lt;` or `McCOY`.
+    fn is_in_capitals(&self) -> bool {
+        let small = self.text.matches(char::is_lowercase).count();
+        small * 3 < self.text.matches(char::is_uppercase).count()
+    }
+
+    /// Whether it is evidence: a line of text whose sentence may or may not go on in the next.
     fn is_open(&self) -> bool {
-        !self.ends_with_stop && !self.ends_paragraph
+        !self.ends_with_stop && !self.ends_paragraph && !self.is_table_row
     }
 }
 
 fn read_lines(mut text: &str) -> Vec<Line<'_>> {
     let mut lines: Vec<Line> = Vec::new();
     while !text.is_empty() {
-        let end = memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len());
+        let end = next_line_end(text, 0).unwrap_or(text.len());
         let (line, rest) = text.split_at(end);
         text = rest.strip_prefix("\r\n").or(rest.get(1..)).unwrap_or_default();
         let line = line.trim_end();
@@ -74,6 +85,7 @@ fn read_lines(mut text: &str) -> Vec<Line<'_>> {
                 width: width(line),
                 ends_with_stop: unclosed.trim_end().ends_with(is_stop),
                 ends_paragraph: text.is_empty(),
+                is_table_row: line.trim_start().contains("   "),
             });
         } else if let Some(last) = lines.last_mut() {
             last.ends_paragraph = true;
@@ -115,16 +127,19 @@ fn inner_stops(text: &str) -> usize {
 }
 
 /// Wrapped prose: the next word would seldom have fitted on a line that leaves its sentence open.
-fn is_wrapped(lines: &[Line]) -> bool {
+fn is_wrapped(lines: &[Line], has_headline: bool) -> bool {
     // The widest tenth is left out, since a URL or a table may stick out of the margin.
     let mut widths: Vec<usize> = lines.iter().map(|line| line.width).collect();
     let (_, &mut margin, _) = widths.select_nth_unstable(lines.len() * 9 / 10);
     let is_full =
         |(line, next): &(&Line, &Line)| line.width + 1 + first_word_width(next.text) > margin;
-    let has_title = lines.len() > 2 && !is_full(&(&lines[0], &lines[1]));
+    let opens_short = pairs(lines).next().is_some_and(|pair| pair.0.is_open() && !is_full(&pair));
+    let has_title = opens_short && !has_headline && lines.len() > 2;
+    // Under a headline, the first line may have lost its dateline.
+    let excused = usize::from(opens_short && has_headline);
     let open = pairs(lines).skip(has_title.into()).filter(|(line, _)| line.is_open());
     let open_lines = open.clone().count();
-    if open_lines == 0 || open.filter(is_full).count() * 5 < open_lines * 3 {
+    if open_lines == 0 || (open.filter(is_full).count() + excused) * 5 < open_lines * 3 {
         return false;
     }
 
@@ -133,9 +148,12 @@ fn is_wrapped(lines: &[Line]) -> bool {
     let at_margin = pairs(lines)
         .filter(|pair| pair.0.ends_with_stop && !pair.0.ends_paragraph && is_full(pair))
         .count();
-    let stops = lines.iter().map(|line| inner_stops(line.text) + usize::from(line.ends_with_stop));
-    let elsewhere = stops.sum::<usize>() - at_margin;
-    elsewhere >= at_margin && elsewhere * MAX_LINES_PER_SENTENCE >= open_lines
+    let needed_elsewhere = at_margin.max(open_lines.div_ceil(MAX_LINES_PER_SENTENCE));
+    let mut stops = 0;
+    lines.iter().any(|line| {
+        stops += inner_stops(line.text) + usize::from(line.ends_with_stop);
+        stops >= at_margin + needed_elsewhere
+    })
 }
 
 /// Verse or dialogue: blank lines divide the text into paragraphs that mostly end with a stop.
