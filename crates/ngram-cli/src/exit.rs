@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
+use std::panic;
 use std::process::ExitCode;
-use std::{panic, thread};
 
 use crate::{interrupt, visible};
 
@@ -33,7 +33,7 @@ pub fn run(main: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
     interrupt::report_file_size_limit();
     let print_panic = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
-        if thread::current().name() != Some(ngram_input::THREAD_NAME) {
+        if !ngram_input::is_panic_expected() {
             print_panic(info);
         }
     }));

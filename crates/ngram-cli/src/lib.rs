@@ -12,14 +12,11 @@
 mod args;
 mod exit;
 pub mod interrupt;
+mod progress;
 mod terminal;
-
-// Rust otherwise takes the unwinder from a shared library, whose loading is a twentieth of a short run.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle,+whole-archive")]
-unsafe extern "C" {}
 
 pub use args::{ReadArgs, names_stdin, weight};
 pub use exit::{report, run, usage};
 pub use ngram_text::shown::{grouped, visible};
+pub use progress::Progress;
 pub use terminal::{colour, counted, progress, size};

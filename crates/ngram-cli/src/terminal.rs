@@ -47,9 +47,11 @@ pub fn size(bytes: u64) -> String {
     if bytes < 1024 {
         return format!("{bytes} B");
     }
-    let (mut value, mut unit) = (bytes as f64 / 1024.0, 0);
+    let mut value = bytes as f64 / 1024.0;
+    let mut unit = 0;
     while value >= 1023.95 {
-        (value, unit) = (value / 1024.0, unit + 1);
+        value /= 1024.0;
+        unit += 1;
     }
     format!("{value:.1} {}", ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit])
 }

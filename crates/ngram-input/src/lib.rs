@@ -27,32 +27,50 @@
 //! assert_eq!(count.0, 3);
 //! # Ok::<(), ngram_input::Error>(())
 //! ```
+//!
+//! [`Reader::by_row`] gives each line or row as a [`Record`] instead, with its file and line.
+//!
+//! The path of a byte: `folder` and `dispatch` lead through `compression` and `archive` to a file,
+//! `decode` makes text of it, and `sniff` tells its format. `table` and `subtitles` find its
+//! documents, and `pack` puts them in chunks. The threads that tokenise apply `filter`.
 
+mod archive;
 mod bytes;
 mod chunk;
+mod compression;
 mod content;
 mod decode;
-mod decompress;
+mod dispatch;
 mod error;
-mod files;
 mod filter;
+mod folder;
+mod limits;
+mod line_block;
+mod line_reader;
 mod lines;
 mod options;
 mod pack;
+mod part;
 mod reader;
-mod room;
+mod record;
+mod sniff;
+mod subtitles;
 mod table;
-mod unpack;
+mod tally;
 
-pub use chunk::{Chunk, Tally};
-pub use error::Error;
-pub use files::{is_model, reads};
+pub use chunk::Chunk;
+pub use compression::{Compressor, compressed, decompressed};
+pub use error::{Error, ErrorKind, is_panic_expected};
+pub use folder::{is_model, reads};
+pub use limits::Limits;
 pub use lines::lines;
-pub use options::{Format, ReadOptions, Source};
-pub use reader::{Reader, THREAD_NAME};
-pub use room::Limits;
+pub use options::{Document, Format, Quotes, ReadOptions, Source};
+pub use part::{Part, split};
+pub use reader::Reader;
+pub use record::{Origin, Record, Role};
+pub use tally::Tally;
 
-/// The most bytes in a table row, or in a line from [`lines()`]: these are held whole.
+/// The most bytes in a table row, or in a line that is read as a row: these are held whole.
 pub const MAX_ROW_BYTES: usize = 16 << 20;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -9,35 +9,62 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use ngram_text::TextSettings;
+use ngram_text::TextRules;
+use ngram_text::option_name::option;
 
-use crate::chunk::{Batch, CHUNK_BYTES};
-use crate::options::{Plan, Texts};
+use crate::chunk::CHUNK_BYTES;
+use crate::options::{Documents, ReadPlan};
 use crate::pack::{Outlet, Packer};
-use crate::room::Room;
-use crate::{Chunk, Error, Limits, ReadOptions, Result, Source, files, unpack};
-
-/// The name of the thread that reads files. The Parquet decoder panics on some damaged files; the
-/// reader returns that as an error, so a program's panic hook need not print it.
-pub const THREAD_NAME: &str = "ngram-input";
+use crate::record::Row;
+use crate::{
+    Chunk, Document, Error, Limits, Origin, ReadOptions, Result, Source, dispatch, folder,
+};
 
 const CHUNKS_AHEAD: usize = 4;
+/// What a string counts for beside its text, so that empty ones fill a chunk too.
+const STRING_BYTES: usize = 32;
 
 /// The text of some sources, in order, as chunks of about 256 KiB. It ends at the first error.
 pub struct Reader {
-    plan: Arc<Plan>,
+    setup: PackerSetup,
     sources: VecDeque<Source>,
-    /// What is left of a file that was read at once.
+    /// Chunks that were made on the caller's thread.
     ready: VecDeque<Result<Chunk>>,
     running: Option<(Receiver<Chunk>, JoinHandle<Result<()>>)>,
     total_bytes: Option<u64>,
+    /// The strings taken from [`Source::Texts`] so far, which numbers them.
+    strings_read: u64,
+}
+
+/// What a [`Packer`] is made from, on whichever thread reads.
+#[derive(Clone)]
+struct PackerSetup {
+    plan: Arc<ReadPlan>,
+    is_by_row: bool,
     limits: Limits,
+}
+
+impl PackerSetup {
+    fn run(self, outlet: Outlet, job: impl FnOnce(&mut Packer) -> Result<()>) -> Result<()> {
+        let mut packer = Packer::new(self.plan, self.is_by_row, self.limits, outlet);
+        let outcome = job(&mut packer).map_err(|error| packer.resources().explain(error));
+        // The rows before an error get their answers.
+        if outcome.is_ok() || self.is_by_row {
+            packer.flush()?;
+        }
+        outcome
+    }
 }
 
 impl Reader {
     /// Checks the options and that the paths exist. Nothing is read before it is asked for.
-    pub fn new(sources: Vec<Source>, options: &ReadOptions, text: TextSettings) -> Result<Self> {
-        let plan = Arc::new(Plan::new(&sources, options, text)?);
+    /// `rules` are those of the tokenizer that will get the chunks.
+    pub fn new(
+        sources: Vec<Source>,
+        options: &ReadOptions,
+        rules: impl Into<TextRules>,
+    ) -> Result<Self> {
+        let plan = Arc::new(ReadPlan::new(&sources, options, rules.into())?);
         let mut total_bytes = Some(0);
         for source in &sources {
             let size = match source {
@@ -46,23 +73,50 @@ impl Reader {
                         path.metadata().map_err(|e| Error::from(e).in_file(path.display()))?;
                     metadata.is_file().then_some(metadata.len())
                 }
+                Source::Part(part) => Some(part.bytes()),
                 _ => None,
             };
             total_bytes = total_bytes.zip(size).map(|(total, size)| total + size);
         }
         Ok(Self {
-            plan,
+            setup: PackerSetup { plan, is_by_row: false, limits: Limits::default() },
             sources: sources.into(),
             ready: VecDeque::new(),
             running: None,
             total_bytes,
-            limits: Limits::default(),
+            strings_read: 0,
         })
     }
 
     /// Keeps the reading within `limits`.
-    pub fn within(self, limits: Limits) -> Self {
-        Self { limits, ..self }
+    pub fn within(mut self, limits: Limits) -> Self {
+        self.setup.limits = limits;
+        self
+    }
+
+    /// Reads each line of plain text, each row of a table and each string as a
+    /// [`Record`](crate::Record), for [`Chunk::for_each_record`]. From a pipe, a chunk comes as soon
+    /// as a row does.
+    ///
+    /// ```
+    /// use ngram_input::{Error, ReadOptions, Reader, Source};
+    /// use ngram_text::TextSettings;
+    ///
+    /// let strings = ["one", "", "three"].map(|text| Ok(text.to_owned()));
+    /// let sources = vec![Source::Texts(Box::new(strings.into_iter()))];
+    /// let mut rows = Vec::new();
+    /// for chunk in Reader::new(sources, &ReadOptions::default(), TextSettings::default())?.by_row() {
+    ///     chunk?.for_each_record(|record| {
+    ///         rows.push(format!("{}:{}", record.line, record.text));
+    ///         Ok::<(), Error>(())
+    ///     })?;
+    /// }
+    /// assert_eq!(rows, ["1:one", "2:", "3:three"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn by_row(mut self) -> Self {
+        self.setup.is_by_row = true;
+        self
     }
 
     /// The size of the sources on disk, if all are regular files.
@@ -70,25 +124,26 @@ impl Reader {
         self.total_bytes
     }
 
-    /// Begins to read the next files on a thread, unless it is reading already, so that the caller can
-    /// do other work meanwhile. One short file is read at once. Call it after [`Reader::within`].
+    /// Begins to read the next files on a thread, unless it is reading already, so that the caller
+    /// can do other work meanwhile. One short file is read at once. Call it after
+    /// [`within`](Self::within) and [`by_row`](Self::by_row).
     pub fn read_ahead(&mut self) -> Result<()> {
-        let is_file = |source: &&Source| !matches!(source, Source::Texts(_));
-        let count = self.sources.iter().take_while(is_file).count();
+        let count = self.sources.iter().take_while(|source| !source.is_in_memory()).count();
         if count == 0 || self.running.is_some() {
             return Ok(());
         }
         let files: Vec<_> = self.sources.drain(..count).collect();
-        match &files[..] {
-            [file @ Source::Path(path)]
-                if self.sources.is_empty() && files::is_short_text(path, self.plan.encoding) =>
-            {
-                self.read_at_once(file);
-                Ok(())
-            }
-            _ => self
-                .start(move |packer| files.iter().try_for_each(|file| unpack::read(file, packer))),
+        let is_short = self.sources.is_empty()
+            && matches!(&files[..], [Source::Path(path)]
+                if folder::is_short_text(path, self.setup.plan.encoding));
+        let job = move |packer: &mut Packer| {
+            files.iter().try_for_each(|file| dispatch::read(file, packer))
+        };
+        if is_short {
+            self.run_here(job);
+            return Ok(());
         }
+        self.run_on_thread(job)
     }
 
     fn advance(&mut self) -> Result<Option<Chunk>> {
@@ -100,11 +155,14 @@ impl Reader {
                 return Ok(Some(chunk));
             }
             if let Some((_, thread)) = self.running.take() {
-                thread.join().map_err(|panic| Error::from_panic(&*panic))??;
+                thread.join().map_err(|panic| Error::internal(&*panic))??;
             }
             match self.sources.pop_front() {
                 None => return Ok(None),
-                Some(Source::Texts(texts)) => return self.pack_texts(texts).map(Some),
+                Some(Source::Texts(texts)) => {
+                    self.pack_documents(Box::new(texts.map(|text| text.map(Document::Text))))?
+                }
+                Some(Source::Documents(documents)) => self.pack_documents(documents)?,
                 Some(file) => {
                     self.sources.push_front(file);
                     self.read_ahead()?;
@@ -113,62 +171,89 @@ impl Reader {
         }
     }
 
-    /// Runs the caller's iterator here, so that it is never in use after the reader is dropped.
-    fn pack_texts(&mut self, mut texts: Texts) -> Result<Chunk> {
-        let mut batch = Batch::default();
-        while let Some(text) = texts.next() {
-            let text = text.map_err(Error::texts)?;
-            let is_long = text.len() > CHUNK_BYTES;
-            if is_long {
-                self.start(move |packer| packer.document(&mut without_mark(&text)))?;
-            } else {
-                batch.push(without_mark(&text));
+    /// Takes about a chunk of documents. The caller's iterator runs here, so that it is never in use
+    /// after the reader is dropped.
+    fn pack_documents(&mut self, mut documents: Documents) -> Result<()> {
+        let mut number = self.strings_read;
+        let mut bytes = 0;
+        let mut long_text = None;
+        self.run_here(|packer| {
+            while bytes < CHUNK_BYTES {
+                let Some(document) = documents.next() else { break };
+                number += 1;
+                bytes += STRING_BYTES;
+                match document.map_err(Error::texts)? {
+                    Document::Text(text) if text.len() > CHUNK_BYTES => {
+                        bytes += text.len();
+                        long_text = Some(text);
+                    }
+                    Document::Text(text) => {
+                        bytes += text.len();
+                        pack_text(&text, number, packer)?;
+                    }
+                    Document::Tokens(tokens) => bytes += pack_tokens(&tokens, number, packer)?,
+                }
             }
-            if is_long || batch.is_full() {
-                self.sources.push_front(Source::Texts(texts));
-                break;
-            }
-        }
-        Ok(batch.into_chunk(&self.plan))
-    }
-
-    fn read_at_once(&mut self, source: &Source) {
-        let (sender, chunks) = channel();
-        let outlet = Box::new(move |chunk| sender.send(chunk).is_ok());
-        let read = pack(Arc::clone(&self.plan), self.limits.clone(), outlet, |packer| {
-            unpack::read(source, packer)
+            Ok(())
         });
-        self.ready.extend(chunks.try_iter().map(Ok).chain(read.err().map(Err)));
+        self.strings_read = number;
+        if bytes >= CHUNK_BYTES {
+            self.sources.push_front(Source::Documents(documents));
+        }
+        match long_text {
+            Some(text) => self.run_on_thread(move |packer| pack_text(&text, number, packer)),
+            None => Ok(()),
+        }
     }
 
-    fn start(
+    fn run_here(&mut self, job: impl FnOnce(&mut Packer) -> Result<()>) {
+        let (sender, chunks) = channel();
+        let outcome =
+            self.setup.clone().run(Box::new(move |chunk| sender.send(chunk).is_ok()), job);
+        self.ready.extend(chunks.try_iter().map(Ok).chain(outcome.err().map(Err)));
+    }
+
+    fn run_on_thread(
         &mut self,
         job: impl FnOnce(&mut Packer) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
-        let (plan, limits) = (Arc::clone(&self.plan), self.limits.clone());
-        let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
-            pack(plan, limits, Box::new(move |chunk| sender.send(chunk).is_ok()), job)
-        })?;
+        let setup = self.setup.clone();
+        let thread = thread::Builder::new()
+            .name("ngram-input".into())
+            .spawn(move || setup.run(Box::new(move |chunk| sender.send(chunk).is_ok()), job))?;
         self.running = Some((chunks, thread));
         Ok(())
     }
 }
 
-fn pack(
-    plan: Arc<Plan>,
-    limits: Limits,
-    chunks: Outlet,
-    job: impl FnOnce(&mut Packer) -> Result<()>,
-) -> Result<()> {
-    let mut packer = Packer::new(plan, Room::new(limits), chunks);
-    job(&mut packer).map_err(|error| packer.room().explain(error))?;
-    packer.flush()
+fn pack_text(text: &str, number: u64, packer: &mut Packer) -> Result<()> {
+    set_token_lists(false, packer);
+    // Python's `read()` leaves a file's byte order mark in the string.
+    packer.row(Row::of_text(text.strip_prefix('\u{feff}').unwrap_or(text), number))
 }
 
-/// Python's `read()` leaves a file's byte order mark in the string.
-fn without_mark(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
+/// Returns the bytes that the tokens take.
+fn pack_tokens(tokens: &[String], number: u64, packer: &mut Packer) -> Result<usize> {
+    if !packer.plan().filters.is_empty() || packer.plan().extraction.is_some() {
+        let [extract, remove, containing] = ["extract", "remove", "containing"].map(option);
+        let message =
+            format!("{extract}, {remove} and {containing} act on text, not on lists of tokens");
+        return Err(Error::usage(message));
+    }
+    set_token_lists(true, packer);
+    let mut raw = String::new();
+    for token in tokens {
+        raw.extend(token.chars().map(|c| if c == '\n' { ' ' } else { c }).chain(['\n']));
+    }
+    packer.row(Row { raw: &raw, ..Row::of_text(&tokens.join(" "), number) })?;
+    Ok(raw.len())
+}
+
+fn set_token_lists(has_token_lists: bool, packer: &mut Packer) {
+    if packer.origin().has_token_lists != has_token_lists {
+        packer.begin_file(Origin { has_token_lists, ..Origin::clone(packer.origin()) });
+    }
 }
 
 impl Iterator for Reader {

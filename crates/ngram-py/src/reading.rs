@@ -46,6 +46,11 @@ impl<'py> Reading<'py> {
                 filters: keywords.convert("where", conditions)?.unwrap_or_default(),
                 containing: keywords.strings("containing")?,
                 remove: keywords.strings("remove")?,
+                rows: keywords.get("rows")?,
+                no_header: keywords.get("no_header")?.unwrap_or_default(),
+                quotes: keywords.choice("quotes")?,
+                extract: keywords.get("extract")?,
+                skip_bad: keywords.get("skip_bad")?.unwrap_or_default(),
             },
             threads: keywords.threads()?,
         })

@@ -1,172 +1,223 @@
 //! CSV and TSV.
 
-use std::borrow::Cow;
+use std::mem;
 use std::sync::Arc;
 
-use super::row::{Problem, Row};
-use super::{Selection, claim_row, is_same_name};
-use crate::chunk::CHUNK_BYTES;
-use crate::decode::{LineCount, TextStream};
-use crate::pack::Packer;
-use crate::{Error, MAX_ROW_BYTES, Result};
+use ngram_text::option_name::{option, option_with};
 
-/// Spreadsheets save "CSV" with any of these, depending on the locale and the user.
-const SEPARATORS: [u8; 4] = *b",;\t|";
-/// The header lies within this many rows and bytes of the start.
-const HEADER_ROWS: usize = 20;
+use super::cells::{CellSplitter, Problem};
+use super::claim_row;
+use super::condition::Cell;
+use super::header::Header;
+use crate::chunk::CHUNK_BYTES;
+use crate::decode::{LineCount, TextStream, has_escape};
+use crate::options::ReadPlan;
+use crate::pack::Packer;
+use crate::record::Row;
+use crate::{Error, ErrorKind, MAX_ROW_BYTES, Origin, Result, Role};
+
+/// The header lies within this many bytes of the start.
 const HEADER_BYTES: usize = 1 << 20;
 
-struct Header {
-    separator: u8,
-    cells: Vec<String>,
-    /// The number of cells up to the last that has a name.
-    named: usize,
-    /// Where in the file it starts, and where the rows do.
-    start: usize,
-    end: usize,
-}
-
-impl Header {
-    /// The first row that is not blank, a title or a comment, when cells are cut at `separator`.
-    /// Failing that, or if it lacks `field`, the first row that is not blank.
-    fn find(text: &str, separator: u8, is_usual: bool, field: &str) -> Option<Self> {
-        let mut row = Row::new(separator);
-        let (mut first, mut start, mut after_blank) = (None, 0, false);
-        let (mut rows, mut after_preamble) = (0, false);
-        while rows < HEADER_ROWS && start < text.len() {
-            let rest = &text[start..];
-            let Ok(length) = row.split(rest, false) else {
-                // A title may be quoted in any way.
-                rows += 1;
-                start += rest.find(['\n', '\r']).unwrap_or(rest.len());
-                continue;
-            };
-            let filled = row.filled(rest).count();
-            if let Some(last) = row.filled(rest).next_back() {
-                let cells = (0..row.len()).map(|column| row.cell(rest, column).into()).collect();
-                let header = Self { separator, cells, named: last + 1, start, end: start + length };
-                // In a table of one column, the field's name or another separator may just be text.
-                let is_below_title = match filled {
-                    1 => after_blank && rows == 1,
-                    _ => is_usual || after_blank || after_preamble,
-                };
-                if header.has(field) && (first.is_none() || is_below_title) {
-                    return Some(header);
-                }
-                if filled > 1 && !rest.starts_with('#') {
-                    return if after_blank { Some(header) } else { first.or(Some(header)) };
-                }
-                first.get_or_insert(header);
-                after_preamble = row.len() > 1 || rest.starts_with('#');
-                rows += 1;
-            }
-            after_blank = filled == 0;
-            start += length;
-        }
-        first
-    }
-
-    fn has(&self, field: &str) -> bool {
-        self.cells.iter().any(|cell| is_same_name(cell, field))
-    }
-
-    /// Takes the separator that brings out the field; else one that brings out any columns.
-    fn choose(text: &str, usual: u8, selection: &Selection) -> Option<Self> {
-        let field = &selection.names[0];
-        let others = SEPARATORS.into_iter().filter(|&separator| separator != usual);
-        let headers = [usual]
-            .into_iter()
-            .chain(others)
-            .filter_map(|s| Self::find(text, s, s == usual, field));
-        headers.min_by_key(|header| (!header.has(field), header.cells.len() == 1, header.start))
-    }
-}
-
-/// Reads a table whose name says that its cells are cut at `usual`.
+/// Reads a table whose name says that `usual` separates its cells.
 pub fn read(text: &mut dyn TextStream, usual: u8, packer: &mut Packer) -> Result<()> {
     let plan = Arc::clone(packer.plan());
-    let mut buffer = String::new();
-    let mut more = text.fill_to(HEADER_BYTES, &mut buffer)?;
-    let top = &buffer[..buffer.floor_char_boundary(HEADER_BYTES)];
-    let Some(header) =
-        Header::choose(top, usual, &plan.selection).filter(|h| h.end < HEADER_BYTES - 4)
-    else {
-        if !more && top.trim_matches(|c: char| c.is_whitespace() || ",;".contains(c)).is_empty() {
-            return Ok(());
-        }
-        return Err(Error::invalid("the table has no header; for plain text, pass --format text"));
+    let mut input = Input { text, buffer: String::new(), start: 0, more: true };
+    let Some(header) = read_header(&mut input, usual, packer)? else { return Ok(()) };
+    let preamble = &input.buffer[..header.start];
+    let header_line = 1 + LineCount::ends_in(preamble);
+    let hint = match plan.no_header {
+        true => String::new(),
+        false => format!(", or pass {} if the first row is data", option("no_header")),
     };
-    let header_line = LineCount::after(&buffer[..header.start]);
-    let names: Vec<_> = header.cells[..header.named].iter().map(String::as_str).collect();
-    let columns = plan.selection.columns(&names).map_err(|error| error.at_line(header_line))?;
-    let mut table =
-        Table { selection: &plan.selection, header: &header, columns, usual_width: None };
+    let columns = (header.check_only_column(&input.buffer, &plan))
+        .and_then(|()| plan.selection.columns(&header.cells[..header.named], &hint))
+        .map_err(|error| error.at_line(header_line))?;
 
-    let mut row = Row::new(header.separator);
-    row.width = header.cells.len();
-    let (mut start, mut lines) = (header.end, LineCount::default());
-    let mut claim = packer.room().claim("its long rows");
-    while more || start < buffer.len() {
-        let rest = &buffer[start..];
-        let length = match row.split(rest, more) {
-            Ok(length) if length <= MAX_ROW_BYTES => {
-                table.take(&row, rest, packer).map(|()| length)
-            }
-            Err(Problem::Invalid(message)) => Err(Error::invalid(message)),
-            Err(Problem::Incomplete) if rest.len() <= MAX_ROW_BYTES => {
-                // Doubling keeps the time spent on a long row linear.
-                let wanted = (2 * rest.len()).clamp(CHUNK_BYTES, MAX_ROW_BYTES + 1);
-                claim_row(&mut claim, wanted)?;
-                lines.add(&buffer[..start]);
-                buffer.drain(..std::mem::take(&mut start));
-                more = text.fill_to(wanted, &mut buffer)?;
-                continue;
-            }
-            _ => Err(Error::too_long("row", "look for a stray quote, or save the text as a file")),
-        };
-        start += length.map_err(|error| {
-            lines.add(&buffer[..start]);
-            error.at_line(lines.line())
-        })?;
+    packer.begin_file(Origin {
+        separator: Some(header.separator),
+        columns: header.cells.clone(),
+        ..Origin::clone(packer.origin())
+    });
+    let raw_header = &input.buffer[header.start..header.end];
+    if !preamble.is_empty() {
+        packer.row(Row::without_text(Role::Filler, preamble, 1))?;
     }
-    Ok(())
+    if !raw_header.is_empty() {
+        packer.row(Row::without_text(Role::Header, raw_header, header_line))?;
+    }
+    let line = header_line + LineCount::ends_in(raw_header);
+    input.start = header.end;
+    let mut row = CellSplitter::new(header.separator, &plan);
+    row.width = header.cells.len();
+    Table { plan: &plan, header, columns, row, usual_width: None, line }.read_rows(input, packer)
+}
+
+struct Input<'a> {
+    text: &'a mut dyn TextStream,
+    buffer: String,
+    /// Where the unread part of `buffer` starts.
+    start: usize,
+    more: bool,
+}
+
+impl Input<'_> {
+    fn unread(&self) -> &str {
+        &self.buffer[self.start..]
+    }
+
+    /// Reads until `wanted` bytes are unread, or the text ends.
+    fn read_to(&mut self, wanted: usize) -> Result<()> {
+        self.buffer.drain(..mem::take(&mut self.start));
+        self.more = self.text.fill_to(wanted, &mut self.buffer)?;
+        Ok(())
+    }
+
+    /// The length of the first unread line with its line end, if that has been read.
+    fn line_length(&self) -> Option<usize> {
+        let unread = self.unread();
+        let end = unread.find(['\n', '\r'])?;
+        Some(end + 1 + usize::from(unread[end..].starts_with("\r\n")))
+    }
+}
+
+/// `None` for a file without rows.
+fn read_header(input: &mut Input, usual: u8, packer: &Packer) -> Result<Option<Header>> {
+    let plan = packer.plan();
+    while packer.is_live() && input.more && input.buffer.len() < CHUNK_BYTES {
+        input.read_to(input.buffer.len() + 1)?;
+        let whole_lines = &input.buffer[..input.buffer.rfind('\n').map_or(0, |at| at + 1)];
+        let header = Header::of(whole_lines, usual, plan);
+        if header
+            .as_ref()
+            .is_some_and(|header| plan.no_header || header.has(&plan.selection.names[0]))
+        {
+            return Ok(header);
+        }
+    }
+    input.read_to(HEADER_BYTES)?;
+    let top = &input.buffer[..input.buffer.floor_char_boundary(HEADER_BYTES)];
+    let header = Header::of(top, usual, plan).filter(|header| header.end < HEADER_BYTES - 4);
+    let is_blank = |c: char| c.is_whitespace() || ",;".contains(c);
+    if header.is_none() && (input.more || !top.chars().all(is_blank)) {
+        let message = format!(
+            "the table has no header; pass {}, or for plain text {}",
+            option("no_header"),
+            option_with("format", "text")
+        );
+        return Err(Error::new(ErrorKind::Column, message));
+    }
+    Ok(header)
 }
 
 struct Table<'a> {
-    selection: &'a Selection,
-    header: &'a Header,
+    plan: &'a ReadPlan,
+    header: Header,
+    /// The position of each wanted column.
     columns: Vec<usize>,
+    row: CellSplitter,
     /// The cells in the first row. Some programs end each row, or only the header, in a separator.
     usual_width: Option<usize>,
+    /// The line that the next row starts on.
+    line: u64,
 }
 
 impl Table<'_> {
-    fn take(&mut self, row: &Row, text: &str, packer: &mut Packer) -> Result<()> {
-        let Some(last_filled) = row.filled(text).next_back() else {
-            packer.tally().empty_rows += u64::from(row.len() > 1 || text.starts_with('"'));
-            return Ok(());
-        };
-        let Header { cells: names, named, .. } = self.header;
-        let usual_width = *self.usual_width.get_or_insert(row.len());
-        let is_padded =
-            row.len() == usual_width && row.len() >= *named && last_filled < names.len();
-        if row.len() != names.len() && !is_padded {
-            return Err(self.wrong_width(row.len()));
+    fn read_rows(mut self, mut input: Input, packer: &mut Packer) -> Result<()> {
+        let mut claim = packer.resources().claim("its long rows");
+        while input.more || !input.unread().is_empty() {
+            let unread = input.unread();
+            let problem = match self.row.split(unread, input.more) {
+                Ok(length) if length <= MAX_ROW_BYTES => {
+                    let raw = &unread[..length];
+                    self.take(raw, packer).map_err(|error| error.at_line(self.line))?;
+                    self.line += self.row.line_ends(raw);
+                    input.start += length;
+                    continue;
+                }
+                Err(Problem::Incomplete) if packer.is_live() && unread.len() < CHUNK_BYTES => {
+                    packer.flush()?;
+                    input.read_to(unread.len() + 1)?;
+                    continue;
+                }
+                Err(Problem::Incomplete) if unread.len() <= MAX_ROW_BYTES => {
+                    // Doubling keeps the time spent on a long row linear.
+                    let wanted = (2 * unread.len()).clamp(CHUNK_BYTES, MAX_ROW_BYTES + 1);
+                    claim_row(&mut claim, wanted)?;
+                    input.read_to(wanted)?;
+                    continue;
+                }
+                Ok(_) => Problem::Incomplete,
+                Err(problem) => problem,
+            };
+            let error = problem.error();
+            if !self.plan.skips(&error) {
+                return Err(error.at_line(self.line));
+            }
+            self.skip_line(&mut input, packer)?;
         }
-        // Tables that were joined with `cat` repeat their header.
-        let is_name =
-            |column: usize| row.cell(text, column).trim_start_matches('\u{feff}') == names[column];
-        if *named > 1 && (0..*named).all(is_name) {
-            return Ok(());
-        }
-        let cells: Vec<Cow<str>> = self.columns.iter().map(|&c| row.cell(text, c)).collect();
-        match self.selection.keep(|wanted| &cells[wanted], packer.tally()) {
-            Some(mut text) => packer.document(&mut text),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
-    fn wrong_width(&self, width: usize) -> Error {
+    /// Where a row with broken quotes ends is unknown, so only its first line is skipped.
+    fn skip_line(&mut self, input: &mut Input, packer: &mut Packer) -> Result<()> {
+        let mut is_held = true;
+        while input.more && input.line_length().is_none_or(|length| length == input.unread().len())
+        {
+            if input.line_length().is_none() && input.unread().len() > MAX_ROW_BYTES {
+                input.start = input.buffer.len();
+                is_held = false;
+            }
+            input.read_to(input.unread().len() + CHUNK_BYTES)?;
+        }
+        let length = input.line_length().unwrap_or(input.unread().len());
+        let raw = if is_held { &input.unread()[..length] } else { "" };
+        packer.row(Row::without_text(Role::Broken, raw, self.line))?;
+        input.start += length;
+        self.line += 1;
+        Ok(())
+    }
+
+    /// Takes the row that was last split, from `raw`.
+    fn take(&mut self, raw: &str, packer: &mut Packer) -> Result<()> {
+        let row = &self.row;
+        let line = self.line;
+        let Header { cells: names, named, .. } = &self.header;
+        let Some(last_filled) = row.filled(raw).next_back() else {
+            // Only with one column is a blank line a row, whose text is empty.
+            let is_row =
+                row.len() > 1 || raw.starts_with('"') || names.len() == 1 && packer.is_by_row();
+            let role = self.plan.selection.role(|_| Cell::default());
+            return packer.row(Row::without_text(
+                if is_row { role } else { Role::Filler },
+                raw,
+                line,
+            ));
+        };
+        let usual_width = self.usual_width.unwrap_or(row.len());
+        let is_padded =
+            row.len() == usual_width && row.len() >= *named && last_filled < names.len();
+        let has_right_width = row.len() == names.len() || is_padded;
+        if self.plan.skip_bad && (!has_right_width || has_escape(raw)) {
+            return packer.row(Row::without_text(Role::Broken, raw, line));
+        }
+        if !has_right_width {
+            return Err(self.wrong_width());
+        }
+        self.usual_width = Some(usual_width);
+        // Tables that were joined with `cat` repeat their header.
+        let is_name =
+            |column: usize| row.cell(raw, column).trim_start_matches('\u{feff}') == names[column];
+        if *named > 1 && !self.plan.no_header && (0..*named).all(is_name) {
+            return packer.row(Row::without_text(Role::Header, raw, line));
+        }
+        let role = self.plan.selection.role(|at| Cell::untyped(row.cell(raw, self.columns[at])));
+        let text = if role == Role::Text { row.cell(raw, self.columns[0]) } else { "".into() };
+        packer.row(Row { text: &text, raw, line, role })
+    }
+
+    fn wrong_width(&self) -> Error {
+        let width = self.row.len();
         let columns = self.header.cells.len();
         let remedy = if width < columns {
             "put text that holds line breaks in double quotes, and fill in or delete short rows"
@@ -175,8 +226,9 @@ impl Table<'_> {
             let separator = char::from(self.header.separator);
             format!("put text that holds {separator:?} in double quotes, and the header on top")
         };
-        Error::invalid(format_args!(
-            "the number of cells is {width} in this row and {columns} in the header; {remedy}"
+        let others = if self.plan.no_header { "most rows" } else { "the header" };
+        Error::bad_row(format_args!(
+            "the number of cells is {width} in this row and {columns} in {others}; {remedy}"
         ))
     }
 }

@@ -1,211 +1,277 @@
-//! Picking the wanted values out of one line of JSON, without building a tree.
+//! Picking the wanted values out of one JSON object, without building a tree.
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::LazyLock;
 
+use ngram_text::option_name::option;
 use regex::{Captures, Regex};
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::Deserializer as Parser;
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{MOST_COLUMNS_LISTED, Selection, is_same_name};
-use crate::{Error, Result};
+use super::condition::Cell;
+use super::{Selection, is_same_name, path_below};
+use crate::{Error, ErrorKind, Result, Role};
 
-const LONG_LINE: usize = 1 << 20;
-const STEP_BYTES: usize = 64 << 10;
-
-/// The error for JSON that is laid out in another way than an object a line.
-pub(super) fn not_an_object(line: &str) -> Option<Error> {
-    let (what, filter) = match line.trim() {
-        "{" => ("an object is spread over several lines", "."),
-        line if line.starts_with('[') => ("this is a JSON array", ".[]"),
-        _ => return None,
-    };
-    Some(Error::invalid(format_args!(
-        "{what}, and JSON Lines has one object a line; convert the file with jq -c '{filter}'"
-    )))
-}
-
-/// The line with null for each `NaN` and `Infinity`, which Python writes though JSON has neither.
-fn with_nulls(line: &str) -> Option<String> {
+/// The JSON with null for each `NaN` and `Infinity`, which Python writes though JSON has neither.
+pub(crate) fn with_nulls(json: &str) -> Option<String> {
     static STRING_OR_NOT_A_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"("(?:[^"\\]|\\.)*")|NaN|-?Infinity"#).expect("the pattern is valid")
     });
+    if !json.contains("NaN") && !json.contains("Infinity") {
+        return None;
+    }
     let keep_strings =
         |found: &Captures| found.get(1).map_or("null", |string| string.as_str()).to_owned();
-    let mended = STRING_OR_NOT_A_NUMBER.replace_all(line, keep_strings);
-    (mended != line).then(|| mended.into_owned())
+    let mended = STRING_OR_NOT_A_NUMBER.replace_all(json, keep_strings);
+    (mended != json).then(|| mended.into_owned())
 }
 
-/// How well a key fits a wanted name.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Match {
-    None,
-    Loose,
-    Exact,
+/// Visits each key of the object `json`, with its value's JSON.
+#[inline]
+pub(super) fn for_each_member<'a>(
+    json: &'a str,
+    visit: impl FnMut(&str, &'a str),
+) -> serde_json::Result<()> {
+    #[derive(Deserialize)]
+    struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+    struct Members<F>(F);
+
+    impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for Members<F> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("an object such as {\"text\": \"...\"}")
+        }
+
+        fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<(), M::Error> {
+            while let Some((key, value)) = map.next_entry::<Key, &RawValue>()? {
+                self.0(&key.0, value.get());
+            }
+            Ok(())
+        }
+    }
+
+    let mut parser = serde_json::Deserializer::from_str(json);
+    parser.deserialize_map(Members(visit))?;
+    parser.end()
 }
 
-/// The wanted values of one object, borrowed from its line unless they hold escapes.
-pub(super) struct Object<'a> {
-    names: Vec<&'a str>,
-    has_only_key: bool,
-    /// Whether the line is so long that the parser's own copy of a string would matter.
-    is_long: bool,
-    pub cells: Vec<(Match, Cow<'a, str>)>,
-    /// The distinct keys met, if they are being collected.
-    pub keys: Option<Vec<String>>,
+/// The JSON of each element of the valid array `json`.
+fn elements(json: &str) -> impl Iterator<Item = &str> {
+    serde_json::from_str::<Vec<&RawValue>>(json).into_iter().flatten().map(RawValue::get)
 }
 
-impl<'a> Object<'a> {
+/// A wanted value's JSON, and how well its key fits.
+#[derive(Clone, Copy, Default)]
+struct Found<'a> {
+    json: Option<&'a str>,
+    is_exact: bool,
+}
+
+impl<'a> Found<'a> {
+    /// Takes `value` if `path` leads to it or into it. A key that is the path exactly, dots and
+    /// all, goes before any other. Returns whether the key fits.
+    #[inline]
+    fn offer(&mut self, path: &str, key: &str, value: &'a str) -> bool {
+        let is_exact = key == path;
+        let json = match is_exact || is_same_name(key, path) {
+            true => Some(value),
+            false => path_below(path, key).and_then(|below| look_up(value, below)),
+        };
+        if json.is_some() && (is_exact || !self.is_exact) {
+            *self = Self { json, is_exact };
+        }
+        json.is_some()
+    }
+}
+
+/// The value at the dotted `path` in the valid `json`. A number picks an element of an array.
+pub(super) fn look_up<'a>(json: &'a str, path: &str) -> Option<&'a str> {
+    if json.starts_with('[') {
+        let (index, below) = path.split_once('.').unwrap_or((path, ""));
+        let element = elements(json).nth(index.parse().ok()?)?;
+        return if below.is_empty() { Some(element) } else { look_up(element, below) };
+    }
+    let mut found = Found::default();
+    for_each_member(json, |key, value| {
+        found.offer(path, key, value);
+    })
+    .ok()?;
+    found.json
+}
+
+/// Parses rows, and keeps its buffers from one to the next.
+pub(crate) struct RowParser<'a> {
+    selection: &'a Selection,
+    only_key: Option<&'a str>,
+    text: String,
+}
+
+/// The wanted values of up to this many columns are kept on the stack.
+const FEW_COLUMNS: usize = 4;
+
+impl<'a> RowParser<'a> {
     pub fn new(selection: &'a Selection, only_key: Option<&'a str>) -> Self {
-        let mut names: Vec<_> = selection.names.iter().map(String::as_str).collect();
-        names[0] = only_key.unwrap_or(names[0]);
-        let cells = vec![(Match::None, Cow::Borrowed("")); names.len()];
-        Self { names, has_only_key: only_key.is_some(), is_long: false, cells, keys: None }
+        Self { selection, only_key, text: String::new() }
     }
 
-    pub fn parse(&mut self, line: &'a str) -> Result<()> {
-        let parsed = self.fill(Parser::from_str(line), line.len() > LONG_LINE).or_else(|error| {
-            match with_nulls(line) {
-                // A parser over a reader lends nothing, so the cells outlive this copy of the line.
-                Some(line) => self.fill(Parser::from_reader(line.as_bytes()), false),
-                None => Err(error),
-            }
+    /// The text of the object `json`, and whether the row is kept.
+    pub fn parse<'t>(&'t mut self, json: &'t str) -> Result<(&'t str, Role)> {
+        let error = match self.parse_strictly(json) {
+            Ok((Some(text), role)) => return Ok((text, role)),
+            Ok((None, role)) => return Ok((&self.text, role)),
+            Err(error) => error,
+        };
+        let mended = with_nulls(json).ok_or(error)?;
+        let (text, role) = self.parse_strictly(&mended)?;
+        if let Some(text) = text {
+            text.clone_into(&mut self.text);
+        }
+        Ok((&self.text, role))
+    }
+
+    /// The text is in `self.text`, unless it can be borrowed from `json`.
+    fn parse_strictly<'t>(&mut self, json: &'t str) -> Result<(Option<&'t str>, Role)> {
+        let names = &self.selection.names;
+        let mut few = [Found::default(); FEW_COLUMNS];
+        let mut many = Vec::new();
+        let found = few.get_mut(..names.len()).unwrap_or_else(|| {
+            many.resize(names.len(), Found::default());
+            &mut many
         });
-        parsed.map_err(|error| {
-            not_an_object(line).unwrap_or_else(|| {
-                // The parser was given one line, so its line number would mislead.
-                let cause = error.to_string().replace(" at line 1 column ", " at column ");
-                let kind = if error.is_data() { "unusable row" } else { "broken JSON" };
-                Error::invalid(format_args!("{kind}: {cause:.300}"))
-            })
+        let mut other_key = None;
+        for_each_member(json, |key, value| {
+            let mut is_wanted = found[0].offer(self.only_key.unwrap_or(&names[0]), key, value);
+            for (found, name) in found[1..].iter_mut().zip(&names[1..]) {
+                is_wanted |= found.offer(name, key, value);
+            }
+            if !is_wanted && self.only_key.is_some() {
+                other_key = Some(key.to_owned());
+            }
         })
-    }
-
-    fn fill(
-        &mut self,
-        mut parser: Parser<impl serde_json::de::Read<'a>>,
-        is_long: bool,
-    ) -> serde_json::Result<()> {
-        self.cells.fill((Match::None, Cow::Borrowed("")));
-        self.is_long = is_long;
-        parser.deserialize_map(self)?;
-        parser.end()
-    }
-
-    /// How well `key` fits a wanted name, if no worse than the key that its value came from.
-    fn fit(&self, key: &str, wanted: usize) -> Option<Match> {
-        if key == self.names[wanted] {
-            return Some(Match::Exact);
+        .map_err(broken)?;
+        if let (Some(only_key), Some(other_key)) = (self.only_key, other_key) {
+            let message = format!(
+                "name the key of the text with {}: the first row has {only_key:?}, and this one \
+                 {other_key:?}",
+                option("field")
+            );
+            return Err(Error::new(ErrorKind::Column, message));
         }
-        let is_loose =
-            self.cells[wanted].0 != Match::Exact && is_same_name(key, self.names[wanted]);
-        is_loose.then_some(Match::Loose)
+
+        let value = |wanted: usize| found[wanted].json.unwrap_or("null");
+        if let Some(wanted) = (1..names.len()).find(|&at| value(at).starts_with(['[', '{'])) {
+            return Err(not_one_value(&names[wanted], "where"));
+        }
+        let role = self.selection.role(|wanted| scalar(value(wanted)));
+        self.text.clear();
+        let text = value(0);
+        match text.as_bytes()[0] {
+            _ if role != Role::Text => {}
+            b'"' if text.contains('\\') => push_unescaped(text, &mut self.text),
+            b'[' if push_parts(text, &mut self.text) => {}
+            b'[' | b'{' => return Err(not_one_value(self.only_key.unwrap_or(&names[0]), "field")),
+            _ => return Ok((Some(spelling(text)), role)),
+        }
+        Ok((None, role))
     }
 }
 
-impl<'a> Visitor<'a> for &mut Object<'a> {
-    type Value = ();
+pub(super) fn broken(error: serde_json::Error) -> Error {
+    // The parser was given one row, so its line number would mislead.
+    let cause = error.to_string().replace(" at line 1 column ", " at column ");
+    let kind = if error.is_data() { "unusable row" } else { "broken JSON" };
+    Error::bad_row(format_args!("{kind}: {cause:.300}"))
+}
 
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object such as {\"text\": \"...\"}")
+fn not_one_value(name: &str, option_name: &str) -> Error {
+    Error::bad_row(format_args!(
+        "expected a string, number, boolean or null under {name:?}; give {} a path into it, as in \
+         {name}.key or {name}.0",
+        option(option_name)
+    ))
+}
+
+/// A scalar without escapes, as a CSV cell would hold it. Numbers stay as they are spelled.
+fn spelling(json: &str) -> &str {
+    match json.as_bytes()[0] {
+        b'"' => &json[1..json.len() - 1],
+        b'n' => "",
+        _ => json,
     }
+}
 
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
-        while let Some(key) = map.next_key_seed(Scalar)? {
-            if let Some(keys) = &mut self.keys
-                && keys.len() <= MOST_COLUMNS_LISTED
-                && !keys.iter().any(|known| *known == key)
-            {
-                keys.push(key.to_string());
-            }
-            let first = (0..self.names.len()).find_map(|at| Some((at, self.fit(&key, at)?)));
-            let Some((first, fit)) = first else {
-                if self.has_only_key {
-                    return Err(de::Error::custom(format_args!(
-                        "name the key of the text with --field: the first row has {:?}, and this \
-                         one {key:?}",
-                        self.names[0]
-                    )));
-                }
-                map.next_value::<IgnoredAny>()?;
+pub(super) fn scalar(json: &str) -> Cell<'_> {
+    match json.starts_with('"') {
+        true if json.contains('\\') => {
+            let mut text = String::new();
+            push_unescaped(json, &mut text);
+            Cell::string(text)
+        }
+        true => Cell::string(spelling(json)),
+        false => Cell::untyped(spelling(json)),
+    }
+}
+
+/// Appends a text that is given as a list of strings, and of objects with a key `text`. An object
+/// marks a stretch within the text, so nothing is put around it; two strings in a row are words or
+/// sentences, and get a space. Returns false for any other list.
+fn push_parts(array: &str, out: &mut String) -> bool {
+    let mut follows_string = false;
+    for part in elements(array) {
+        let json = match part.as_bytes()[0] {
+            b'[' => return false,
+            // A part with a type and no text is a picture or the like.
+            b'{' => match look_up(part, "text") {
+                Some(text) if !text.starts_with(['[', '{']) => text,
+                None if look_up(part, "type").is_some() => "null",
+                _ => return false,
+            },
+            _ => part,
+        };
+        let text = scalar(json).text;
+        let is_joined =
+            !out.ends_with(char::is_whitespace) && !text.starts_with(char::is_whitespace);
+        if follows_string && is_joined && !part.starts_with('{') {
+            out.push(' ');
+        }
+        out.push_str(&text);
+        follows_string = !part.starts_with('{');
+    }
+    true
+}
+
+/// Appends the text of a JSON string whose syntax has been checked. serde_json refuses half of a
+/// surrogate pair, which programs write when they cut a text short; here it becomes U+FFFD.
+fn push_unescaped(string: &str, out: &mut String) {
+    let mut rest = &string[1..string.len() - 1];
+    out.reserve(rest.len());
+    while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
+        out.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let character = match rest.as_bytes()[1] {
+            b'b' => '\u{8}',
+            b'f' => '\u{c}',
+            b'n' => '\n',
+            b'r' => '\r',
+            b't' => '\t',
+            b'u' => {
+                let units = std::iter::from_fn(|| {
+                    let (digits, after) = rest.strip_prefix("\\u")?.split_at(4);
+                    rest = after;
+                    u16::from_str_radix(digits, 16).ok()
+                });
+                let characters = char::decode_utf16(units);
+                out.extend(characters.map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)));
                 continue;
-            };
-            let value = if self.is_long {
-                long_scalar(map.next_value()?).map_err(de::Error::custom)?
-            } else {
-                map.next_value_seed(Scalar)?
-            };
-            for wanted in first + 1..self.names.len() {
-                if let Some(fit) = self.fit(&key, wanted) {
-                    self.cells[wanted] = (fit, value.clone());
-                }
             }
-            self.cells[first] = (fit, value);
-        }
-        Ok(())
+            other => char::from(other),
+        };
+        out.push(character);
+        rest = &rest[2..];
     }
-}
-
-/// Parses a [`Scalar`], unescaping a string in steps so that it is copied only once.
-fn long_scalar(value: &RawValue) -> serde_json::Result<Cow<'_, str>> {
-    let inside = value.get().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    let Some(mut rest) = inside.filter(|inside| inside.contains('\\')) else {
-        return Scalar.deserialize(value);
-    };
-    let mut text = String::with_capacity(rest.len());
-    while !rest.is_empty() {
-        let mut end = 0;
-        while end < rest.len() && (end < STEP_BYTES || !rest.is_char_boundary(end)) {
-            end += match rest.as_bytes()[end..] {
-                // The two halves of a surrogate pair stay together.
-                [b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..] => 12,
-                [b'\\', b'u', ..] => 6,
-                [b'\\', ..] => 2,
-                _ => 1,
-            };
-        }
-        let step;
-        (step, rest) = rest.split_at(end.min(rest.len()));
-        text.push_str(&serde_json::from_str::<String>(&format!("\"{step}\""))?);
-    }
-    Ok(text.into())
-}
-
-/// A string, number, boolean or null, as a CSV cell would hold it.
-struct Scalar;
-
-impl<'a> DeserializeSeed<'a> for Scalar {
-    type Value = Cow<'a, str>;
-
-    fn deserialize<D: Deserializer<'a>>(self, parser: D) -> Result<Self::Value, D::Error> {
-        parser.deserialize_any(self)
-    }
-}
-
-macro_rules! visit_as_string {
-    ($($method:ident: $type:ty),*) => {$(
-        fn $method<E>(self, value: $type) -> Result<Self::Value, E> {
-            Ok(value.to_string().into())
-        }
-    )*};
-}
-
-impl<'a> Visitor<'a> for Scalar {
-    type Value = Cow<'a, str>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a string, number, boolean or null under the keys of --field and --where")
-    }
-
-    fn visit_borrowed_str<E>(self, value: &'a str) -> Result<Self::Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok("".into())
-    }
-
-    visit_as_string!(visit_str: &str, visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+    out.push_str(rest);
 }

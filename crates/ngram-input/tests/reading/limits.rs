@@ -10,7 +10,8 @@ const MIB: u64 = 1 << 20;
 
 fn read_within(path: &Path, options: &ReadOptions, most: u64) -> Result<(), Error> {
     let limits = Limits { allows: Some(Arc::new(move |bytes| bytes <= most)), temp_dir: None };
-    let reader = Reader::new(vec![Source::Path(path.into())], options, Default::default())?;
+    let reader =
+        Reader::new(vec![Source::Path(path.into())], options, ngram_text::TextSettings::default())?;
     reader.within(limits).try_for_each(|chunk| chunk.map(drop))
 }
 
@@ -39,7 +40,7 @@ fn filters_on_a_long_document() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, "word ".repeat(1_000_000)).unwrap();
     let options = ReadOptions { remove: vec!["o".into()], ..ReadOptions::default() };
-    wanted(file.path(), &options, "--remove");
+    wanted(file.path(), &options, "filtering");
     read_within(file.path(), &ReadOptions::default(), 0).unwrap();
 }
 

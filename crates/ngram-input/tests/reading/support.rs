@@ -40,7 +40,8 @@ pub fn whole(text: &str, settings: TextSettings) -> Vec<String> {
 pub type Read = Result<(Vec<String>, Tally), Error>;
 
 pub fn read_sources(sources: Vec<Source>, options: &ReadOptions, settings: TextSettings) -> Read {
-    let (mut units, mut tally) = (Units::default(), Tally::default());
+    let mut units = Units::default();
+    let mut tally = Tally::default();
     for chunk in Reader::new(sources, options, settings)? {
         // A fresh tokenizer, as on another thread.
         tally += chunk?.tokenize(&mut Tokenizer::new(settings), &mut units)?;
@@ -84,9 +85,15 @@ pub fn assert_refused(name: &str, bytes: impl AsRef<[u8]>, flags: &[&str], parts
 
 /// Options written as `"where label=1"`.
 pub fn options(flags: &[&str]) -> ReadOptions {
+    ngram_text::option_name::spell_as_flags();
     let mut options = ReadOptions::default();
     for flag in flags {
-        match flag.split_once(' ').unwrap() {
+        match flag.split_once(' ').unwrap_or((flag, "")) {
+            ("no-header", "") => options.no_header = true,
+            ("skip-bad", "") => options.skip_bad = true,
+            ("rows", key) => options.rows = Some(key.into()),
+            ("quotes", name) => options.quotes = Some(name.parse().unwrap()),
+            ("extract", pattern) => options.extract = Some(pattern.into()),
             ("encoding", name) => options.encoding = Some(name.into()),
             ("format", name) => options.format = Some(name.parse().unwrap()),
             ("field", name) => options.field = Some(name.into()),

@@ -84,7 +84,9 @@ fn tsv_may_be_quoted_or_not() {
     assert_eq!(read("a.tsv", "id\ttext\n1\t\"one, \"\"two\"\"\nthree\"\n2\tfour", &[]), ROWS);
     let either = "1\t\"a\n2\tb\"\n";
     assert_refused("a.tsv", format!("id\ttext\n{either}"), &[], &["line 2", "one quoted cell or"]);
-    assert_eq!(read("a.tsv", format!("id\ttext\n0\t\"x\ny\"\n{either}"), &[]), ["x y", "a 2 b"]);
+    let mixed = format!("id\ttext\n0\t\"x\ny\"\n{either}");
+    assert_refused("a.tsv", &mixed, &[], &["line 4", "--quotes csv", "--quotes none"]);
+    assert_eq!(read("a.tsv", &mixed, &["quotes csv"]), ["x y", "a 2 b"]);
     let texts = ["\"Go,\" he said", "\"It opens", "and closes\"", "\"never"];
     let rows: String = texts.iter().map(|text| format!("1\t{text}\n")).collect();
     assert_eq!(read("a.tsv", format!("id\ttext\n{rows}"), &[]), texts);
@@ -128,11 +130,10 @@ fn a_bad_json_line_is_named_by_its_number() {
     for (line, cause) in [
         (r#"{"text": "a"#, "broken JSON"),
         (r#"{"text": "a"} {"text": "b"}"#, "broken JSON"),
-        (r#"{"text": "\ud800"}"#, "broken JSON"),
-        (r#"{"text": ["a"]}"#, "expected a string"),
-        (r#""a""#, "expected an object"),
-        (r#"[{"text": "a"}]"#, "jq -c '.[]'"),
-        ("{\n\"text\": \"a\"\n}", "jq -c '.'"),
+        (r#"{"text": {"a": 1}}"#, "expected a string"),
+        (r#""a""#, "no JSON object"),
+        (r#"[{"text": "a"}]"#, "--format json"),
+        ("{\n\"text\": \"a\"\n}", "--format json"),
     ] {
         // Rows of 17 bytes put a CRLF across the end of some chunk.
         let file = format!("{}{line}", "{\"text\": \"abc\"}\r\n".repeat(300_000));
@@ -162,7 +163,7 @@ fn escapes_in_a_long_row_are_undone() {
     let text: String = serde_json::from_str(&format!("\"{escaped}\"")).unwrap();
     let file = format!("{{\"id\": 1, \"text\": \"{escaped}\"}}");
     assert!(read("a.jsonl", file, &["where id=1"]) == whole(&text, DOCUMENTS));
-    assert_refused("a.jsonl", format!("{{\"text\": \"{escaped}\\ud800\"}}"), &[], &["line 1"]);
+    assert_refused("a.jsonl", format!("{{\"text\": \"{escaped}\\uq\"}}"), &[], &["line 1"]);
 }
 
 #[test]
@@ -203,7 +204,7 @@ proptest! {
     fn no_table_causes_a_panic(rows in "[aé\",; \t\r\n]{0,30}") {
         for (name, header) in [("a.csv", "id,text\n"), ("a.tsv", "id\ttext\n"), ("a.csv", "")] {
             if let Err(error) = read_as(name, format!("{header}{rows}"), &[], DOCUMENTS) {
-                prop_assert!(!error.to_string().contains("damaged"), "{error}");
+                prop_assert!(error.kind() != ngram_input::ErrorKind::Internal, "{error}");
             }
         }
     }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use ngram_text::option_name::option;
+
 use crate::Error;
 
 /// What a [`Reader`](crate::Reader) may use. By default that is `TMPDIR`, and any memory.
@@ -24,23 +26,28 @@ const STEP: u64 = 1 << 20;
 
 /// One reading thread's account against its [`Limits`].
 #[derive(Default)]
-pub(crate) struct Room {
+pub(crate) struct Resources {
     limits: Limits,
     held: Cell<u64>,
     /// The most that the open claims may grow to.
     wanted: Cell<u64>,
-    /// Kept here, since decoders pass on errors of their own kinds only.
+    /// A decoder wraps an error of its input in one of its own, so the refusal itself waits here.
     refusal: Cell<Option<Error>>,
 }
 
-impl Room {
+impl Resources {
     pub fn new(limits: Limits) -> Rc<Self> {
         Rc::new(Self { limits, ..Self::default() })
     }
 
     /// An empty claim on memory. `what` names its use in the error.
     pub fn claim(self: &Rc<Self>, what: &'static str) -> Claim {
-        Claim { room: Rc::clone(self), what, held: 0, wanted: 0 }
+        Claim { resources: Rc::clone(self), what, held: 0, wanted: 0 }
+    }
+
+    /// Whether there is a bound on memory.
+    pub fn is_bounded(&self) -> bool {
+        self.limits.allows.is_some()
     }
 
     /// The refusal that led to `error`, if one did; else `error`.
@@ -53,7 +60,8 @@ impl Room {
     }
 
     pub fn temporary_failed(&self, cause: impl Into<Error>) -> Error {
-        let setting = if self.limits.temp_dir.is_some() { "--temp-dir" } else { "TMPDIR" };
+        let setting =
+            if self.limits.temp_dir.is_some() { option("temp_dir") } else { "TMPDIR".into() };
         let folder = self.temp_dir();
         cause.into().in_file(format_args!("a temporary file in {} ({setting})", folder.display()))
     }
@@ -61,7 +69,7 @@ impl Room {
 
 /// Memory that is accounted for until this is dropped.
 pub(crate) struct Claim {
-    room: Rc<Room>,
+    resources: Rc<Resources>,
     what: &'static str,
     held: u64,
     wanted: u64,
@@ -70,19 +78,21 @@ pub(crate) struct Claim {
 impl Claim {
     /// Grows to `bytes`. `most` is what it may come to, for the error to name.
     pub fn raise(&mut self, bytes: u64, most: u64) -> io::Result<()> {
-        let room = &*self.room;
+        let resources = &*self.resources;
         let wanted = most.max(bytes).next_multiple_of(STEP).max(self.wanted);
-        room.wanted.set(room.wanted.get() + wanted - std::mem::replace(&mut self.wanted, wanted));
+        resources
+            .wanted
+            .set(resources.wanted.get() + wanted - std::mem::replace(&mut self.wanted, wanted));
         if bytes <= self.held.max(STEP) {
             return Ok(());
         }
         let held = bytes.next_multiple_of(STEP);
-        let total = room.held.get() + held - self.held;
-        if room.limits.allows.as_ref().is_some_and(|allows| !allows(total)) {
-            room.refusal.set(Some(Error::memory(self.what, room.wanted.get())));
+        let total = resources.held.get() + held - self.held;
+        if resources.limits.allows.as_ref().is_some_and(|allows| !allows(total)) {
+            resources.refusal.set(Some(Error::memory(self.what, resources.wanted.get())));
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        room.held.set(total);
+        resources.held.set(total);
         self.held = held;
         Ok(())
     }
@@ -90,7 +100,7 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.room.held.update(|held| held - self.held);
-        self.room.wanted.update(|wanted| wanted - self.wanted);
+        self.resources.held.update(|held| held - self.held);
+        self.resources.wanted.update(|wanted| wanted - self.wanted);
     }
 }

@@ -7,6 +7,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use memchr::{memchr, memchr2, memchr3};
+use ngram_text::option_name::option_with;
+
+use crate::decode::LineCount;
+use crate::options::ReadPlan;
+use crate::{Error, ErrorKind, Quotes};
 
 /// More than a spreadsheet holds. It bounds the memory that a row of bare separators takes.
 const MAX_CELLS: usize = 100_000;
@@ -16,33 +21,68 @@ const SURE_ROWS: usize = 100;
 pub(super) enum Problem {
     /// The row may go on in text that has not been read.
     Incomplete,
-    Invalid(&'static str),
+    Unclosed,
+    StrayQuote,
+    Ambiguous,
+    TooManyCells,
 }
 
-const UNCLOSED: Problem =
-    Problem::Invalid("a quoted cell is never closed; the file may be cut off, or a quote is stray");
-const STRAY: Problem = Problem::Invalid(
-    "a quoted cell goes on after its closing quote; write a quote inside a cell as two (\"\")",
-);
+impl Problem {
+    pub fn error(self) -> Error {
+        let as_text = option_with("quotes", "none");
+        match self {
+            Self::Incomplete => {
+                Error::too_long("row", "look for a stray quote, or save the text as a file")
+                    .or_skip_it()
+            }
+            Self::Unclosed => Error::bad_row(format_args!(
+                "a quoted cell is never closed; the file may be cut off, or a quote is stray. If \
+                 quotes are only text here, pass {as_text}"
+            )),
+            Self::StrayQuote => Error::bad_row(format_args!(
+                "a quoted cell goes on after its closing quote; write a quote inside a cell as two \
+                 (\"\"), or if quotes are only text here, pass {as_text}"
+            )),
+            Self::Ambiguous => Error::new(
+                ErrorKind::Column,
+                format_args!(
+                    "a quote opens here and closes on a later line, which could be one quoted cell \
+                     or several rows; pass {} for one cell, or {as_text} for rows",
+                    option_with("quotes", "csv")
+                ),
+            ),
+            Self::TooManyCells => {
+                Error::bad_row("the row has more than the limit of 100,000 cells")
+            }
+        }
+    }
+}
 
-const AMBIGUOUS: Problem = Problem::Invalid(
-    "a quote opens here and closes on a later line, which could be one quoted cell or several \
-     rows; save the table as CSV or JSON Lines",
-);
-
-pub(super) struct Row {
+/// Splits rows, and holds the cells of the last.
+pub(super) struct CellSplitter {
     pub separator: u8,
+    /// What quotes mean; `None` where they are text unless they enclose a whole cell.
+    quotes: Option<Quotes>,
     /// The number of columns, once it is known.
     pub width: usize,
-    /// Whether the writer of a TSV file quotes cells, once a row has shown it.
+    /// Where `quotes` is `None`: whether the file's writer quotes cells, once a row has shown it.
     quotes_cells: Option<bool>,
     /// Where each cell is, and whether it was in quotes.
     cells: Vec<(Range<usize>, bool)>,
 }
 
-impl Row {
-    pub fn new(separator: u8) -> Self {
-        Self { separator, width: 0, quotes_cells: None, cells: Vec::new() }
+impl CellSplitter {
+    pub fn new(separator: u8, plan: &ReadPlan) -> Self {
+        // Speech corpora list their clips between bars, with no header and no quoting.
+        let is_often_unquoted = separator == b'\t' || separator == b'|' && plan.no_header;
+        let quotes = plan.quotes.or((!is_often_unquoted).then_some(Quotes::Csv));
+        Self { separator, quotes, width: 0, quotes_cells: None, cells: Vec::new() }
+    }
+
+    /// The number of line ends in `raw`, which is the row last split.
+    pub fn line_ends(&self, raw: &str) -> u64 {
+        let has_quoted_cell = self.cells.iter().any(|(_, is_quoted)| *is_quoted);
+        if has_quoted_cell { LineCount::ends_in(raw) } else { 1 }
     }
 
     pub fn len(&self) -> usize {
@@ -68,10 +108,10 @@ impl Row {
     /// Splits the row that `text` starts with, and returns its length with its line end.
     pub fn split(&mut self, text: &str, more: bool) -> Result<usize, Problem> {
         let length = self.split_cells(text, more)?;
-        if self.separator == b'\t' && self.quotes_cells.is_none() {
+        if self.quotes.is_none() && self.quotes_cells.is_none() {
             // Only quoting puts these inside quotes, and it leaves no quote outside them.
             let is_telling = |range: &Range<usize>| {
-                memchr3(b'"', b'\t', b'\n', text[range.clone()].as_bytes()).is_some()
+                memchr3(b'"', self.separator, b'\n', text[range.clone()].as_bytes()).is_some()
             };
             self.quotes_cells =
                 self.cells.iter().find(|cell| is_telling(&cell.0)).map(|cell| cell.1);
@@ -101,7 +141,7 @@ impl Row {
                 _ => at = end + 1,
             }
         }
-        Err(Problem::Invalid("the row has more than the limit of 100,000 cells"))
+        Err(Problem::TooManyCells)
     }
 
     /// If the cell at `start` is quoted: what is inside the quotes, and where the cell ends.
@@ -111,39 +151,47 @@ impl Row {
         start: usize,
         more: bool,
     ) -> Result<Option<(Range<usize>, usize)>, Problem> {
-        let is_tsv = self.separator == b'\t';
+        if self.quotes == Some(Quotes::None) {
+            return Ok(None);
+        }
+        let is_guessed = self.quotes.is_none();
+        let may_be_padded = !is_guessed && self.separator != b'\t';
         let past_padding = |at: usize| {
-            at + bytes[at..].iter().take_while(|&&byte| !is_tsv && byte == b' ').count()
+            at + bytes[at..].iter().take_while(|&&byte| may_be_padded && byte == b' ').count()
         };
         let open = past_padding(start);
         if bytes.get(open) != Some(&b'"') {
             return Ok(None);
         }
-        let not_quoted = |problem| if is_tsv || open > start { Ok(None) } else { Err(problem) };
+        let not_quoted = |problem| if is_guessed || open > start { Ok(None) } else { Err(problem) };
         let mut close = open + 1;
         loop {
             match memchr(b'"', &bytes[close..]) {
                 Some(length) if bytes.get(close + length + 1) == Some(&b'"') => close += length + 2,
                 Some(length) => break close += length,
                 // Unquoted TSV may have no other quote for the rest of a large file.
-                None if more && !(is_tsv && self.runs_over_rows(bytes, bytes.len())) => {
+                None if more && !(is_guessed && self.runs_over_rows(bytes, bytes.len())) => {
                     return Err(Problem::Incomplete);
                 }
-                None => return not_quoted(UNCLOSED),
+                None => return not_quoted(Problem::Unclosed),
             }
         }
         let end = past_padding(close + 1);
         match bytes.get(end) {
-            Some(&byte) if ![self.separator, b'\n', b'\r'].contains(&byte) => not_quoted(STRAY),
-            _ if is_tsv && memchr2(b'\n', b'\r', &bytes[open..close]).is_some() => {
+            Some(&byte) if ![self.separator, b'\n', b'\r'].contains(&byte) => {
+                not_quoted(Problem::StrayQuote)
+            }
+            _ if is_guessed && memchr2(b'\n', b'\r', &bytes[open..close]).is_some() => {
                 if more && memchr2(b'\n', b'\r', &bytes[end..]).is_none() {
                     return Err(Problem::Incomplete);
                 }
                 match self.quotes_cells {
                     _ if self.runs_over_rows(bytes, end) => Ok(None),
-                    Some(false) if self.are_whole_rows(bytes, end) => Ok(None),
-                    None if self.are_whole_rows(bytes, end) => Err(AMBIGUOUS),
-                    _ => Ok(Some((open + 1..close, end))),
+                    _ if !self.are_whole_rows(bytes, end) => Ok(Some((open + 1..close, end))),
+                    Some(false) => Ok(None),
+                    // With one column any line is a whole row, so only the file's habit can tell.
+                    Some(true) if self.width == 1 => Ok(Some((open + 1..close, end))),
+                    _ => Err(Problem::Ambiguous),
                 }
             }
             _ => Ok(Some((open + 1..close, end))),
@@ -159,6 +207,7 @@ impl Row {
     /// Whether so many such rows come before `end` that the rest need not be read.
     fn runs_over_rows(&self, bytes: &[u8], end: usize) -> bool {
         self.quotes_cells != Some(true)
+            && self.width > 1
             && self.whole_rows(bytes, end).nth(SURE_ROWS).is_some()
             && self.are_whole_rows(bytes, end)
     }
@@ -167,8 +216,6 @@ impl Row {
         let end = memchr2(b'\n', b'\r', &bytes[end..]).map_or(bytes.len(), |length| end + length);
         let lines =
             bytes[..end].split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
-        lines.map(|line| {
-            self.width > 1 && memchr::memchr_iter(b'\t', line).count() + 1 == self.width
-        })
+        lines.map(|line| memchr::memchr_iter(self.separator, line).count() + 1 == self.width)
     }
 }
