@@ -24,9 +24,10 @@ pub(crate) const COUNTED_CHILDREN: u32 = 64;
 pub(crate) const BITMAP_BYTES: usize = BLOCK_NODES / 8;
 /// The high bits take this many bytes, or up to 15 more.
 pub(crate) const MIN_HIGH_BYTES: usize = 17;
-/// The highest value that the high bits hold. With a bit for each node they fit in four words.
+/// The highest high part of a sum of keys. With a 1 for each node, the high bits fit in four words.
 pub(crate) const MAX_HIGH: u64 = 127;
-/// The most bytes before the pivot, records aside. A level's first pivot has this many before it.
+/// The most bytes that the planes, widths and bitmap take before the pivot. A reader loads this many
+/// whatever the block, so a level's blocks begin with this many zeros.
 pub(crate) const LEAD: usize = 48;
 
 /// What the blocks of one level have in common.
@@ -78,7 +79,8 @@ pub(crate) enum Field {
     Twos,
     /// The children with a higher one.
     More,
-    /// The count, less the sum of the children's adjusted counts.
+    /// The count, less the sum of the children's adjusted counts. It gives Kneser-Ney that sum, and
+    /// is much smaller.
     Deficit,
     /// As `Twos`, for raw counts; 0 up to [`COUNTED_CHILDREN`].
     RawTwos,
@@ -96,6 +98,7 @@ impl Widths {
     /// Where each field's width is, and how many bits it has.
     const PLACES: [(u32, u32); FIELDS] =
         [(0, 6), (6, 6), (12, 6), (18, 5), (23, 5), (28, 6), (34, 5), (34, 5)];
+    /// Likewise, for the width of a whole record.
     const STRIDE: (u32, u32) = (39, 9);
 
     #[inline(always)]

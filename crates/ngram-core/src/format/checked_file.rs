@@ -12,8 +12,9 @@ use super::storage::Storage;
 
 /// A whole check reports its progress after this many bytes.
 const STEP_BYTES: usize = 1 << 20;
-/// A job that has read one page in this many is taken to be a long one.
-const PAGES_PER_PAGE_READ_ALONE: usize = 8;
+/// Once a job has read one page in this many, the system reads ahead again. On an SSD, fetching
+/// that share a page at a time takes about as long as fetching the whole file in large pieces.
+const LONG_JOB_SHARE: usize = 16;
 const NO_DAMAGE: usize = usize::MAX;
 
 pub(crate) struct CheckedFile {
@@ -74,7 +75,7 @@ impl CheckedFile {
     #[inline(never)]
     fn check_stretch(&self, stretch: usize) {
         let read_before = self.stretches_read.fetch_add(1, Relaxed);
-        if read_before == self.checksums.len() / PAGES_PER_PAGE_READ_ALONE {
+        if read_before == self.checksums.len() / LONG_JOB_SHARE {
             self.set_read_ahead(true);
         }
         self.record(stretch, crc32fast::hash(self.bytes_of(stretch)));

@@ -26,7 +26,7 @@ pub struct Cursor<'m> {
     block: DecodedBlock,
 }
 
-/// Apart from the block, so that a loop can keep it in registers.
+/// Where a cursor is in its block. It is a type of its own so that a loop can keep it in registers.
 #[derive(Clone, Copy, Default)]
 struct Place {
     index: usize,

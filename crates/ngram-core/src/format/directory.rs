@@ -35,7 +35,9 @@ pub struct Extent {
     pub(super) bytes: u64,
     /// The block's own counts, adjusted counts and children, as [`Column`] sums them.
     pub(super) sums: [u64; 3],
+    /// For one block, where its pivot is among its bytes.
     pub(super) pivot: u64,
+    /// For a run of blocks, this and `key_shape` are unions of bits, which have the greatest width.
     pub(super) first_key: u64,
     pub(super) key_shape: u64,
     /// Makes the size a power of two, which suits buffers.
@@ -43,7 +45,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// Takes in more blocks.
+    /// Adds the blocks of `other`.
     #[inline]
     pub fn absorb(&mut self, other: &Extent) {
         self.bytes += other.bytes;
@@ -54,7 +56,7 @@ impl Extent {
 
     /// The column widths of a level whose blocks sum to this.
     pub(super) fn widths(&self) -> ColumnWidths {
-        self.columns(self).map(|most| width_of(most) as u8)
+        self.columns(self).map(|largest| width_of(largest) as u8)
     }
 
     /// The row of `block`, which comes after the blocks that sum to this.

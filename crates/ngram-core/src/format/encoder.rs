@@ -1,4 +1,4 @@
-//! Nodes to blocks.
+//! Encoding a builder's nodes as blocks.
 
 use super::block::{BLOCK_NODES, LevelShape};
 use super::{Extent, counts, keys};
@@ -43,7 +43,7 @@ pub struct Continuations {
 }
 
 impl Continuations {
-    /// Takes in one child.
+    /// Adds one child, which `kept` says survives pruning.
     #[inline(always)]
     pub fn add(&mut self, count: u64, adjusted: u64, kept: bool) {
         self.children += u32::from(kept);
@@ -54,7 +54,7 @@ impl Continuations {
         self.adjusted_total += adjusted;
     }
 
-    /// Takes in the children of `other`.
+    /// Adds the children of `other`.
     pub fn absorb(&mut self, other: &Continuations) {
         self.children += other.children;
         for class in 0..2 {

@@ -1,4 +1,5 @@
-//! Reading one node. Each `Pending` value is a read that waits for what was prefetched for it.
+//! Reading one node. A `Pending` value is a read that has been located and prefetched, and that a
+//! batch finishes later, once its bytes are in the cache.
 
 use super::block::{COUNTED_CHILDREN, Field};
 use super::counts::{BlockCounts, NodeCounts, RunningSum};
@@ -17,7 +18,7 @@ pub struct Entry<'a> {
     pub(super) counts: NodeCounts<'a>,
 }
 
-/// Where a node's counts are written down.
+/// A read of a node's [`Entry`], whose bytes may still be loading.
 #[derive(Clone, Copy)]
 pub struct PendingEntry<'a> {
     pub(super) level: &'a Level,
@@ -40,7 +41,7 @@ impl<'a> PendingEntry<'a> {
     }
 }
 
-/// Where a node's key is written down.
+/// A read of a node's key, whose bytes may still be loading.
 #[derive(Clone, Copy)]
 pub struct PendingKey<'a> {
     pub(super) keys: Keys<'a>,
@@ -58,12 +59,12 @@ impl PendingKey<'_> {
     }
 }
 
-/// Where a node's children are written down.
+/// A read of a node's children, whose bytes may still be loading.
 #[derive(Clone, Copy)]
 pub struct PendingChildren<'a> {
     before_block: u64,
     sum: RunningSum<'a>,
-    most: u32,
+    max_children: u32,
 }
 
 impl PendingChildren<'_> {
@@ -72,7 +73,7 @@ impl PendingChildren<'_> {
     pub fn read(&self) -> Children {
         Children {
             first: Node(self.before_block + self.sum.before()),
-            len: (self.sum.own() as u32).min(self.most),
+            len: (self.sum.own() as u32).min(self.max_children),
         }
     }
 }
@@ -98,7 +99,7 @@ impl<'a> Entry<'a> {
         self.locate_children().read()
     }
 
-    /// The third step of prefetching for [`Entry::children`] alone, and what is left to do after it.
+    /// Starts loading the record, and returns the rest of [`Entry::children`].
     #[inline(always)]
     pub fn pending_children(&self) -> PendingChildren<'a> {
         self.counts.prefetch();
@@ -111,7 +112,7 @@ impl<'a> Entry<'a> {
         PendingChildren {
             before_block: self.row.get(Column::Children),
             sum,
-            most: self.level.max_children,
+            max_children: self.level.max_children,
         }
     }
 
@@ -133,6 +134,7 @@ impl<'a> Entry<'a> {
                 [node.statistic(Field::RawTwos) as u32, node.statistic(Field::RawMore) as u32];
             return ChildCounts { total, repeated };
         }
+        // Up to that many children, the file saves the space and they are counted here.
         let all_single = total == u64::from(children.len);
         ChildCounts {
             total,

@@ -1,4 +1,4 @@
-//! The 64-bit hash that the format fixes: for the table of words, fingerprints and identities.
+//! The 64-bit hash that is part of the format: for the table of words, fingerprints and identities.
 
 use ngram_text::Token;
 

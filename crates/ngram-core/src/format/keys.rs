@@ -1,8 +1,16 @@
 //! The keys of a block: their writer and their reader.
 //!
-//! A key is stored as its gap from the sibling before it, or from 0. The running sums of a block's
-//! gaps never fall, and are Elias-Fano coded: the low bits side by side, and for node i a 1 at bit
-//! i + (its sum's high part).
+//! Keys rise among siblings, and start again with each family. So a key is stored as its gap from
+//! the sibling before it, or from 0, and the running sums of a block's gaps never fall:
+//!
+//! ```text
+//! keys   4  9 | 2  3  7 | 1
+//! gaps   4  5 | 2  1  4 | 1
+//! sums   0  5 | 7  8 12 | 13      the first key is in the directory
+//! ```
+//!
+//! A key is its sum less its family's *origin*: the sum of the node before the family. The sums are
+//! Elias-Fano coded: their low bits lie side by side, and node `i` has a 1 at bit `i + high part`.
 
 use std::hint::{cold_path, select_unpredictable};
 use std::ops::Range;
@@ -20,13 +28,14 @@ pub(super) fn encode(nodes: &[NodeData], out: &mut [u8]) -> (usize, u64) {
     let mut sums = [0; BLOCK_NODES];
     let mut sum = 0;
     for (slot, pair) in sums[1..].iter_mut().zip(nodes.windows(2)) {
-        sum +=
-            u64::from(pair[1].key - select_unpredictable(pair[1].is_first_child, 0, pair[0].key));
+        let previous_sibling_key = select_unpredictable(pair[1].is_first_child, 0, pair[0].key);
+        sum += u64::from(pair[1].key - previous_sibling_key);
         *slot = sum;
     }
     sums[nodes.len()..].fill(sum);
     let low_width = width_of(sum).saturating_sub(width_of(MAX_HIGH));
     let high_bytes = (BLOCK_NODES + (sum >> low_width) as usize).div_ceil(8).max(MIN_HIGH_BYTES);
+    // A byte for each high bit, so that setting one does not wait for the last.
     let mut ones = [0u8; 256];
     for (index, sum) in sums.iter().enumerate() {
         ones[(index + (sum >> low_width) as usize) % 256] = 1;
@@ -51,7 +60,7 @@ pub(super) struct Keys<'a> {
     /// From the pivot on.
     bytes: &'a Window,
     /// The bit at which the low bits begin.
-    lows: u32,
+    lows_start: u32,
     low_width: u32,
     first_key: u32,
 }
@@ -70,7 +79,7 @@ impl<'a> Keys<'a> {
         let shape = row.get(Column::KeyShape) as u32;
         Keys {
             bytes: blocks.window(row.pivot()),
-            lows: (MIN_HIGH_BYTES as u32 + shape % 16) * 8,
+            lows_start: (MIN_HIGH_BYTES as u32 + shape % 16) * 8,
             low_width: shape / 16 % 32,
             first_key: row.get(Column::FirstKey) as u32,
         }
@@ -91,7 +100,8 @@ impl<'a> Keys<'a> {
         select_unpredictable(first == 0, u64::from(self.first_key).wrapping_neg(), before)
     }
 
-    /// Those of `siblings` whose running sum has the high part of `sum`. They lie between two zeros.
+    /// Those of `siblings` whose running sum has the high part of `sum`. In the high bits, the nodes
+    /// with high part `h` are the run of ones that follows `h` zeros.
     #[inline(always)]
     pub(super) fn candidates(
         self,
@@ -100,16 +110,16 @@ impl<'a> Keys<'a> {
         selector: Selector,
     ) -> Candidates {
         let high = sum >> (self.low_width % 32);
-        let zero = high.min(MAX_HIGH) as u32;
-        let after = self.select::<false>(zero.wrapping_sub(1), selector).wrapping_add(1);
-        let after = select_unpredictable(zero == 0, 0, after);
-        let start = after.wrapping_sub(zero);
-        let run = bits_from(self.bytes, after).trailing_ones();
+        let zeros_before = high.min(MAX_HIGH) as u32;
+        let run_bit = self.select::<false>(zeros_before.wrapping_sub(1), selector).wrapping_add(1);
+        let run_bit = select_unpredictable(zeros_before == 0, 0, run_bit);
+        let start = run_bit.wrapping_sub(zeros_before);
+        let run = bits_from(self.bytes, run_bit).trailing_ones();
         let end = if run < SURE_BITS {
             start.wrapping_add(run)
         } else {
             cold_path();
-            self.select::<false>(zero, selector).wrapping_sub(zero)
+            self.select::<false>(zeros_before, selector).wrapping_sub(zeros_before)
         };
         let first = start.max(siblings.start);
         let len =
@@ -159,32 +169,42 @@ impl<'a> Keys<'a> {
         prefetch(&self.bytes[31]);
     }
 
-    /// Starts loading the low bits of node `index`, or, with `reach` 7, the end of their word.
+    /// Starts loading the byte that is `bytes_ahead` past the first low bit of node `index`. A read
+    /// takes 8 bytes, which may end in the next cache line.
     #[inline(always)]
-    pub(super) fn prefetch_low(self, index: u32, reach: usize) {
-        let byte = (self.lows + index * self.low_width) as usize / 8;
-        prefetch(self.bytes.as_ptr().wrapping_add(byte + reach));
+    pub(super) fn prefetch_low(self, index: u32, bytes_ahead: usize) {
+        let byte = (self.lows_start + index * self.low_width) as usize / 8;
+        prefetch(self.bytes.as_ptr().wrapping_add(byte + bytes_ahead));
     }
 
     #[inline(always)]
     fn low(self, index: u32) -> u32 {
-        low_bits(bits_from(self.bytes, self.lows + index * self.low_width), self.low_width) as u32
+        low_bits(bits_from(self.bytes, self.lows_start + index * self.low_width), self.low_width)
+            as u32
     }
 
     /// Where the high bits have a one, or a zero, with `rank` of its kind before it; 255 or more if
     /// there is none.
+    ///
+    /// The plain form is a loop over the four words, which skips a word while the bits counted so far
+    /// are at most `rank`. Here the four comparisons are made at once, a byte each.
     #[inline(always)]
     fn select<const ONE: bool>(self, rank: u32, selector: Selector) -> u32 {
+        const EACH_BYTE: u32 = 0x0101_0101;
+        const BITS_BEFORE_EACH_WORD: u32 = u32::from_le_bytes([0, 64, 128, 192]);
         let ones = |word: usize| word_at(self.bytes, word * 8).count_ones();
-        // Byte k is the count in the words before word k.
-        let ones_before = (ones(0) << 8 | ones(1) << 16 | ones(2) << 24).wrapping_mul(0x0101_0101);
-        let before = if ONE { ones_before } else { 0xC080_4000 - ones_before };
-        // The rank is below 128, so the top bit of a byte tells whether its count passes it.
-        let passes = before | (before & 0x7F7F_7F7F).wrapping_add((127 - rank % 128) * 0x0101_0101);
-        let shift = (!passes & 0x8080_8000).count_ones() * 8;
-        let bits = word_at(self.bytes, shift as usize);
-        let rest = rank.wrapping_sub(before >> shift & 255);
-        shift * 8
-            + if ONE { selector.select(bits, rest) } else { selector.select(!bits, rest.min(63)) }
+        // Multiplying sums the bytes, so that byte k counts the bits in the words before word k.
+        let ones_before = (ones(0) << 8 | ones(1) << 16 | ones(2) << 24).wrapping_mul(EACH_BYTE);
+        let before = if ONE { ones_before } else { BITS_BEFORE_EACH_WORD - ones_before };
+        // The rank is below 128, so a byte's top bit tells whether its count exceeds the rank.
+        let exceeds = before | (before & 0x7F7F_7F7F).wrapping_add((127 - rank % 128) * EACH_BYTE);
+        let word = (!exceeds & 0x8080_8000).count_ones();
+        let bits = word_at(self.bytes, word as usize * 8);
+        let rank_in_word = rank.wrapping_sub(before >> (word * 8) & 255);
+        let bit = match ONE {
+            true => selector.select(bits, rank_in_word),
+            false => selector.select(!bits, rank_in_word.min(63)),
+        };
+        word * 64 + bit
     }
 }

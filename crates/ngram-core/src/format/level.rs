@@ -1,4 +1,8 @@
 //! Reading the nodes of one level.
+//!
+//! Reading a node is a chain of loads, each of which may miss the CPU's cache: its block's row in
+//! the directory, then the bitmap or keys at the block's pivot, then its record. Each has a prefetch
+//! method here. A batch takes one of them for all its nodes before the next, so that the waits overlap.
 
 use std::hint::select_unpredictable;
 
@@ -108,14 +112,14 @@ impl Level {
         Node(low)
     }
 
-    /// The first of the steps that bring `node` into the cache. Each reads what the one before it
-    /// brought: take each for a batch of nodes before the next, so that the waits overlap.
+    /// Starts loading the directory's row for `node`: the first step of any read.
     #[inline(always)]
     pub fn prefetch_row(&self, node: Node) {
         self.directory.prefetch(node.0 / BLOCK);
     }
 
-    /// The second step for [`Level::entry`], and what is left to do after it.
+    /// Starts loading the bitmap and planes of the block of `node`, after [`Level::prefetch_row`].
+    /// Returns the rest of [`Level::entry`].
     #[inline(always)]
     pub fn prefetch_counts(&self, node: Node) -> PendingEntry<'_> {
         let pending = self.locate_entry(node);
@@ -124,7 +128,8 @@ impl Level {
         pending
     }
 
-    /// The second and last step for [`Level::key`], and what is left to do after it.
+    /// Starts loading the key of `node`, after [`Level::prefetch_row`]. Returns the rest of
+    /// [`Level::key`].
     #[inline(always)]
     pub fn prefetch_key(&self, siblings: Children, node: Node) -> PendingKey<'_> {
         let pending = self.locate_key(siblings, node);
@@ -141,7 +146,7 @@ impl Level {
         PendingKey { keys: self.keys(node), first, index, selector: self.selector }
     }
 
-    /// The third step, for [`Level::entry`].
+    /// Starts loading the record of `node`, after [`Level::prefetch_counts`].
     #[inline(always)]
     pub fn prefetch_record(&self, node: Node) {
         if self.shape.is_top {
@@ -151,7 +156,7 @@ impl Level {
         }
     }
 
-    /// Takes all three steps for the entries of `nodes`.
+    /// Prefetches the rows, then the counts, then the records of `nodes`.
     #[inline(always)]
     pub fn prefetch_entries(&self, nodes: impl Iterator<Item = Node> + Clone) {
         for node in nodes.clone() {
@@ -165,7 +170,7 @@ impl Level {
         }
     }
 
-    /// The entries of up to [`LANES`](crate::raw::LANES) nodes, with the third step taken for each.
+    /// The entries of up to [`LANES`](crate::raw::LANES) nodes, with each one's record prefetched.
     ///
     /// Finding an entry and reading it are each a chain of dependent steps. In loops of their own, the
     /// CPU overlaps the chains of several nodes, which halves the time.
@@ -183,26 +188,25 @@ impl Level {
         }
     }
 
-    /// The top level's records are so short that most blocks have them all in the line before.
+    /// The top level's records are so short that most blocks have them all in the cache line before
+    /// the planes, so the bitmap need not be read to find one.
     #[inline(always)]
     fn prefetch_top_records(&self, node: Node) {
         let pivot = self.directory.row(node.0 / BLOCK).pivot();
         self.blocks.prefetch(pivot.wrapping_sub(LEAD as u64 + 64));
     }
 
-    /// The third step for a search of the counts of `nodes`, which are in one block.
+    /// Starts loading the first, middle and last records of `nodes`, which are in one block and are
+    /// about to be searched by count.
     #[inline(always)]
     pub(super) fn prefetch_records(&self, nodes: Children) {
         if self.shape.is_top {
             return self.prefetch_top_records(nodes.first);
         }
         let counts = self.counts(self.directory.row(nodes.first.0 / BLOCK));
-        for half in 0..3 {
-            counts
-                .node(
-                    (index_of(nodes.first) + nodes.len.saturating_sub(1) * half / 2) % BLOCK as u32,
-                )
-                .prefetch();
+        for halves in 0..3 {
+            let index = index_of(nodes.first) + nodes.len.saturating_sub(1) * halves / 2;
+            counts.node(index % BLOCK as u32).prefetch();
         }
     }
 
@@ -282,7 +286,7 @@ impl Level {
 pub struct DecodedBlock {
     /// The running sums of the keys. A key is its sum less the [`DecodedBlock::origin`] of its siblings.
     pub sums: [u32; BLOCK_NODES],
-    /// The raw counts.
+    /// The counts.
     pub counts: [u64; BLOCK_NODES],
     /// How many children each has.
     pub children: [u32; BLOCK_NODES],

@@ -23,7 +23,6 @@ pub(crate) mod directory;
 mod encoder;
 pub(crate) mod entry;
 pub(crate) mod fingerprints;
-mod frequent;
 mod hash;
 pub(crate) mod header;
 mod keys;

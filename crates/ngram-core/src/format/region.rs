@@ -25,9 +25,9 @@ pub const PADDING: usize = 520;
 /// The bytes that one clamp makes safe to read.
 pub type Window = [u8; PADDING];
 
-/// A thread takes a step towards checking a whole section once in this many reads of unchecked ones.
+/// Until a section is wholly checked, each read of it looks up whether its page is. To stop paying
+/// for that, a thread adds [`STEP_BYTES`] to the section's progress once in this many such reads.
 const READS_PER_STEP: u32 = 256;
-/// The bytes that such a step is worth.
 const STEP_BYTES: u64 = 1 << 16;
 
 /// One section of an open file. Its pages are compared with their checksums as they are first read.
@@ -124,8 +124,9 @@ impl Region {
         offset
     }
 
-    /// The steps for the first pass over the section do nothing, so that a short job reads no more
-    /// than it needs. Those for the second check it front to back, each on the thread that took it.
+    /// Until the progress reaches the section's size, nothing happens, so that a short job reads no
+    /// more than it needs. From there to twice the size, each step checks the next [`STEP_BYTES`], so
+    /// that threads share the work and none stalls. Then the checks stop.
     #[inline(never)]
     fn step_towards_whole_check(&self) {
         let bytes = self.last_window + PADDING as u64;

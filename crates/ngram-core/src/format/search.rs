@@ -22,7 +22,8 @@ pub struct KeySearch {
     pub key: u32,
 }
 
-/// A search for the child that holds one occurrence of its context.
+/// A search by cumulative count. With each child repeated as often as it was seen, it finds the one
+/// at a given place in that list.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CountSearch {
     /// Where to look: not empty. The search narrows it to the child found.
@@ -49,11 +50,11 @@ impl Level {
         while candidates.len > 1 {
             keys.halve(&mut candidates);
         }
-        find.settle(&keys, candidates);
+        find.conclude(&keys, candidates);
         (!find.among.is_empty()).then_some(find.among.first)
     }
 
-    /// The one of `children` that holds occurrence `target`; see [`CountSearch`]. Logarithmic time.
+    /// The one of `children` that holds occurrence `target`, for a sampler; see [`CountSearch`]. Logarithmic time.
     #[inline(always)]
     pub fn pick(&self, children: Children, kind: CountKind, target: u64) -> Node {
         let mut pick = CountSearch { among: children, target };
@@ -77,7 +78,7 @@ impl Level {
         );
     }
 
-    /// [`Level::find`], with a loop for each step.
+    /// [`Level::find`] for a batch: each of its steps becomes a loop, which prefetches for the next.
     #[inline(always)]
     fn find_lanes(&self, finds: &mut [KeySearch]) {
         finds.iter_mut().for_each(KeySearch::bound);
@@ -108,11 +109,11 @@ impl Level {
             |lane, candidates| blocks[lane].halve(candidates),
         );
         for ((find, keys), &candidates) in finds.iter_mut().zip(&blocks).zip(&candidates) {
-            find.settle(keys, candidates);
+            find.conclude(keys, candidates);
         }
     }
 
-    /// As [`Level::find_all`], for picks.
+    /// As [`Level::find_all`], for searches by cumulative count.
     pub fn pick_all(&self, picks: &mut [CountSearch], kind: CountKind) {
         accelerated(
             #[inline(always)]
@@ -133,7 +134,7 @@ impl Level {
 
     /// Narrows each search to one block, and starts loading its row.
     #[inline(always)]
-    fn narrow_all<S: Search>(&self, searches: &mut [S], by: S::By) {
+    fn narrow_all<S: Search>(&self, searches: &mut [S], parameter: S::Parameter) {
         for searches in searches.chunks_mut(LANES) {
             in_rounds(
                 searches,
@@ -143,18 +144,19 @@ impl Level {
                     spans_blocks(*search.among())
                 },
                 #[inline(always)]
-                |_, search| self.halve(search, by),
+                |_, search| self.halve(search, parameter),
             );
         }
     }
 
+    /// Keeps the blocks before the middle one, or those from it on.
     #[inline(always)]
-    fn halve<S: Search>(&self, search: &mut S, by: S::By) {
+    fn halve<S: Search>(&self, search: &mut S, parameter: S::Parameter) {
         let among = *search.among();
         let block = middle_block(among);
         let middle = Node(block * BLOCK);
         let before = among.position(middle);
-        let later = search.reaches(self, self.directory.row(block), middle, by);
+        let later = search.is_at_or_after(self, self.directory.row(block), middle, parameter);
         search.among().first.0 = select_unpredictable(later, middle.0, among.first.0);
         search.among().len = select_unpredictable(later, among.len - before, before);
     }
@@ -180,13 +182,13 @@ impl Level {
 }
 
 impl KeySearch {
-    /// Leaves out the children further on than the key: keys rise among siblings.
+    /// Leaves out the children past position `key`: keys rise among siblings, so theirs are higher.
     #[inline(always)]
     pub fn bound(&mut self) {
         self.among.len = self.among.len.min(self.key.saturating_add(1));
     }
 
-    /// The nodes left, once they are in one block.
+    /// The indices of the nodes left, once they are in one block.
     #[inline(always)]
     fn siblings(&self) -> Range<u32> {
         index_of(self.among.first)..index_of(self.among.first) + self.among.len
@@ -199,7 +201,7 @@ impl KeySearch {
     }
 
     #[inline(always)]
-    fn settle(&mut self, keys: &Keys<'_>, last: Candidates) {
+    fn conclude(&mut self, keys: &Keys<'_>, last: Candidates) {
         let first = Node(self.among.first.0 / BLOCK * BLOCK + u64::from(last.first));
         self.among = Children { first, len: keys.holds(last).into() };
     }
@@ -210,7 +212,7 @@ fn spans_blocks(among: Children) -> bool {
     u64::from(index_of(among.first)) + u64::from(among.len) > BLOCK
 }
 
-/// The block that cuts `among` in half, after its first; or its only one.
+/// The block at which the second half of the blocks of `among` begins; or its only block.
 #[inline(always)]
 fn middle_block(among: Children) -> u64 {
     let blocks = (u64::from(index_of(among.first)) + u64::from(among.len)).div_ceil(BLOCK);
@@ -219,15 +221,22 @@ fn middle_block(among: Children) -> u64 {
 
 /// What differs between the two kinds of search in the directory.
 trait Search {
-    type By: Copy;
+    /// What all the searches of a batch share.
+    type Parameter: Copy;
 
     fn among(&mut self) -> &mut Children;
     /// Whether the target is at `first`, which opens the block of `row`, or later.
-    fn reaches(&self, level: &Level, row: Row<'_>, first: Node, by: Self::By) -> bool;
+    fn is_at_or_after(
+        &self,
+        level: &Level,
+        row: Row<'_>,
+        first: Node,
+        parameter: Self::Parameter,
+    ) -> bool;
 }
 
 impl Search for KeySearch {
-    type By = ();
+    type Parameter = ();
 
     #[inline(always)]
     fn among(&mut self) -> &mut Children {
@@ -235,13 +244,13 @@ impl Search for KeySearch {
     }
 
     #[inline(always)]
-    fn reaches(&self, _: &Level, row: Row<'_>, _: Node, (): ()) -> bool {
+    fn is_at_or_after(&self, _: &Level, row: Row<'_>, _: Node, (): ()) -> bool {
         row.get(Column::FirstKey) <= self.key.into()
     }
 }
 
 impl Search for CountSearch {
-    type By = CountKind;
+    type Parameter = CountKind;
 
     #[inline(always)]
     fn among(&mut self) -> &mut Children {
@@ -249,7 +258,7 @@ impl Search for CountSearch {
     }
 
     #[inline(always)]
-    fn reaches(&self, level: &Level, row: Row<'_>, first: Node, kind: CountKind) -> bool {
+    fn is_at_or_after(&self, level: &Level, row: Row<'_>, first: Node, kind: CountKind) -> bool {
         first.0.wrapping_add(level.excess_before(row, kind)) <= self.target
     }
 }

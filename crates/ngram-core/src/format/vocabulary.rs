@@ -5,13 +5,11 @@ use std::ops::Range;
 use ngram_text::Token;
 
 use super::bits::low_bits;
-use super::frequent::FrequentWords;
 use super::hash::hash_word;
 use super::header::VocabularySize;
 use super::region::Region;
 use super::word_table::{Layout, TAG_BITS};
 use crate::WordId;
-use crate::raw::Earned;
 
 /// The bytes of a word that fit in one `u128`, its *head*, and so are compared at once.
 pub(super) const HEAD_BYTES: usize = 16;
@@ -26,7 +24,6 @@ pub struct Vocabulary {
     layout: Layout,
     words: u32,
     unseen_words: u32,
-    pub(super) frequent: Earned<FrequentWords>,
 }
 
 impl Vocabulary {
@@ -47,7 +44,6 @@ impl Vocabulary {
             layout,
             words: size.words,
             unseen_words: size.unseen_words,
-            frequent: Earned::default(),
         })
     }
 

@@ -1,4 +1,5 @@
-//! Working on a batch in lock step, so that its waits for memory overlap.
+//! Working on a batch in lock step, so that its waits for memory overlap. A *lane* is one item's place
+//! in the batch.
 
 /// The most nodes that the batch calls take at once.
 pub const LANES: usize = 256;
@@ -6,8 +7,9 @@ pub const LANES: usize = 256;
 /// A value for each node of a batch, on the stack.
 pub type Lanes<T> = arrayvec::ArrayVec<T, LANES>;
 
-/// Takes `step` for each of up to [`LANES`] `items` while it `is_open`, a round for all at a time.
-/// How many steps one needs cannot be predicted, and this way no branch depends on it.
+/// Does `while is_open(item) { step(lane, item) }` for each of up to [`LANES`] `items`, but in
+/// rounds: one step for every item that is still open, and so on. How many steps an item needs
+/// cannot be predicted, and this way no branch depends on it.
 #[inline(always)]
 pub fn in_rounds<T>(
     items: &mut [T],

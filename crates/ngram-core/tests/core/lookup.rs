@@ -26,9 +26,7 @@ fn a_batch_gives_the_ids_and_the_unknown_words_in_order() {
     let vocabulary = built.model.vocabulary();
     let known: HashMap<_, _> =
         (1..=vocabulary.words()).map(|id| (vocabulary.word(WordId(id)), WordId(id))).collect();
-    // After the first long text, the most frequent words are found in a table of their own.
-    let sizes =
-        [(0, 1), (1, 1), (128, 10), (129, 10), (5000, 20), (30_000, 10), (30_000, 20), (1, 1)];
+    let sizes = [(0, 1), (1, 1), (128, 10), (129, 10), (5000, 20), (1, 1)];
     for (tokens, longest) in sizes {
         let tokens: Vec<_> = (0..tokens).map(|_| word(longest)).collect();
         let mut ids = Vec::new();
