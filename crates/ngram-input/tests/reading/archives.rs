@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 
-use ngram_input::Reader;
+use ngram_input::{ErrorKind, Reader};
 
 use crate::support::*;
 
@@ -98,5 +98,118 @@ fn progress_adds_up_to_the_size_on_disk() {
         let sources = vec![save(folder.path(), "a", &bytes).into()];
         let reader = Reader::new(sources, &options(&[]), DOCUMENTS).unwrap();
         assert_eq!(reader.map(|c| c.unwrap().input_bytes()).sum::<u64>(), bytes.len() as u64);
+    }
+}
+
+#[test]
+fn zeros_after_the_compressed_data_are_padding() {
+    for (name, mut bytes) in compressed("one") {
+        bytes.resize(10_240, 0);
+        assert_eq!(read(name, &bytes, &[]), ["one"]);
+        bytes.extend(b"junk");
+        assert_refused(name, &bytes, &[], &["cut off or damaged"]);
+    }
+}
+
+#[test]
+fn what_is_compressed_by_name_is_decompressed_by_content() {
+    for name in ["a", "a.gz", "a.bz2", "a.xz", "a.zst"] {
+        let mut writer = ngram_input::compressed(Vec::new(), name.as_ref()).unwrap();
+        writer.write_all(b"some text").unwrap();
+        let bytes = writer.finish().unwrap();
+        assert_eq!(bytes == b"some text", name == "a");
+        let reader = ngram_input::decompressed(bytes.as_slice()).unwrap();
+        assert_eq!(std::io::read_to_string(reader).unwrap(), "some text");
+    }
+}
+
+fn zip_with(method: zip::CompressionMethod, members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        let options = zip::write::SimpleFileOptions::default().compression_method(method);
+        writer.start_file(*name, options).unwrap();
+        writer.write_all(bytes).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+/// A zip of one member, with the number of its method changed in both of its headers.
+fn relabelled(mut archive: Vec<u8>, method: u8) -> Vec<u8> {
+    let index = archive.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+    archive[8] = method;
+    archive[index + 10] = method;
+    archive
+}
+
+#[test]
+fn no_part_of_a_zip_passes_for_the_whole() {
+    let inner = ["one", "two", "six"].map(|text| zip(&[("a.txt", text.as_bytes())]));
+    let members = [("1.zip", &inner[0][..]), ("2.zip", &inner[1]), ("3.zip", &inner[2])];
+    let outer = zip_with(zip::CompressionMethod::Stored, &members);
+    assert_eq!(read("a.zip", &outer, &[]), ["one", "two", "six"]);
+    for length in 4..outer.len() {
+        let error = read_as("a.zip", &outer[..length], &[], DOCUMENTS).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Damaged, "{length}: {error}");
+    }
+    for parts in [[&inner[0], &inner[1]], [&inner[0], &outer], [&outer, &inner[0]]] {
+        assert_refused("a.zip", parts.map(Vec::as_slice).concat(), &[], &["a.zip", "cut off"]);
+    }
+
+    // A count that has wrapped round is too low in just this way.
+    let mut miscounted = zip(&[("a", b"a"), ("b", b"b"), ("c", b"c")]);
+    let end = miscounted.len() - 22;
+    miscounted[end + 8] = 1;
+    miscounted[end + 10] = 1;
+    assert_refused("a.zip", miscounted, &[], &["more members than it declares"]);
+}
+
+#[test]
+fn a_zip_method_is_read_or_called_unsupported() {
+    use zip::CompressionMethod::{Bzip2, Xz, Zstd};
+    const DEFLATE64: u8 = 9;
+    const PPMD: u8 = 98;
+    let members: [(&str, &[u8]); 1] = [("a.txt", b"some text")];
+    for method in [Bzip2, Xz, Zstd] {
+        assert_eq!(read("a.zip", zip_with(method, &members), &[]), ["some text"]);
+    }
+    // The two kinds of Deflate differ only in long matches.
+    assert_eq!(read("a.zip", relabelled(zip(&members), DEFLATE64), &[]), ["some text"]);
+    // The zip crate cannot write LZMA, so Python's zipfile wrote this.
+    assert_eq!(read("a.zip", include_bytes!("lzma.zip"), &[]), ["some text"]);
+    for bytes in [relabelled(zip(&members), PPMD), b"7z\xbc\xaf\x27\x1c".into()] {
+        let error = read_as("a", bytes, &[], DOCUMENTS).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+        assert!(error.to_string().contains("unsupported"), "{error}");
+    }
+}
+
+#[test]
+fn a_volume_label_is_passed_over() {
+    let mut label = tar::Header::new_old();
+    label.as_mut_bytes().fill(0);
+    label.set_path("Monday").unwrap();
+    label.set_entry_type(tar::EntryType::new(b'V'));
+    label.set_cksum();
+    let archive = [label.as_bytes(), &tar(&[("a", b"one")])[..]].concat();
+    assert_eq!(read("backup", archive, &[]), ["one"]);
+}
+
+#[test]
+fn a_tar_member_that_is_there_twice_is_remarked_on() {
+    let archive = tar(&[("a", b"old"), ("b", b"other"), ("a", b"new")]);
+    let (units, tally) = read_as("a.tar", archive, &[], DOCUMENTS).unwrap();
+    assert_eq!(units, ["old", "other", "new"]);
+    assert!(
+        matches!(&tally.remarks()[..], [remark] if remark.ends_with("both copies were read: 1"))
+    );
+}
+
+#[test]
+fn a_readme_is_skipped_only_beside_tables() {
+    for archive in [tar, zip] {
+        let data = archive(&[("README.md", b"about"), ("data/a.csv", b"text\nrow")]);
+        let (units, tally) = read_as("set", data, &[], DOCUMENTS).unwrap();
+        assert_eq!((units.concat().as_str(), tally.skipped_files), ("row", 1));
+        assert_eq!(read("set", archive(&[("README.md", b"about"), ("a.md", b"b")]), &[]).len(), 2);
     }
 }

@@ -67,3 +67,32 @@ fn a_phrase_is_found_across_chunks() {
     let start = text.find(" 40000 ").unwrap();
     assert_eq!(read("a", &text, &[&format!("containing {}", &text[start..])]).len(), 1);
 }
+
+#[test]
+fn phrases_match_by_case_folding() {
+    let rows = "text\nDIE STRASSE\ndie Straße\nder Weg";
+    for tokens in [ngram_text::Tokens::Prose, ngram_text::Tokens::Chars] {
+        let settings = TextSettings { tokens, ..TextSettings::default() };
+        for phrase in ["containing straße", "containing Strasse"] {
+            assert_eq!(read_as("a.csv", rows, &[phrase], settings).unwrap().1.documents, 2);
+        }
+    }
+}
+
+#[test]
+fn a_file_of_items_is_filtered_line_by_line_and_prose_as_a_whole() {
+    let chat = "Mia: see you at six\r\nLeo: fine\r\nLeo: ask MIA too\r\nKim: no\r\n";
+    let flags = ["containing mia"];
+    for copies in [1, 20_000] {
+        let (units, tally) =
+            read_as("a", chat.repeat(copies), &flags, TextSettings::default()).unwrap();
+        assert!(units == ["Mia : see you at six", "Leo : ask MIA too"].repeat(copies));
+        assert_eq!((tally.filtered_out, tally.item_documents), (2 * copies as u64, 1));
+    }
+    let whole_files = TextSettings { unit: ngram_text::Unit::Document, ..TextSettings::default() };
+    assert!(read_as("a", chat, &flags, whole_files).unwrap().0[0].ends_with("no"));
+
+    let prose = "The boat came in late. Mia took the\nrope and tied it to the post by the\nsteps. It held.\n";
+    let (units, tally) = read_as("a", prose, &flags, TextSettings::default()).unwrap();
+    assert_eq!((units.len(), tally.wrapped_documents), (3, 1));
+}

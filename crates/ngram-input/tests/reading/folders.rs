@@ -63,7 +63,8 @@ fn links_are_followed_but_never_in_circles() {
 fn inputs_are_told_from_other_paths() {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path();
-    let (text, model) = (save(root, "in/a.txt", "a"), save(root, "in/a.ngm", MODEL));
+    let text = save(root, "in/a.txt", "a");
+    let model = save(root, "in/a.ngm", MODEL);
     let other = save(root, "b.txt", "a");
     std::fs::hard_link(&text, root.join("link")).unwrap();
     assert_eq!([&model, &text, root].map(is_model), [true, false, false]);
@@ -74,4 +75,29 @@ fn inputs_are_told_from_other_paths() {
         assert!(!reads(&sources, &model) && !reads(&sources, &other));
         assert!(!reads(&sources, &root.join("in/new.ngm")));
     }
+}
+
+#[test]
+fn a_data_sets_notes_and_settings_are_skipped_and_counted() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path();
+    save(root, "README.md", "About this set.");
+    save(root, "dataset_infos.json", "{\n  \"default\": {\n    \"size\": 2\n  }\n}\n");
+    save(root, "config.json", "{\n  \"seed\": 1\n}\n");
+    save(root, "state.json", "{\"split\": \"train\"}");
+    save(root, "data/_metadata", b"PAR1\x15\x04");
+    save(root, "data/one.json", "{\n  \"text\": \"first\"\n}");
+    save(root, "data/train.jsonl", "{\"text\": \"second\"}");
+    save(root, "data/wiki_00", "{\"id\": 1, \"text\": \"third\"}\n{\"id\": 2, \"text\": \"\"}\n");
+    let (units, tally) = read_path(root, &options(&[]), DOCUMENTS).unwrap();
+    assert_eq!(units, ["first", "second", "third"]);
+    assert_eq!((tally.skipped_files, tally.empty_rows), (5, 1));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_may_be_a_thousand_deep() {
+    let folder = tempfile::tempdir().unwrap();
+    save(folder.path(), &format!("{}text", "d/".repeat(1000)), "deep");
+    assert_eq!(read_path(folder.path(), &options(&[]), DOCUMENTS).unwrap().0, ["deep"]);
 }

@@ -41,3 +41,14 @@ fn a_short_line_on_an_open_pipe_is_yielded() {
     writer.write_all(b"c\r\n").unwrap();
     assert_eq!(lines.next().unwrap().unwrap(), "c");
 }
+
+#[test]
+fn a_bad_line_is_one_item_and_the_next_follows() {
+    let long = vec![b'a'; MAX_ROW_BYTES + 100_000];
+    let bytes = [b"one\n\xff\n%PDF-1\n", &long[..], b"\nlast"].concat();
+    let folder = tempfile::tempdir().unwrap();
+    let items = lines(save(folder.path(), "a", bytes).into(), None).unwrap();
+    let items: Vec<_> = items.map(|line| line.map_err(|e| (e.kind(), e.line()))).collect();
+    let bad = |line| Err((ngram_input::ErrorKind::BadRow, Some(line)));
+    assert_eq!(items, [Ok("one".into()), bad(2), Ok("%PDF-1".into()), bad(4), Ok("last".into())]);
+}

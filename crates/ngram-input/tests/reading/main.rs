@@ -1,6 +1,9 @@
 //! Reading, through the public interface.
 
+#[cfg(all(feature = "xz", feature = "zstd"))]
 mod archives;
+mod broken;
+mod chats;
 mod corpora;
 mod filters;
 mod folders;
@@ -8,6 +11,8 @@ mod limits;
 mod lines;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod parts;
+mod records;
 mod support;
 mod tables;
 mod text;

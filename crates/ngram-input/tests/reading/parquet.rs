@@ -77,3 +77,34 @@ fn an_error_for_any_damaged_byte_names_the_file() {
     let messages: Vec<_> = errors.map(|error| error.to_string()).collect();
     assert!(!messages.is_empty() && messages.iter().all(|m| m.contains("a.parquet")));
 }
+
+#[test]
+fn paths_lead_into_structs() {
+    let schema =
+        "message m { optional group post { required int64 stars; optional binary body (UTF8); } }";
+    let schema = Arc::new(parse_message_type(schema).unwrap());
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<Int64Type>().write_batch(&[5, 1], Some(&[1, 0, 1]), None).unwrap();
+    column.close().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let texts = ["good".into(), "bad".into()];
+    column.typed::<ByteArrayType>().write_batch(&texts, Some(&[2, 0, 2]), None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    let file = writer.into_inner().unwrap();
+    assert_eq!(read("a", &file, &["field post.body"]), ["good", "bad"]);
+    assert_eq!(read("a", &file, &["field post.body", "where post.stars=1"]), ["bad"]);
+    assert_refused("a", &file, &[], &[r#""post.stars", "post.body""#]);
+}
+
+#[test]
+fn row_groups_are_parts() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = save(folder.path(), "a", table(Compression::SNAPPY));
+    let parts = ngram_input::split(&[path], &options(&[]), DOCUMENTS, 10).unwrap();
+    let read = |part| read_sources(vec![ngram_input::Source::Part(part)], &options(&[]), DOCUMENTS);
+    let units = parts.into_iter().map(|part| read(part).unwrap().0);
+    assert_eq!(units.filter(|units| !units.is_empty()).collect::<Vec<_>>(), [["a b", "c"]; 2]);
+}

@@ -209,3 +209,85 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn numbers_are_compared_by_all_their_digits_and_strings_as_strings() {
+    let values = [
+        "18446744073709551617",
+        "18446744073709551618",
+        "1e-05",
+        "\"3.1\"",
+        "3.10",
+        "-0.0",
+        "1.5E+3",
+    ];
+    let rows = values.iter().zip(0..).map(|(value, n)| format!("{{\"x\":{value},\"text\":{n}}}\n"));
+    let file: String = rows.collect();
+    for (value, kept) in [
+        ("18446744073709551617", "0"),
+        ("1e-05", "2"),
+        ("0.00001", "2"),
+        ("3.10", "4"),
+        ("3.1", "34"),
+        ("0", "5"),
+        ("1500", "6"),
+        ("-1500", ""),
+        ("150", ""),
+    ] {
+        assert_eq!(
+            read("a.jsonl", &file, &[&format!("where x={value}")]).concat(),
+            kept,
+            "{value}"
+        );
+    }
+}
+
+#[test]
+fn half_a_surrogate_pair_costs_no_row() {
+    let file = r#"{"text":"a"}
+{"text":"cut \ud83d"}
+{"text":"\ude00\ud83d\ude00 \ud83d\u0041"}"#;
+    assert_eq!(read("a.jsonl", file, &[]), ["a", "cut \u{fffd}", "\u{fffd}😀 \u{fffd}A"]);
+}
+
+#[test]
+fn the_first_item_of_a_list_is_not_taken_for_its_header() {
+    for list in ["Mia\nLeo\nKim\n", "mia\nleo\nkim\n", "It rained.\nWe left.\nThe end\n"] {
+        assert_refused("a.csv", list, &[], &["line 1", "--no-header", "--field"]);
+        assert_eq!(read("a.csv", list, &["no-header"]), list.lines().collect::<Vec<_>>());
+    }
+    for header in ["Name", "first_name", "vorname"] {
+        assert_eq!(read("a.csv", format!("{header}\nMia\nLeo\n"), &[]), ["Mia", "Leo"]);
+    }
+    assert_eq!(read("a.csv", "Vorname\nMia\n", &["field vorname"]), ["Mia"]);
+    assert_refused("a.csv", "1,Mia\n2,Leo\n", &["field 2"], &["--no-header"]);
+}
+
+#[test]
+fn without_a_header_the_rows_tell_the_separator() {
+    let clips =
+        "c1|It is 5.|It is five.\nc2|\"Go,\" he said, at 6.|\"Go,\" he said, at six.\nc3|No.|No.\n";
+    let texts = ["It is five.", "\"Go,\" he said, at six.", "No."];
+    assert_eq!(read("a.csv", clips, &["no-header", "field 3"]), texts);
+    assert_eq!(
+        read("a.csv", "1;a, b\n0;c\n1;d", &["no-header", "field 2", "where 1=1"]),
+        ["a, b", "d"]
+    );
+    assert_eq!(read("a.csv", "1,\"a;b\"\n1,\"a;b\"\n", &["no-header", "field 2"]), ["a;b", "a;b"]);
+    assert_refused("a.csv", clips, &["no-header"], &[r#""1", "2", "3""#, "--field"]);
+    assert_refused("a.txt", clips, &["no-header"], &["--no-header", "--format"]);
+}
+
+#[test]
+fn quotes_never_cost_rows_in_silence() {
+    let texts = ["\"\"\"Hi,\"\" I said.\"", "\"It opens", "goes on", "and closes.\"", "The end."];
+    for texts in [&texts[..], &texts[1..]] {
+        let rows: String = texts.iter().map(|text| format!("1\t{text}\t2\n")).collect();
+        let file = format!("id\ttext\tvotes\n{rows}");
+        assert_refused("a.tsv", &file, &[], &["--quotes none"]);
+        assert_refused("a.tsv", &file, &["skip-bad"], &["--quotes none"]);
+        assert_eq!(read("a.tsv", &file, &["quotes none"]), texts);
+    }
+    assert_refused("a.tsv", "text\n\"It opens\nand closes.\"\n", &[], &["--quotes none"]);
+    assert_eq!(read("a.csv", "id,text\n1,\"a\n2,b\n", &["quotes none"]), ["\"a", "b"]);
+}
