@@ -48,7 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
         return Ok(());
     }
     let folder = options.dir.clone().unwrap_or_else(|| workspace::root().join("corpora"));
-    let fetcher = Fetcher { mirror: options.base_url.clone(), ..Fetcher::new(folder) };
+    let fetcher = Fetcher { mirror: options.base_url.clone(), ..Fetcher::new(folder)? };
     let wanted = |corpus: &&Corpus| match options.names.as_slice() {
         [] => corpus.by_default,
         names => names.iter().any(|name| name == corpus.name),

@@ -78,7 +78,7 @@ pub const CORPORA: [Corpus; 4] = [
         summary: "The One Billion Word benchmark: tokenised news",
         by_default: false,
         url: "https://www.statmt.org/lm-benchmark/1-billion-word-language-modeling-benchmark-r13output.tar.gz",
-        sha256: None,
+        sha256: Some("01ba60381110baf7f189dfd2b8374de371e8c9a340835793f190bdae9e90a34e"),
         path: "billion-word",
         training_part: Some("training"),
         build_options: "--tokens space --order 5",

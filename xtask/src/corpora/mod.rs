@@ -17,6 +17,10 @@ use anyhow::{Context, Result, bail};
 pub use catalogue::{CORPORA, Corpus};
 pub use download::ATTEMPTS;
 
+/// The settings that name a proxy, in the order in which they are tried.
+pub const PROXY_VARIABLES: [&str; 6] =
+    ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
+
 /// A step of [`Fetcher::fetch`], for a progress display.
 pub enum Event<'a> {
     /// The corpus is in the folder, so nothing is fetched.
@@ -56,9 +60,14 @@ pub struct Fetcher {
 
 impl Fetcher {
     /// Fetches from the original hosts into `folder`, through the environment's proxy if any.
-    pub fn new(folder: PathBuf) -> Self {
+    pub fn new(folder: PathBuf) -> Result<Self> {
         let proxy = ureq::Proxy::try_from_env();
-        Self { folder, mirror: None, proxy, first_pause: Duration::from_secs(1) }
+        // ureq passes over a setting that it cannot parse, and would connect directly.
+        let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        if let Some(name) = PROXY_VARIABLES.into_iter().find(is_set).filter(|_| proxy.is_none()) {
+            bail!("{name} is not the address of an HTTP or SOCKS proxy; correct it or unset it");
+        }
+        Ok(Self { folder, mirror: None, proxy, first_pause: Duration::from_secs(1) })
     }
 
     /// Fetches `corpus` unless it is there, and returns its path.

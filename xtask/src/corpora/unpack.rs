@@ -64,6 +64,8 @@ pub(super) fn billion_word(download: File, target: &Path) -> Result<()> {
     visit_tar_gz(download, &mut |path, content| {
         let [.., folder, name] = path else { return Ok(false) };
         match folder.strip_suffix("-monolingual.tokenized.shuffled") {
+            // The held-out text is there twice: whole under this name, and in fifty parts.
+            Some("heldout") if *name == "news.en-00000-of-00100" => Ok(false),
             Some(part @ ("training" | "heldout")) => save(&target.join(part), name, content),
             _ => Ok(false),
         }

@@ -48,11 +48,14 @@ fn imdb_becomes_one_table_of_its_labelled_reviews() {
 }
 
 #[test]
-fn billion_word_keeps_training_and_held_out_text_apart() {
+fn billion_word_keeps_the_held_out_text_once_and_apart() {
     let mirror = fetched("billion-word", stand_ins::billion_word());
     assert_eq!(mirror.files().len(), 2);
     assert_eq!(read(&mirror, "billion-word/training/news.en-00001"), b"Trained on .\n");
-    assert_eq!(read(&mirror, "billion-word/heldout/news.en-00000"), b"Held out .\n");
+    assert_eq!(
+        read(&mirror, "billion-word/heldout/news.en.heldout-00000-of-00050"),
+        b"Held out .\n"
+    );
 }
 
 #[test]
@@ -84,7 +87,7 @@ fn links_are_not_made_so_nothing_is_written_through_them() {
 }
 
 #[test]
-fn a_damaged_or_foreign_archive_is_refused_though_it_has_no_checksum() {
+fn a_damaged_or_foreign_archive_is_refused_though_its_checksum_matches() {
     let whole = stand_ins::billion_word();
     let mut wrong_crc = whole.clone();
     wrong_crc[whole.len() - 8] ^= 1;

@@ -92,13 +92,20 @@ impl Mirror {
     }
 
     pub fn run_fetch_corpora(&self, args: &[&str]) -> Output {
-        Command::new(env!("CARGO_BIN_EXE_xtask"))
+        self.command(args).output().unwrap()
+    }
+
+    /// `fetch-corpora` for this mirror, with no proxy.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
+        for name in xtask::corpora::PROXY_VARIABLES {
+            command.env_remove(name);
+        }
+        command
             .args(["fetch-corpora", "--base-url", &self.url, "--dir", "corpora"])
             .args(args)
-            .env("NO_PROXY", "127.0.0.1")
-            .current_dir(&self.home)
-            .output()
-            .unwrap()
+            .current_dir(&self.home);
+        command
     }
 
     /// Every file that a fetch has left, but for the lock, as sorted paths from `home`.

@@ -65,7 +65,8 @@ pub fn imdb() -> Vec<u8> {
 pub fn billion_word() -> Vec<u8> {
     tar_gz(&[
         ("r13output/README", "Not news."),
-        ("r13output/heldout-monolingual.tokenized.shuffled/news.en-00000", "Held out .\n"),
+        ("x/heldout-monolingual.tokenized.shuffled/news.en-00000-of-00100", "Held out .\n"),
+        ("x/heldout-monolingual.tokenized.shuffled/news.en.heldout-00000-of-00050", "Held out .\n"),
         ("r13output/training-monolingual.tokenized.shuffled/news.en-00001", "Trained on .\n"),
     ])
 }
