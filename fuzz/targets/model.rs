@@ -117,7 +117,7 @@ fn score(model: &Model, choices: &mut Choices<'_>) {
     // A long text has the model unpacked, and its frequent words indexed.
     let _ = ngram_query::evaluate(&estimator, Input::text(choices.one_of(&["a", SAMPLE])), run());
     let _ = ngram_query::evaluate(&estimator, Input::text(text()), run());
-    let _ = ngram_query::score_units(&estimator, Input::text(text()), run(), |_| Ok(()));
+    let _ = ngram_query::score_rows(&estimator, Input::text(text()), ngram_query::Per::Sentence, run(), |_| Ok(()));
     let _ = ngram_query::explain(&estimator, Input::text(text()), run(), |_| Ok(()));
     SentenceScorer::default().score(&estimator, &choices.phrase(), Markers::BOTH);
     if smoothing == Smoothing::Mix {
@@ -129,7 +129,7 @@ fn rank(model: &Model, choices: &mut Choices<'_>) {
     let (smoothing, order) = (choices.one_of(&METHODS), choices.order(model));
     let estimator = Estimator::new(model, smoothing, order, None).expect("the order fits");
     let limit = choices.maybe(&[1, 20]);
-    ngram_query::next(&estimator, &choices.phrase(), choices.one_of(&[false, true]), limit);
+    let _ = ngram_query::next(&estimator, &choices.phrase(), choices.one_of(&[false, true]), limit);
     let _ = ngram_query::top(model, order.unwrap_or(model.order()), limit.unwrap_or(500), run());
 }
 

@@ -1,6 +1,6 @@
 //! The one progress bar.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -59,6 +59,12 @@ impl Observer for Progress {
         if let Some(bar) = &*lock(&self.bar) {
             bar.inc(amount);
         }
+    }
+
+    fn note(&self, note: &str) {
+        self.finish();
+        // The results matter even where nobody reads the notes.
+        let _ = writeln!(io::stderr(), "note: {}", crate::visible(note));
     }
 
     fn is_cancelled(&self) -> bool {

@@ -23,6 +23,9 @@ pub trait Observer: Sync {
     /// The stage has gone on by `amount`.
     fn advance(&self, _amount: u64) {}
 
+    /// Something that the user should hear, such as that part of the input was left out.
+    fn note(&self, _note: &str) {}
+
     /// Asked many times a second by each thread, the calling one included. True ends the call with
     /// an error.
     fn is_cancelled(&self) -> bool {

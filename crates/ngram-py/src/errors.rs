@@ -84,9 +84,9 @@ impl Exception for ngram_query::Error {
         match self {
             Self::Input(error) => error.exception(),
             Self::Model(error) => error.exception(),
-            Self::Usage(_) | Self::NoTokens => PyValueError::new_err(message),
             Self::Output(source) | Self::File { source, .. } => system(&source, message),
             Self::Cancelled => PyKeyboardInterrupt::new_err(message),
+            _ => PyValueError::new_err(message),
         }
     }
 }

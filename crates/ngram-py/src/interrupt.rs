@@ -60,12 +60,6 @@ impl ngram_build::Observer for Interrupt {
     }
 }
 
-impl ngram_query::Observer for Interrupt {
-    fn is_cancelled(&self) -> bool {
-        self.is_raised()
-    }
-}
-
 /// Runs `work` on this thread, which must keep asking the [`Interrupt`].
 pub fn interruptible<T: Send>(
     py: Python<'_>,

@@ -178,7 +178,7 @@ impl Model {
         with_texts(sentences, |texts| {
             interruptible(sentences.py(), |interrupt| {
                 let run = interrupt.run(threads);
-                ngram_query::score_sentences(&estimator, texts, markers, run).or_raise()
+                ngram_query::score_sentences(&*estimator, texts, markers, run).or_raise()
             })
         })
     }
@@ -204,7 +204,7 @@ impl Model {
     /// The keywords are score()'s.
     #[pyo3(signature = (sentence, **options))]
     fn perplexity(&self, sentence: &Any<'_>, options: Option<&Given<'_>>) -> PyResult<f64> {
-        self.with_scorer(sentence, options, SentenceScorer::perplexity)
+        self.with_scorer(sentence, options, |scorer, model, text| scorer.perplexity(model, text))
     }
 
     /// Return how often the corpus has a phrase, or AtMost if pruning may have
@@ -240,7 +240,7 @@ impl Model {
         let (estimator, limit) = (method.on(self.core())?, (!all).then(|| rows.unwrap_or(ROWS)));
         let size = self.core().vocabulary().words() as usize + context.len();
         let next = sized(py, size, || ngram_query::next(&estimator, context, start, limit));
-        Ok(pythonize(py, &next)?)
+        Ok(pythonize(py, &next.or_raise()?)?)
     }
 
     /// Return the `n=20` most frequent phrases of `order=1` tokens: {"order", "top"}.
@@ -288,11 +288,19 @@ impl Model {
         }
         self.read(py, (inputs, options), scoring, |model, method, input, run| {
             let mut rows = Vec::new();
-            let scored =
-                ngram_query::score_units(&*model.estimator(&method)?, input, run, |unit| {
-                    rows.push(Row { evaluation: unit.evaluation, text: unit.text.into() });
+            let scored = ngram_query::score_rows(
+                &*model.estimator(&method)?,
+                input,
+                ngram_query::Per::Sentence,
+                run,
+                |ready| {
+                    rows.extend(ready.iter().map(|row| Row {
+                        evaluation: row.evaluation,
+                        text: row.text.unwrap_or_default().into(),
+                    }));
                     Ok(())
-                });
+                },
+            );
             scored.map(|()| rows).or_raise()
         })
     }
@@ -366,11 +374,13 @@ impl Model {
         };
         let (what, threads) = Keywords::read(options, |keywords| {
             let (order, json) = (keywords.order("order")?, keywords.flag("json")?);
-            Ok((Export { table, order, json }, keywords.threads()?))
+            Ok((Export { order, json, ..table.into() }, keywords.threads()?))
         })?;
         let path = arguments::path(output)?;
         interruptible(output.py(), |interrupt| {
-            ngram_query::export_to_file(self.core(), what, &path, interrupt.run(threads)).or_raise()
+            ngram_query::export_to_file(self.core(), what, &path, interrupt.run(threads))
+                .map(drop)
+                .or_raise()
         })
     }
 

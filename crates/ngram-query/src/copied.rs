@@ -113,7 +113,7 @@ pub fn mark_copies(
     let (mut present, mut seen) = ([0u64; Order::MAX + 1], [0u64; Order::MAX + 1]);
     let mut longest = 0;
     stream(&estimator, input, run, work, |(matched, passage)| {
-        for ((id, token), matched) in passage.tokens(vocabulary).zip(matched) {
+        for ((id, token), matched) in passage.tokens(model).zip(matched) {
             if id == WordId::END {
                 longest = 0;
                 marker.end_unit().map_err(Error::Output)?;

@@ -1,11 +1,12 @@
 //! What a model holds.
 
 use ngram_core::Model;
+use ngram_core::raw::CountKind;
 use ngram_core::text::TextSettings;
 use serde::Serialize;
 
 /// A model's size and settings.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Info {
     /// The version of the file format.
     pub format_version: u32,
@@ -19,6 +20,12 @@ pub struct Info {
     pub words: u32,
     /// The n-grams of each order, markers included.
     pub ngrams: Vec<u64>,
+    /// For each order, how many n-grams were seen once, twice, three and four times, before pruning.
+    pub counts_of_counts: Vec<[u64; 4]>,
+    /// The same for the counts that Kneser-Ney uses, which below the top order are adjusted.
+    pub adjusted_counts_of_counts: Vec<[u64; 4]>,
+    /// For each order, what Kneser-Ney takes off a count of 1, of 2, and of 3 or more.
+    pub discounts: Vec<[f64; 3]>,
     /// The size of the file.
     pub bytes: u64,
     /// How it was built.
@@ -54,6 +61,12 @@ pub struct PartSize {
 pub fn info(model: &Model) -> Info {
     let settings = model.settings();
     let parts = model.parts().into_iter();
+    let lengths = || 1..=model.order().get();
+    let counts_of = |length, kind| model.count_of_counts(length, kind).0;
+    let kneser_ney = |length| match length == model.order().get() {
+        true => CountKind::Raw,
+        false => CountKind::Adjusted,
+    };
     Info {
         format_version: model.format_version(),
         order: model.order().get(),
@@ -61,6 +74,11 @@ pub fn info(model: &Model) -> Info {
         units: model.units(),
         words: model.vocabulary().words(),
         ngrams: model.ngrams(),
+        counts_of_counts: lengths().map(|length| counts_of(length, CountKind::Raw)).collect(),
+        adjusted_counts_of_counts: lengths()
+            .map(|length| counts_of(length, kneser_ney(length)))
+            .collect(),
+        discounts: lengths().map(|length| model.discounts(length, kneser_ney(length)).0).collect(),
         bytes: model.bytes(),
         settings: BuiltWith {
             text: settings.text.settings(),

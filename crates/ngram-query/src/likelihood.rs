@@ -1,13 +1,13 @@
-//! Adding up the probabilities of a text.
+//! Adding up the scores of a text.
 
 use std::hint::cold_path;
 use std::ops::AddAssign;
 
-use ngram_core::{Vocabulary, WordId};
+use ngram_core::{LanguageModel, Lexicon, Score, ScoreProduct, WordId};
 use serde::Serialize;
 
-/// How well a model predicts a text. A probability of 0 makes the figures infinite, which JSON
-/// shows as null.
+/// How well a model predicts a text. A probability of 0 makes the figures infinite. Scores that
+/// are not probabilities have no perplexity, which is then NaN. JSON shows both as null.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Evaluation {
     /// The perplexity of all the tokens.
@@ -22,42 +22,8 @@ pub struct Evaluation {
     pub log10_probability: f64,
 }
 
-/// The base-10 logarithm, by way of the natural one, which C libraries compute faster.
-#[inline(always)]
-pub(crate) fn log10(value: f64) -> f64 {
-    value.ln() * std::f64::consts::LOG10_E
-}
-
 pub(crate) fn perplexity(log10_probability: f64, tokens: u64) -> f64 {
     10f64.powf(-log10_probability / tokens as f64)
-}
-
-/// A product of probabilities that cannot underflow. It takes a logarithm only when it must, about
-/// once in a hundred factors.
-#[derive(Clone, Copy)]
-pub(crate) struct Product {
-    log10: f64,
-    pending: f64,
-}
-
-impl Product {
-    pub(crate) const ONE: Product = Product { log10: 0.0, pending: 1.0 };
-
-    #[inline(always)]
-    pub(crate) fn multiply(&mut self, probability: f64) {
-        let product = self.pending * probability;
-        if product > 1e-280 {
-            self.pending = product;
-        } else {
-            cold_path();
-            *self = Product { log10: self.log10() + log10(probability), pending: 1.0 };
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn log10(self) -> f64 {
-        self.log10 + log10(self.pending)
-    }
 }
 
 /// The sums behind an [`Evaluation`].
@@ -69,45 +35,18 @@ pub(crate) struct Sums {
     log10_unknown: f64,
 }
 
-/// [`Sums`] in the making.
-pub(crate) struct Adder<'m> {
-    vocabulary: &'m Vocabulary,
-    known: Product,
-    sums: Sums,
-}
-
-impl<'m> Adder<'m> {
-    pub(crate) fn new(vocabulary: &'m Vocabulary) -> Self {
-        Adder { vocabulary, known: Product::ONE, sums: Sums::default() }
-    }
-
-    #[inline(always)]
-    pub(crate) fn add(&mut self, id: WordId, probability: f64) {
-        if id == self.vocabulary.unknown() {
-            cold_path();
-            self.sums.unknown += 1;
-            self.sums.log10_unknown += log10(probability);
-        } else {
-            // A start marker's probability is 1.
-            self.known.multiply(probability);
-        }
-        self.sums.tokens += u64::from(id != self.vocabulary.start());
-    }
-
-    /// The sums so far. It starts again from nothing.
-    #[inline(always)]
-    pub(crate) fn take(&mut self) -> Sums {
-        let Adder { known, sums, .. } = std::mem::replace(self, Adder::new(self.vocabulary));
-        Sums { log10_known: known.log10(), ..sums }
-    }
-}
-
 impl Sums {
+    /// Those of one token that the model has.
+    pub(crate) fn of_known(score: Score) -> Sums {
+        Sums { tokens: 1, log10_known: score.log10(), ..Sums::default() }
+    }
+
     pub(crate) fn log10_probability(&self) -> f64 {
         self.log10_known + self.log10_unknown
     }
 
-    pub(crate) fn evaluation(&self) -> Evaluation {
+    pub(crate) fn evaluation(&self, model: &impl LanguageModel) -> Evaluation {
+        let perplexity = if model.gives_probabilities() { perplexity } else { |_, _| f64::NAN };
         Evaluation {
             perplexity: perplexity(self.log10_probability(), self.tokens),
             perplexity_known: perplexity(self.log10_known, self.tokens - self.unknown),
@@ -125,4 +64,69 @@ impl AddAssign for Sums {
         self.log10_known += other.log10_known;
         self.log10_unknown += other.log10_unknown;
     }
+}
+
+/// [`Sums`] in the making.
+pub(crate) struct Adder {
+    unknown: WordId,
+    start: WordId,
+    known: ScoreProduct,
+    sums: Sums,
+}
+
+impl Adder {
+    pub(crate) fn new(model: &impl Lexicon) -> Adder {
+        Adder {
+            unknown: model.unknown(),
+            start: model.start(),
+            known: ScoreProduct::ONE,
+            sums: Sums::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, id: WordId, score: Score) {
+        if id == self.unknown {
+            cold_path();
+            self.sums.unknown += 1;
+            self.sums.log10_unknown += score.log10();
+        } else {
+            // A start marker's probability is 1.
+            self.known.multiply(score);
+        }
+        self.sums.tokens += u64::from(id != self.start);
+    }
+
+    /// The sums so far. It starts again from nothing.
+    #[inline(always)]
+    pub(crate) fn take(&mut self) -> Sums {
+        let known = std::mem::replace(&mut self.known, ScoreProduct::ONE);
+        Sums { log10_known: known.log10(), ..std::mem::take(&mut self.sums) }
+    }
+}
+
+/// The sums of each of the texts in `ids`, which end at the positions `ends`. Each opens with a
+/// start marker, so that the text before it is not its history.
+pub(crate) fn sum_texts<M: LanguageModel>(
+    model: &M,
+    scratch: &mut M::Scratch,
+    ids: &[WordId],
+    ends: &[usize],
+) -> Vec<Sums> {
+    let mut adder = Adder::new(model);
+    let mut all = Vec::with_capacity(ends.len());
+    let mut scored = 0;
+    model.score_each(
+        scratch,
+        ids,
+        #[inline(always)]
+        |id, score| {
+            adder.add(id, score);
+            scored += 1;
+            if scored == ends[all.len()] {
+                all.push(adder.take());
+            }
+        },
+    );
+    all
 }

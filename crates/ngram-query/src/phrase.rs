@@ -1,11 +1,11 @@
-//! Typed phrases to ids, and ids to what is shown for them.
+//! Typed phrases and texts as ids.
 
-use std::fmt;
+use std::borrow::Cow;
 
-use ngram_core::raw::WordLookup;
-use ngram_core::text::{Token, TokenSink, Tokenizer};
-use ngram_core::{Model, Vocabulary, WordId};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use ngram_core::text::{
+    END_MARKER, START_MARKER, Token, TokenSink, Tokenizer, TypedMarkers, UNKNOWN_WORD,
+};
+use ngram_core::{Lexicon, Lookup, WordId};
 
 /// Which markers go around a phrase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,37 +21,141 @@ impl Markers {
     pub const NONE: Markers = Markers { start: false, end: false };
     /// A whole unit.
     pub const BOTH: Markers = Markers { start: true, end: true };
+
+    /// The markers of either.
+    pub(crate) fn or(self, other: Markers) -> Markers {
+        Markers { start: self.start || other.start, end: self.end || other.end }
+    }
 }
 
-/// Appends the ids of `text`, read as one unit.
-pub(crate) fn push_ids(
-    model: &Model,
+impl From<TypedMarkers> for Markers {
+    fn from(typed: TypedMarkers) -> Markers {
+        Markers { start: typed.start, end: typed.end }
+    }
+}
+
+/// What a query is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phrase<'a> {
+    /// Text, which the model's tokenizer cuts.
+    Text(&'a str),
+    /// Tokens, which are not cut again.
+    Tokens(&'a [String]),
+}
+
+/// A string, a list of tokens, or a [`Phrase`].
+pub trait AsPhrase {
+    /// Which of the two it is.
+    fn as_phrase(&self) -> Phrase<'_>;
+}
+
+macro_rules! as_phrase {
+    ($variant:ident: $($kind:ty),+) => {$(
+        impl AsPhrase for $kind {
+            fn as_phrase(&self) -> Phrase<'_> {
+                Phrase::$variant(self)
+            }
+        }
+    )+};
+}
+
+as_phrase!(Text: str, String, Box<str>, Cow<'_, str>);
+as_phrase!(Tokens: [String], Vec<String>);
+
+impl AsPhrase for Phrase<'_> {
+    fn as_phrase(&self) -> Phrase<'_> {
+        *self
+    }
+}
+
+impl<P: AsPhrase + ?Sized> AsPhrase for &P {
+    fn as_phrase(&self) -> Phrase<'_> {
+        (**self).as_phrase()
+    }
+}
+
+impl Phrase<'_> {
+    /// Whether it has nothing but white space.
+    pub(crate) fn is_blank(self) -> bool {
+        match self {
+            Phrase::Text(text) => text.trim().is_empty(),
+            Phrase::Tokens(tokens) => tokens.is_empty(),
+        }
+    }
+
+    /// Sends its tokens as one unit, without ending it, and returns the markers typed around them.
+    pub(crate) fn send(self, tokenizer: &mut Tokenizer, sink: &mut impl TokenSink) -> Markers {
+        let mut tokens = match self {
+            Phrase::Tokens(tokens) => tokens,
+            Phrase::Text(text) => return tokenizer.phrase(text, sink).into(),
+        };
+        // The tokenizer finds these too, unless its version has no markers.
+        let mut typed = Markers::NONE;
+        while let [first, rest @ ..] = tokens
+            && first == START_MARKER
+        {
+            typed.start = true;
+            tokens = rest;
+        }
+        while let [rest @ .., last] = tokens
+            && last == END_MARKER
+        {
+            typed.end = true;
+            tokens = rest;
+        }
+        tokenizer.token_list(tokens, sink);
+        typed
+    }
+}
+
+/// A phrase in a model's terms.
+pub(crate) struct PhraseIds {
+    /// With the markers.
+    pub(crate) ids: Vec<WordId>,
+    /// Those asked for, and those typed.
+    pub(crate) markers: Markers,
+    /// Whether it has a word that the model lacks. A typed `<unk>` is not one.
+    pub(crate) has_lacking_word: bool,
+}
+
+impl PhraseIds {
+    pub(crate) fn new(model: &impl Lexicon, phrase: Phrase<'_>, markers: Markers) -> PhraseIds {
+        let mut has_lacking_word = false;
+        let mut ids = Vec::new();
+        let lookup = model.lookup(|word| {
+            has_lacking_word |= word != UNKNOWN_WORD || !model.text_rules().has_markers();
+        });
+        let markers = markers.or(push_words(phrase, &mut model.tokenizer(), lookup, &mut ids));
+        ids.splice(..0, markers.start.then_some(model.start()));
+        ids.extend(markers.end.then_some(WordId::END));
+        PhraseIds { ids, markers, has_lacking_word }
+    }
+
+    /// The number of its tokens that are not markers.
+    pub(crate) fn words(&self) -> usize {
+        self.ids.len() - usize::from(self.markers.start) - usize::from(self.markers.end)
+    }
+}
+
+/// Appends the ids of the words of `phrase`, and returns the markers typed around them.
+pub(crate) fn push_words(
+    phrase: Phrase<'_>,
     tokenizer: &mut Tokenizer,
-    text: &str,
-    markers: Markers,
+    lookup: impl Lookup,
     ids: &mut Vec<WordId>,
-) {
-    let vocabulary = model.vocabulary();
-    ids.extend(markers.start.then_some(vocabulary.start()));
-    let mut sink = PhraseSink { lookup: WordLookup::new(vocabulary, |_: &str| ()), ids };
-    tokenizer.phrase(text, &mut sink);
+) -> Markers {
+    let mut sink = WordSink { lookup, ids };
+    let typed = phrase.send(tokenizer, &mut sink);
     sink.lookup.flush(sink.ids);
-    ids.extend(markers.end.then_some(WordId::END));
+    typed
 }
 
-/// The ids of `text`, read as one unit.
-pub(crate) fn ids_of(model: &Model, text: &str, markers: Markers) -> Vec<WordId> {
-    let mut ids = Vec::new();
-    push_ids(model, &mut model.tokenizer(), text, markers, &mut ids);
-    ids
-}
-
-struct PhraseSink<'a, F> {
-    lookup: WordLookup<'a, F>,
+struct WordSink<'a, L> {
+    lookup: L,
     ids: &'a mut Vec<WordId>,
 }
 
-impl<F: FnMut(&str)> TokenSink for PhraseSink<'_, F> {
+impl<L: Lookup> TokenSink for WordSink<'_, L> {
     #[inline(always)]
     fn token(&mut self, token: Token<'_>) {
         self.lookup.push(token, self.ids);
@@ -60,64 +164,87 @@ impl<F: FnMut(&str)> TokenSink for PhraseSink<'_, F> {
     fn end_unit(&mut self) {}
 }
 
-/// What a model can predict. It serialises as the field `token`, which is null for the end marker,
-/// and for an unknown word also as `"unknown": true`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Label<'a> {
-    /// A word of the model.
-    Word(&'a str),
-    /// A word that the model lacks: as typed, or `<unk>` where it stands for them all.
-    Unknown(&'a str),
-    /// The end marker.
-    End,
+/// Appends the ids of a text's units, each between its markers. Units with no token are left out.
+pub(crate) struct UnitSink<'a, L> {
+    lookup: L,
+    start: WordId,
+    /// Those of words are right only after [`UnitSink::flush`].
+    pub(crate) ids: &'a mut Vec<WordId>,
+    pub(crate) is_in_unit: bool,
 }
 
-impl<'a> Label<'a> {
-    /// The label of `id`, with `text` for all but the end marker.
-    pub(crate) fn new(vocabulary: &Vocabulary, id: WordId, text: &'a str) -> Self {
-        match id {
-            WordId::END => Label::End,
-            _ if vocabulary.is_word(id) => Label::Word(text),
-            _ if text.is_empty() => Label::Unknown("<unk>"),
-            _ => Label::Unknown(text),
+impl<'a, L: Lookup> UnitSink<'a, L> {
+    pub(crate) fn new(model: &impl Lexicon, lookup: L, ids: &'a mut Vec<WordId>) -> Self {
+        UnitSink { lookup, start: model.start(), ids, is_in_unit: false }
+    }
+
+    /// Appends the units that `send` gives it. If there are none, it appends an empty one, which is
+    /// what a blank line is to KenLM.
+    pub(crate) fn push_row(&mut self, send: impl FnOnce(&mut Self)) {
+        let before = self.ids.len();
+        send(self);
+        self.end_unit();
+        if self.ids.len() == before {
+            self.ids.extend([self.start, WordId::END]);
         }
     }
 
-    /// The text; `None` for the end marker.
-    pub fn text(&self) -> Option<&'a str> {
-        match *self {
-            Label::Word(text) | Label::Unknown(text) => Some(text),
-            Label::End => None,
+    pub(crate) fn flush(&mut self) {
+        self.lookup.flush(self.ids);
+    }
+}
+
+impl<L: Lookup> TokenSink for UnitSink<'_, L> {
+    #[inline(always)]
+    fn token(&mut self, token: Token<'_>) {
+        if !self.is_in_unit {
+            self.is_in_unit = true;
+            self.ids.push(self.start);
         }
+        self.lookup.push(token, self.ids);
     }
 
-    /// For people: the text and what to put after it. A marker has a space in it, which no word has,
-    /// so the two cannot be confused.
     #[inline]
-    pub fn shown(&self) -> (&'a str, &'static str) {
-        match *self {
-            Label::Word(" ") => ("", "(a space)"),
-            Label::Word(word) => (word, ""),
-            Label::Unknown(word) => (word, " (unknown)"),
-            Label::End => ("", "(the end)"),
+    fn end_unit(&mut self) {
+        if self.is_in_unit {
+            self.is_in_unit = false;
+            self.ids.push(WordId::END);
         }
     }
 }
 
-impl fmt::Display for Label<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (text, remark) = self.shown();
-        write!(formatter, "{text}{remark}")
+/// The tokenizer of `model`: the one in `kept` if that has its rules, so that buffers are reused.
+pub(crate) fn tokenizer_for<'a>(
+    model: &impl Lexicon,
+    kept: &'a mut Option<Tokenizer>,
+) -> &'a mut Tokenizer {
+    kept.take_if(|tokenizer| tokenizer.rules() != model.text_rules());
+    kept.get_or_insert_with(|| model.tokenizer())
+}
+
+/// Whether the model's tokenizer makes one word of `word`, and the model has it. As in kenlm, the
+/// markers are in every model that knows them by their spelling, and `<unk>` is not.
+pub fn has_word(model: &impl Lexicon, word: &str) -> bool {
+    let mut sink = OneWord { model, is_word: None };
+    let typed = Phrase::Text(word).send(&mut model.tokenizer(), &mut sink);
+    match typed {
+        Markers::NONE => sink.is_word == Some(true),
+        _ => matches!(word, START_MARKER | END_MARKER),
     }
 }
 
-impl Serialize for Label<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_map(None)?;
-        fields.serialize_entry("token", &self.text())?;
-        if matches!(self, Label::Unknown(_)) {
-            fields.serialize_entry("unknown", &true)?;
-        }
-        fields.end()
+struct OneWord<'m, M> {
+    model: &'m M,
+    /// `None` before the first token.
+    is_word: Option<bool>,
+}
+
+impl<M: Lexicon> TokenSink for OneWord<'_, M> {
+    #[inline]
+    fn token(&mut self, token: Token<'_>) {
+        let is_first = self.is_word.is_none();
+        self.is_word = Some(is_first && self.model.id(token.as_str()) != self.model.unknown());
     }
+
+    fn end_unit(&mut self) {}
 }

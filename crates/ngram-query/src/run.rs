@@ -1,25 +1,9 @@
 //! How a long call runs: its threads, its progress and its cancelling.
 
+use ngram_core::Observer;
 use ngram_core::raw::parallel::{ordered, thread_count};
 
 use crate::Error;
-
-/// Watches a long call, from any of its threads. `()` is an observer that does nothing.
-pub trait Observer: Sync {
-    /// Reading begins, of this many bytes if that is known.
-    fn started(&self, _total_bytes: Option<u64>) {}
-
-    /// This many more bytes were read or, in an export, written.
-    fn advanced(&self, _bytes: u64) {}
-
-    /// Asked every few milliseconds by each thread, the calling one included. True ends the call
-    /// with [`Error::Cancelled`].
-    fn is_cancelled(&self) -> bool {
-        false
-    }
-}
-
-impl Observer for () {}
 
 /// How to run a long call. None of it changes the result.
 #[derive(Clone, Copy)]
@@ -38,7 +22,7 @@ impl Default for Run<'_> {
 
 impl Run<'_> {
     pub(crate) fn check(&self) -> Result<(), Error> {
-        if self.observer.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+        Ok(self.observer.check()?)
     }
 
     /// Runs `work` on each item, with working memory for each thread, and consumes the results in

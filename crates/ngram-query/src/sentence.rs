@@ -1,12 +1,12 @@
-//! Scoring strings, each as one unit, with the meanings of the `kenlm` Python module.
+//! Scoring strings, with the calls of the `kenlm` Python module.
 
-use ngram_core::text::{TextSettings, Token, TokenSink, Tokenizer};
-use ngram_core::{Estimator, LanguageModel, Model, Score, Scorer, Vocabulary, WordId};
+use ngram_core::text::{END_MARKER, START_MARKER, Tokenizer, TypedMarkers, Unit};
+use ngram_core::{LanguageModel, Lexicon, Score, Scorer, WordId};
 use serde::Serialize;
 
-use crate::likelihood::{Adder, Sums, log10};
-use crate::phrase::push_ids;
-use crate::{Error, Markers, Run};
+use crate::likelihood::{Adder, Sums, sum_texts};
+use crate::phrase::{UnitSink, push_words, tokenizer_for};
+use crate::{AsPhrase, Error, Markers, Phrase, Run};
 
 /// One token of a string, as kenlm's `full_scores` gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -19,158 +19,230 @@ pub struct FullScore {
     pub is_unknown: bool,
 }
 
-/// Working memory for scoring strings. Keep one for each thread: it serves any model, and once its
-/// buffers have grown a call allocates nothing.
+/// Working memory for scoring strings, with a cache of up to 8 MiB. Keep one for each thread: once
+/// its buffers have grown, a call allocates nothing. `S` is the model's
+/// [`Scratch`](LanguageModel::Scratch).
+///
+/// If the model's unit is the sentence, a string is cut into sentences, and [`Markers`] says
+/// whether the first opens with a marker and the last closes with one. For any other model a string
+/// is one unit, and a typed `<s>` or `</s>` is scored like a word, as in kenlm.
+///
+/// The calls cannot fail. [`Lexicon::check`] tells afterwards whether the model was sound.
 ///
 /// ```no_run
-/// use ngram_core::{Estimator, LanguageModel, Model, Smoothing};
+/// use ngram_core::{Estimator, Model, Smoothing};
 /// use ngram_query::{Markers, SentenceScorer};
 ///
 /// let model = Model::open("models/sample.ngm")?;
 /// let estimator = Estimator::new(&model, Smoothing::KneserNey, None, None)?;
 /// let mut scorer = SentenceScorer::default();
-/// for sentence in ["The river rose.", "Rose river the."] {
-///     println!("{}", scorer.score(&estimator, sentence, Markers::BOTH));
-/// }
+/// let sentences = ["The river rose.", "Rose river the."];
+/// let scores = sentences.map(|sentence| scorer.score(&estimator, sentence, Markers::BOTH));
+/// model.check()?;
+/// println!("{scores:?}");
 /// # Ok::<(), ngram_core::Error>(())
 /// ```
-pub struct SentenceScorer {
-    tokenizer: Tokenizer,
+#[derive(Default)]
+pub struct SentenceScorer<S = Scorer> {
+    tokenizer: Option<Tokenizer>,
     ids: Vec<WordId>,
-    scorer: Scorer,
-    scores: Vec<Score>,
+    /// The start markers that are scored like words: the position of each in `ids`, and its score.
+    typed_starts: Vec<(usize, Score)>,
+    scratch: S,
+    full_scores: Vec<FullScore>,
 }
 
-impl Default for SentenceScorer {
-    fn default() -> Self {
-        let tokenizer = Tokenizer::new(TextSettings::default());
-        SentenceScorer { tokenizer, ids: Vec::new(), scorer: Scorer::default(), scores: Vec::new() }
-    }
-}
-
-impl SentenceScorer {
+impl<S: Default + Send> SentenceScorer<S> {
     /// The base-10 logarithm of the probability of `sentence`.
-    pub fn score(&mut self, estimator: &Estimator<'_>, sentence: &str, markers: Markers) -> f64 {
-        self.sums(estimator, sentence, markers).log10_probability()
+    pub fn score(
+        &mut self,
+        model: &impl LanguageModel<Scratch = S>,
+        sentence: &(impl AsPhrase + ?Sized),
+        markers: Markers,
+    ) -> f64 {
+        self.sums(model, sentence.as_phrase(), markers).log10_probability()
     }
 
-    /// The perplexity of `sentence` as a whole unit, its end marker included.
-    pub fn perplexity(&mut self, estimator: &Estimator<'_>, sentence: &str) -> f64 {
-        self.sums(estimator, sentence, Markers::BOTH).evaluation().perplexity
+    /// The perplexity of `sentence` with both markers. NaN if the scores are not probabilities.
+    pub fn perplexity(
+        &mut self,
+        model: &impl LanguageModel<Scratch = S>,
+        sentence: &(impl AsPhrase + ?Sized),
+    ) -> f64 {
+        self.sums(model, sentence.as_phrase(), Markers::BOTH).evaluation(model).perplexity
     }
 
-    /// A score for each token of `sentence`, and for the end marker if there is one.
+    /// A score for each token of `sentence`, and for each end marker.
     pub fn full_scores<'a>(
         &'a mut self,
-        estimator: &Estimator<'_>,
-        sentence: &str,
+        model: &impl LanguageModel<Scratch = S>,
+        sentence: &(impl AsPhrase + ?Sized),
         markers: Markers,
-    ) -> impl ExactSizeIterator<Item = FullScore> + use<'a> {
-        let unknown = estimator.model().vocabulary().unknown();
-        self.ids.clear();
-        self.append(estimator.model(), sentence, markers);
-        self.scores.clear();
-        self.scorer.score(estimator, &self.ids, &mut self.scores);
-        let scored = self.ids.iter().zip(&self.scores);
-        scored.skip(markers.start.into()).map(move |(&id, score)| FullScore {
-            log10_probability: log10(score.probability()),
-            ngram_length: score.matched.max(1).into(),
-            is_unknown: id == unknown,
-        })
-    }
-
-    fn append(&mut self, model: &Model, sentence: &str, markers: Markers) {
-        if self.tokenizer.settings() != model.settings().text.settings() {
-            self.tokenizer = model.tokenizer();
-        }
-        push_ids(model, &mut self.tokenizer, sentence, markers, &mut self.ids);
-    }
-
-    fn sums(&mut self, estimator: &Estimator<'_>, sentence: &str, markers: Markers) -> Sums {
-        self.ids.clear();
-        self.append(estimator.model(), sentence, markers);
-        let mut adder = Adder::new(estimator.model().vocabulary());
-        estimator.score_each(&mut self.scorer, &self.ids, |id, score| {
-            adder.add(id, score.probability())
+    ) -> std::iter::Copied<std::slice::Iter<'a, FullScore>> {
+        self.clear();
+        self.append(model, sentence.as_phrase(), markers);
+        self.full_scores.clear();
+        let mut typed_starts = self.typed_starts.iter().peekable();
+        let mut position = 0;
+        model.score_each(&mut self.scratch, &self.ids, |id, score| {
+            let score = match id == model.start() {
+                true => typed_starts.next_if(|typed| typed.0 == position).map(|typed| typed.1),
+                false => Some(score),
+            };
+            self.full_scores.extend(score.map(|score| FullScore {
+                log10_probability: score.log10(),
+                ngram_length: score.matched.max(1).into(),
+                is_unknown: id == model.unknown(),
+            }));
+            position += 1;
         });
-        adder.take()
+        self.full_scores.iter().copied()
+    }
+
+    fn clear(&mut self) {
+        self.ids.clear();
+        self.typed_starts.clear();
+    }
+
+    fn sums(
+        &mut self,
+        model: &impl LanguageModel<Scratch = S>,
+        sentence: Phrase<'_>,
+        markers: Markers,
+    ) -> Sums {
+        self.clear();
+        self.append(model, sentence, markers);
+        let mut adder = Adder::new(model);
+        model.score_each(&mut self.scratch, &self.ids, |id, score| adder.add(id, score));
+        let mut sums = adder.take();
+        for &(_, score) in &self.typed_starts {
+            sums += Sums::of_known(score);
+        }
+        sums
     }
 
     fn score_group(
         &mut self,
-        estimator: &Estimator<'_>,
-        group: &[impl AsRef<str>],
+        model: &impl LanguageModel<Scratch = S>,
+        group: &[impl AsPhrase],
         markers: Markers,
     ) -> Vec<f64> {
-        let sentences = group.iter().map(AsRef::as_ref);
         // Only a start marker keeps a sentence from being the history of the next.
         if !markers.start {
-            return sentences.map(|sentence| self.score(estimator, sentence, markers)).collect();
+            return group.iter().map(|sentence| self.score(model, sentence, markers)).collect();
         }
-        let vocabulary = estimator.model().vocabulary();
-        self.ids.clear();
-        sentences.for_each(|sentence| self.append(estimator.model(), sentence, markers));
-        // Each start marker ends the sentence before it.
-        self.ids.push(vocabulary.start());
-        let (mut adder, mut scores) = (Adder::new(vocabulary), Vec::with_capacity(group.len() + 1));
-        estimator.score_each(&mut self.scorer, &self.ids, |id, score| {
-            match id == vocabulary.start() {
-                true => scores.push(adder.take().log10_probability()),
-                false => adder.add(id, score.probability()),
+        self.clear();
+        let mut ends = Vec::with_capacity(group.len());
+        for sentence in group {
+            self.append(model, sentence.as_phrase(), markers);
+            ends.push(self.ids.len());
+        }
+        let mut sums = sum_texts(model, &mut self.scratch, &self.ids, &ends);
+        for &(position, score) in &self.typed_starts {
+            sums[ends.partition_point(|&end| end <= position)] += Sums::of_known(score);
+        }
+        sums.iter().map(Sums::log10_probability).collect()
+    }
+
+    fn append(&mut self, model: &impl LanguageModel, sentence: Phrase<'_>, markers: Markers) {
+        let rules = model.text_rules();
+        if let (Phrase::Text(text), Unit::Sentence) = (sentence, rules.unit) {
+            return self.append_sentences(model, text, markers);
+        }
+        self.ids.extend(markers.start.then_some(model.start()));
+        match sentence {
+            // Searching each word is slower, and few texts have a marker.
+            Phrase::Text(text)
+                if text.contains('<') && TypedMarkers::of(rules, START_MARKER).start =>
+            {
+                let mut unread = 0;
+                for word in text.split_ascii_whitespace().filter(|word| is_marker(word)) {
+                    let at = word.as_ptr().addr() - text.as_ptr().addr();
+                    self.append_words(model, Phrase::Text(&text[unread..at]));
+                    self.append_marker(model, word);
+                    unread = at + word.len();
+                }
+                self.append_words(model, Phrase::Text(&text[unread..]));
             }
-        });
-        scores.remove(0);
-        scores
+            Phrase::Text(_) => self.append_words(model, sentence),
+            Phrase::Tokens(tokens) => {
+                for run in tokens.chunk_by(|a, b| !is_marker(a) && !is_marker(b)) {
+                    match run {
+                        [marker] if is_marker(marker) => self.append_marker(model, marker),
+                        words => self.append_words(model, Phrase::Tokens(words)),
+                    }
+                }
+            }
+        }
+        self.ids.extend(markers.end.then_some(WordId::END));
+    }
+
+    fn append_sentences(&mut self, model: &impl Lexicon, text: &str, markers: Markers) {
+        let first = self.ids.len();
+        let mut sink = UnitSink::new(model, model.lookup(|_| ()), &mut self.ids);
+        sink.push_row(|sink| tokenizer_for(model, &mut self.tokenizer).row(text, sink));
+        sink.flush();
+        let markers = markers.or(TypedMarkers::of(model.text_rules(), text).into());
+        if !markers.end {
+            sink.ids.pop();
+        }
+        if !markers.start {
+            sink.ids.remove(first);
+        }
+    }
+
+    fn append_words(&mut self, model: &impl Lexicon, words: Phrase<'_>) {
+        let tokenizer = tokenizer_for(model, &mut self.tokenizer);
+        push_words(words, tokenizer, model.lookup(|_| ()), &mut self.ids);
+    }
+
+    fn append_marker(&mut self, model: &impl LanguageModel, marker: &str) {
+        let id = model.id_or_marker(marker);
+        if id == model.start() {
+            let context = &self.ids[self.ids.len().saturating_sub(model.order().get() - 1)..];
+            let score = model.score_of_start(&model.state_after(context));
+            self.typed_starts.push((self.ids.len(), score));
+        }
+        self.ids.push(id);
     }
 }
 
+fn is_marker(word: &str) -> bool {
+    matches!(word, START_MARKER | END_MARKER)
+}
+
 /// [`SentenceScorer::score`] of each of `sentences`, on all threads.
-pub fn score_sentences(
-    estimator: &Estimator<'_>,
-    sentences: &[impl AsRef<str> + Sync],
+pub fn score_sentences<M: LanguageModel>(
+    model: &M,
+    sentences: &[impl AsPhrase + Sync],
     markers: Markers,
     run: Run<'_>,
 ) -> Result<Vec<f64>, Error> {
     const GROUP_BYTES: usize = 32 << 10;
-    let mut bytes = 0;
+    let mut group_bytes = 0;
     let groups: Vec<_> = sentences
         .split_inclusive(|sentence| {
-            bytes = if bytes < GROUP_BYTES { bytes } else { 0 } + sentence.as_ref().len() + 1;
-            bytes >= GROUP_BYTES
+            if group_bytes >= GROUP_BYTES {
+                group_bytes = 0;
+            }
+            group_bytes += match sentence.as_phrase() {
+                Phrase::Text(text) => text.len() + 1,
+                Phrase::Tokens(tokens) => 6 * tokens.len() + 1,
+            };
+            group_bytes >= GROUP_BYTES
         })
         .collect();
     let mut all = Vec::with_capacity(sentences.len());
     run.in_order(
         groups.into_iter(),
-        |scorer: &mut SentenceScorer, group| Ok(scorer.score_group(estimator, group, markers)),
+        |scorer: &mut SentenceScorer<M::Scratch>, group| {
+            Ok(scorer.score_group(model, group, markers))
+        },
         |scores| {
             all.extend(scores);
             Ok(())
         },
     )?;
+    model.check()?;
     Ok(all)
-}
-
-/// Whether the model's tokenizer makes one word of `word`, and the model has it.
-pub fn has_word(model: &Model, word: &str) -> bool {
-    let mut sink = OneWord { vocabulary: model.vocabulary(), is_word: None };
-    model.tokenizer().phrase(word, &mut sink);
-    sink.is_word == Some(true)
-}
-
-struct OneWord<'m> {
-    vocabulary: &'m Vocabulary,
-    /// `None` before the first token.
-    is_word: Option<bool>,
-}
-
-impl TokenSink for OneWord<'_> {
-    #[inline]
-    fn token(&mut self, token: Token<'_>) {
-        let is_first = self.is_word.is_none();
-        self.is_word =
-            Some(is_first && self.vocabulary.id(token.as_str()) != self.vocabulary.unknown());
-    }
-
-    fn end_unit(&mut self) {}
 }

@@ -4,15 +4,16 @@
 //! text so far from the thread before it, and at once hands its own to the thread after it. So only
 //! that exchange is serial, and the passages are the same for any number of threads.
 
+use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
-use ngram_core::raw::WordLookup;
-use ngram_core::text::{Token, TokenSink, Tokenizer};
-use ngram_core::{Estimator, LanguageModel, Model, Score, Scorer, Vocabulary, WordId};
-use ngram_input::{Chunk, ReadOptions, Reader, Source};
+use ngram_core::text::Tokenizer;
+use ngram_core::{LanguageModel, Lexicon, Score, Stage, WordId};
+use ngram_input::{Chunk, ReadOptions, Reader, Source, Tally};
 
+use crate::phrase::{UnitSink, tokenizer_for};
+use crate::places::{Mark, tokenize_with_marks};
 use crate::{Error, Run};
 
 /// Room for the words of a chunk. A list that grew to this would touch fresh pages at each size.
@@ -37,36 +38,61 @@ impl Input {
         let texts = Source::Texts(Box::new(std::iter::once(Ok(text.into()))));
         Input { sources: vec![texts], options: ReadOptions::default() }
     }
+
+    /// Opens it for `model`, and tells the observer that reading begins.
+    pub(crate) fn reader(self, model: &impl Lexicon, run: Run<'_>) -> Result<Reader, Error> {
+        let reader = Reader::new(self.sources, &self.options, model.text_rules())?;
+        run.observer.stage(Stage::Reading, reader.total_bytes());
+        Ok(reader)
+    }
+}
+
+/// Tells the observer what the reading left out.
+pub(crate) fn note_left_out(mut tally: Tally, run: Run<'_>) {
+    // How line ends were read follows from the model, and needs no word.
+    tally.item_documents = 0;
+    tally.wrapped_documents = 0;
+    tally.remarks().iter().for_each(|remark| run.observer.note(remark));
 }
 
 /// A stretch of the text.
+#[derive(Default)]
 pub(crate) struct Passage {
     /// Each unit has its markers. The first `carried` ids belong to earlier passages: they are the
     /// open unit's last, as many as a context can hold.
     pub(crate) ids: Vec<WordId>,
     pub(crate) carried: usize,
-    /// The text of the unknown words among the passage's own ids, each ended by a line feed, which
-    /// is in no token.
-    unknown_words: String,
+    /// Where its documents and units begin, if [`stream_with_marks`] made it.
+    pub(crate) marks: Vec<Mark>,
+    tally: Tally,
+    /// The text of the unknown words among the passage's own ids, and where each is in it.
+    unknown_text: String,
+    unknown_words: Vec<Range<usize>>,
 }
 
 impl Passage {
-    fn read(model: &Model, tokenizer: &mut Tokenizer, chunk: &Chunk) -> Result<Passage, Error> {
-        let (vocabulary, mut unknown_words) = (model.vocabulary(), String::new());
-        let ids = {
-            let lookup =
-                WordLookup::new(vocabulary, |word: &str| unknown_words.extend([word, "\n"]));
-            let mut sink = PassageSink {
-                lookup,
-                start: vocabulary.start(),
-                ids: Vec::with_capacity(USUAL_IDS),
-                is_between_units: false,
-            };
-            chunk.tokenize(tokenizer, &mut sink)?;
-            sink.lookup.flush(&mut sink.ids);
-            sink.ids
+    fn read(
+        model: &impl Lexicon,
+        tokenizer: &mut Tokenizer,
+        chunk: &Chunk,
+        wants_marks: bool,
+    ) -> Result<Passage, Error> {
+        let mut passage = Passage { ids: Vec::with_capacity(USUAL_IDS), ..Passage::default() };
+        let Passage { ids, marks, tally, unknown_text, unknown_words, .. } = &mut passage;
+        let lookup = model.lookup(|word| {
+            unknown_words.push(unknown_text.len()..unknown_text.len() + word.len());
+            unknown_text.push_str(word);
+        });
+        let mut sink = UnitSink::new(model, lookup, ids);
+        // Whether a unit is open is not known until `follow`, which mends the first marker.
+        sink.is_in_unit = true;
+        *tally = match wants_marks {
+            true => tokenize_with_marks(chunk, tokenizer, &mut sink, marks)?,
+            false => chunk.tokenize(tokenizer, &mut sink)?,
         };
-        Ok(Passage { ids, carried: 0, unknown_words })
+        sink.flush();
+        drop(sink);
+        Ok(passage)
     }
 
     /// The ids that are not carried over.
@@ -76,15 +102,15 @@ impl Passage {
 
     /// Scores the passage, and passes its own ids to `each`.
     #[inline(always)]
-    pub(crate) fn score(
+    pub(crate) fn score<M: LanguageModel>(
         &self,
-        scorer: &mut Scorer,
-        estimator: &Estimator<'_>,
+        scratch: &mut M::Scratch,
+        model: &M,
         mut each: impl FnMut(WordId, Score),
     ) {
         let mut carried = self.carried;
-        estimator.score_each(
-            scorer,
+        model.score_each(
+            scratch,
             &self.ids,
             #[inline(always)]
             |id, score| match carried {
@@ -97,21 +123,14 @@ impl Passage {
     /// Each of the passage's own ids with its text, which is empty for a marker.
     pub(crate) fn tokens<'a>(
         &'a self,
-        vocabulary: &'a Vocabulary,
+        model: &'a impl Lexicon,
     ) -> impl Iterator<Item = (WordId, &'a str)> {
-        let mut unknown_words = self.unknown_words.split('\n');
+        let mut unknown_words = self.unknown_words.iter().map(|at| &self.unknown_text[at.clone()]);
         self.own().iter().map(
             #[inline(always)]
-            move |&id| {
-                let is_unknown = id == vocabulary.unknown();
-                (
-                    id,
-                    if is_unknown {
-                        unknown_words.next().unwrap_or("")
-                    } else {
-                        vocabulary.word(id)
-                    },
-                )
+            move |&id| match id == model.unknown() {
+                true => (id, unknown_words.next().unwrap_or("")),
+                false => (id, model.word(id)),
             },
         )
     }
@@ -134,44 +153,38 @@ impl Passage {
     }
 }
 
-struct PassageSink<'a, F> {
-    lookup: WordLookup<'a, F>,
-    start: WordId,
-    ids: Vec<WordId>,
-    /// False at first: whether a unit is open is not known until [`Passage::follow`].
-    is_between_units: bool,
-}
-
-impl<F: FnMut(&str)> TokenSink for PassageSink<'_, F> {
-    #[inline(always)]
-    fn token(&mut self, token: Token<'_>) {
-        if self.is_between_units {
-            self.is_between_units = false;
-            self.ids.push(self.start);
-        }
-        self.lookup.push(token, &mut self.ids);
-    }
-
-    fn end_unit(&mut self) {
-        if !self.is_between_units {
-            self.is_between_units = true;
-            self.ids.push(WordId::END);
-        }
-    }
-}
-
-/// Runs `work` on each passage of `input`, on all threads, and consumes the results in order. The
-/// work is to score with `estimator`.
-pub(crate) fn stream<R: Send>(
-    estimator: &Estimator<'_>,
+/// Runs `work` on each passage of `input`, on all threads, and consumes the results in order. A
+/// result is consumed only if the model was sound in making it.
+pub(crate) fn stream<M: LanguageModel, R: Send>(
+    model: &M,
     input: Input,
     run: Run<'_>,
-    work: impl Fn(&mut Scorer, Passage) -> R + Sync,
+    work: impl Fn(&mut M::Scratch, Passage) -> R + Sync,
     consume: impl FnMut(R) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
-    let (model, settings) = (estimator.model(), estimator.model().settings().text.settings());
-    let mut reader = Reader::new(input.sources, &input.options, settings)?;
-    run.observer.started(reader.total_bytes());
+    stream_passages(model, input, false, run, work, consume)
+}
+
+/// As [`stream`], with the [`Passage::marks`].
+pub(crate) fn stream_with_marks<M: LanguageModel, R: Send>(
+    model: &M,
+    input: Input,
+    run: Run<'_>,
+    work: impl Fn(&mut M::Scratch, Passage) -> R + Sync,
+    consume: impl FnMut(R) -> Result<(), Error> + Send,
+) -> Result<(), Error> {
+    stream_passages(model, input, true, run, work, consume)
+}
+
+fn stream_passages<M: LanguageModel, R: Send>(
+    model: &M,
+    input: Input,
+    wants_marks: bool,
+    run: Run<'_>,
+    work: impl Fn(&mut M::Scratch, Passage) -> R + Sync,
+    mut consume: impl FnMut(R) -> Result<(), Error> + Send,
+) -> Result<(), Error> {
+    let mut reader = input.reader(model, run)?;
     reader.read_ahead()?;
     // After a look ahead, a short text is known to be one chunk, which needs no thread.
     let mut reader = reader.peekable();
@@ -183,23 +196,31 @@ pub(crate) fn stream<R: Send>(
         let (to_next, from_this) = sync_channel::<Vec<WordId>>(1);
         (last.replace(from_this), chunk, to_next)
     });
-    let (vocabulary, has_tokens) = (model.vocabulary(), AtomicBool::new(false));
+    let mut has_tokens = false;
+    let mut total = Tally::default();
     run.in_order(
         linked,
-        |(scorer, tokenizer): &mut (Scorer, Option<Tokenizer>), (from_previous, chunk, to_next)| {
+        |(scratch, tokenizer): &mut (M::Scratch, _), (from_previous, chunk, to_next)| {
             let chunk = chunk?;
-            let tokenizer = tokenizer.get_or_insert_with(|| model.tokenizer());
-            let mut passage = Passage::read(model, tokenizer, &chunk)?;
+            let tokenizer = tokenizer_for(model, tokenizer);
+            let mut passage = Passage::read(model, tokenizer, &chunk, wants_marks)?;
             // Nothing comes if an earlier chunk failed, and its error is the one reported.
             let tail = from_previous.map(|from| from.recv()).transpose();
             let tail = tail.map_err(|_| Error::Cancelled)?.unwrap_or_default();
-            passage.follow(&tail, vocabulary.start());
+            passage.follow(&tail, model.start());
             let _ = to_next.send(passage.tail(longest_tail));
-            has_tokens.fetch_or(!passage.ids.is_empty(), Ordering::Relaxed);
-            run.observer.advanced(chunk.input_bytes());
-            Ok(work(scorer, passage))
+            run.observer.advance(chunk.input_bytes());
+            let result = (passage.tally, passage.ids.is_empty(), work(scratch, passage));
+            model.check()?;
+            Ok(result)
         },
-        consume,
+        |(tally, is_empty, result)| {
+            total += tally;
+            has_tokens |= !is_empty;
+            consume(result)
+        },
     )?;
-    if has_tokens.into_inner() { Ok(()) } else { Err(Error::NoTokens) }
+    model.check()?;
+    note_left_out(total, run);
+    if has_tokens { Ok(()) } else { Err(Error::NoTokens) }
 }

@@ -7,10 +7,10 @@
 
 use ngram_core::raw::Suffixes;
 use ngram_core::raw::cpu::accelerated;
-use ngram_core::{Estimator, Model, Order, Scorer, Smoothing};
+use ngram_core::{Estimator, Model, Order, Score, ScoreProduct, Scorer, Smoothing};
 use serde::Serialize;
 
-use crate::likelihood::{Product, perplexity};
+use crate::likelihood::perplexity;
 use crate::stream::{Passage, stream};
 use crate::{Error, Input, Run};
 
@@ -51,15 +51,16 @@ pub fn tune(
         Ok(())
     })?;
 
-    let (floor, tokens) = (estimator.floor(), evidence.iter().map(Evidence::tokens).sum());
+    let floor = estimator.floor();
+    let tokens = evidence.iter().map(Evidence::tokens).sum();
     // The chances of equal weights.
     let mut chances: Vec<f64> = (1..=order).map(|k| 1.0 / (k + 1) as f64).collect();
-    let mut now = expect(&evidence, floor, &chances, run)?;
+    let mut now = expectation(&evidence, floor, &chances, run)?;
     for _ in 0..MAX_ROUNDS {
         for (k, chance) in chances.iter_mut().enumerate().filter(|&(k, _)| now.offered[k] > 0.0) {
             *chance = (now.taken[k] / now.offered[k]).clamp(MARGIN, 1.0 - MARGIN);
         }
-        let before = std::mem::replace(&mut now, expect(&evidence, floor, &chances, run)?);
+        let before = std::mem::replace(&mut now, expectation(&evidence, floor, &chances, run)?);
         let gain = (now.log10 - before.log10) / tokens as f64;
         if gain < CONVERGED || gain.is_nan() {
             break;
@@ -117,20 +118,23 @@ impl Evidence {
         self.by_seen.iter().zip(1..).map(|(rows, seen)| rows.len() as u64 / seen).sum()
     }
 
-    fn expect(&self, floor: f64, chances: &[f64]) -> Expectation {
-        let (mut sums, mut product) = (Expectation::default(), Product::ONE);
+    fn expectation(&self, floor: f64, chances: &[f64]) -> Expectation {
+        let mut sums = Expectation::default();
+        let mut product = ScoreProduct::ONE;
         for (rows, seen) in self.by_seen.iter().zip(1..) {
-            let (mut weights, mut floor_weight) = ([0.0; Order::MAX], 1.0);
+            let mut weights = [0.0; Order::MAX];
+            let mut floor_weight = 1.0;
             for k in (0..seen).rev() {
                 weights[k] = floor_weight * chances[k];
                 floor_weight *= 1.0 - chances[k];
             }
             // Each order's, and the floor's, sum of its estimate over the mixed probability.
-            let (mut ratios, mut floor_ratio) = ([0.0; Order::MAX], 0.0);
+            let mut ratios = [0.0; Order::MAX];
+            let mut floor_ratio = 0.0;
             for row in rows.chunks_exact(seen) {
                 let mixed = row.iter().zip(&weights).map(|(&p, weight)| f64::from(p) * weight);
                 let probability = floor * floor_weight + mixed.sum::<f64>();
-                product.multiply(probability);
+                product.multiply(Score::from_probability(probability, 0));
                 let inverse = probability.recip();
                 floor_ratio += floor * inverse;
                 ratios.iter_mut().zip(row).for_each(|(sum, &p)| *sum += f64::from(p) * inverse);
@@ -155,14 +159,14 @@ struct Expectation {
 }
 
 /// The E-step over the whole text.
-fn expect(
+fn expectation(
     evidence: &[Evidence],
     floor: f64,
     chances: &[f64],
     run: Run<'_>,
 ) -> Result<Expectation, Error> {
     let mut total = Expectation::default();
-    let work = |(): &mut (), part: &Evidence| Ok(part.expect(floor, chances));
+    let work = |(): &mut (), part: &Evidence| Ok(part.expectation(floor, chances));
     run.in_order(evidence.iter(), work, |part| {
         for k in 0..chances.len() {
             total.offered[k] += part.offered[k];

@@ -49,8 +49,10 @@ pub use token::{Token, TokenSink};
 pub use tokenizer::Tokenizer;
 pub use units::LineLayout;
 
-const START_MARKER: &str = "<s>";
-const END_MARKER: &str = "</s>";
+/// How the start marker is typed.
+pub const START_MARKER: &str = "<s>";
+/// How the end marker is typed.
+pub const END_MARKER: &str = "</s>";
 
 /// The token that stands for the unknown word, where the settings [have
 /// markers](TextSettings::has_markers). `<UNK>` is spelled so too.

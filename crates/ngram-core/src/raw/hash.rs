@@ -2,3 +2,6 @@
 
 /// A hash map with a fast hash.
 pub type FastMap<K, V> = fxhash::FxHashMap<K, V>;
+
+/// A hash set with a fast hash.
+pub type FastSet<K> = fxhash::FxHashSet<K>;

@@ -4,23 +4,25 @@
 //! order, so memory holds a few ranges and tables the size of the vocabulary.
 
 mod generation;
+mod ngrams;
 mod range;
 mod rows;
 mod spelling;
 mod suffixes;
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::Path;
+use std::io::Write;
+use std::ops::Range;
 
-use ngram_core::raw::Replacement;
-use ngram_core::{Estimator, Model, Order, Smoothing};
+use ngram_core::raw::Node;
+use ngram_core::{Estimator, Model, Order, Smoothing, Stage};
 
+pub use self::ngrams::{Ngrams, ngrams};
+use self::range::Resolver;
+use self::rows::Rows;
+use self::spelling::Spellings;
 use crate::{Error, Run};
-use range::Resolver;
-use rows::Rows;
 
-/// Enough nodes to make a large write, and few enough for their tables to stay in the cache.
+/// Enough nodes to make a large write, and few enough for their tables to stay in the CPU's cache.
 const RANGE_NODES: u64 = 2048;
 
 /// What is exported.
@@ -34,7 +36,8 @@ pub enum Table {
     Vocabulary,
 }
 
-/// What to export, and how.
+/// What to export, and how. Make one as `Export { json: true, ..Table::Arpa.into() }`, since a
+/// release may add fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Export {
     /// The rows.
@@ -43,11 +46,38 @@ pub struct Export {
     pub order: Option<Order>,
     /// Write each row as a line of JSON, and no headings.
     pub json: bool,
+    /// Escape the control characters that an ARPA file could hold too, since a terminal obeys them.
+    pub for_terminal: bool,
 }
 
 impl From<Table> for Export {
     fn from(table: Table) -> Export {
-        Export { table, order: None, json: false }
+        Export { table, order: None, json: false, for_terminal: false }
+    }
+}
+
+/// What an export could not write as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The number of words that are written with escapes.
+    pub escaped_words: u64,
+    /// How the first of them is written.
+    pub first_escaped: Option<String>,
+}
+
+impl Exported {
+    /// What to tell the user, if any word was escaped.
+    pub fn note(&self) -> Option<String> {
+        let example = self.first_escaped.as_ref()?;
+        let words = match self.escaped_words {
+            1 => "1 word is".into(),
+            many => format!("{many} words are"),
+        };
+        Some(format!(
+            "{words} written with escapes, such as {example}, since the format cannot hold them: \
+             spell them so in any text that another tool scores"
+        ))
     }
 }
 
@@ -57,76 +87,58 @@ pub fn export(
     what: Export,
     mut out: impl Write + Send,
     run: Run<'_>,
-) -> Result<(), Error> {
-    write_all(model, what, run, |bytes| out.write_all(bytes))?;
-    out.flush().map_err(Error::Output)
-}
-
-/// As [`export`], to a file that appears only once it is whole. It never replaces a model.
-pub fn export_to_file(model: &Model, what: Export, path: &Path, run: Run<'_>) -> Result<(), Error> {
-    const SYNC_BYTES: usize = 32 << 20;
-    if ngram_input::is_model(path) {
-        return Err(Error::Usage(format!(
-            "the output {} is a model, which the export would destroy: name another file",
-            path.display()
-        )));
-    }
-    let packers = [("gz", "gzip"), ("bz2", "bzip2"), ("xz", "xz"), ("zst", "zstd")];
-    let claimed = packers.iter().find(|(ending, _)| path.extension() == Some(ending.as_ref()));
-    if let Some((_, packer)) = claimed {
-        return Err(Error::Usage(format!(
-            "an export is plain text, and the name {} says otherwise: leave out -o, and pipe it \
-             through {packer}",
-            path.display()
-        )));
-    }
-    let write = || {
-        // A pipe or a device cannot be replaced, and a folder gets the system's own refusal.
-        if path.metadata().is_ok_and(|found| !found.is_file()) {
-            return export(model, what, File::create(path).map_err(Error::Output)?, run);
-        }
-        let (output, mut unsynced) = (Replacement::begin(path).map_err(Error::Output)?, 0);
-        write_all(model, what, run, |bytes| {
-            unsynced += bytes.len();
-            if unsynced > SYNC_BYTES {
-                unsynced = 0;
-                output.start_syncing();
-            }
-            output.file().write_all(bytes)
-        })?;
-        output.commit().map_err(Error::Output)
-    };
-    write().map_err(|error| match error {
-        Error::Output(source) => Error::File { path: path.into(), source },
-        other => other,
-    })
-}
-
-fn write_all(
-    model: &Model,
-    what: Export,
-    run: Run<'_>,
-    mut write: impl FnMut(&[u8]) -> io::Result<()> + Send,
-) -> Result<(), Error> {
+) -> Result<Exported, Error> {
     let estimator = Estimator::new(model, Smoothing::KneserNey, what.order, None)?;
     model.verify()?;
-    let rows = Rows::new(&estimator, what);
+    let (spellings, exported) = Spellings::new(model, what)?;
+    let rows = Rows::new(&estimator, what, spellings);
     let mut write = |bytes: &[u8]| {
-        run.observer.advanced(bytes.len() as u64);
-        write(bytes).map_err(Error::Output)
+        model.check()?;
+        run.observer.advance(bytes.len() as u64);
+        out.write_all(bytes).map_err(Error::Output)
     };
-    run.observer.started(None);
+    run.observer.stage(Stage::Writing, None);
     write(rows.opening().as_bytes())?;
     let longest = if what.table == Table::Vocabulary { 1 } else { estimator.order().get() };
     for length in 1..=longest {
         write(&rows.heading(length))?;
-        let nodes = model.levels()[length - 1].len();
-        let ranges = (0..nodes).step_by(RANGE_NODES as usize);
         run.in_order(
-            ranges.map(|from| from..nodes.min(from + RANGE_NODES)),
-            |resolver: &mut Resolver, range| Ok(rows.of_range(resolver, length, range)),
+            ranges(model, length),
+            |resolver: &mut Resolver, range| rows.of_range(resolver, length, range),
             |bytes| write(&bytes),
         )?;
+        if length == 1 {
+            write(&rows.of_unseen_words())?;
+        }
     }
-    write(rows.closing().as_bytes())
+    write(rows.closing().as_bytes())?;
+    out.flush().map_err(Error::Output)?;
+    Ok(exported)
+}
+
+/// As [`export`], to a file that appears only once it is whole. It never replaces a model.
+#[cfg(feature = "files")]
+pub fn export_to_file(
+    model: &Model,
+    what: Export,
+    path: &std::path::Path,
+    run: Run<'_>,
+) -> Result<Exported, Error> {
+    if ngram_input::is_model(path) {
+        return Err(Error::OutputIsModel { path: path.into() });
+    }
+    let compressors = [("gz", "gzip"), ("bz2", "bzip2"), ("xz", "xz"), ("zst", "zstd")];
+    let is_named =
+        |ending| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending));
+    if let Some((_, compressor)) = compressors.into_iter().find(|(ending, _)| is_named(*ending)) {
+        return Err(Error::CompressedName { path: path.into(), compressor });
+    }
+    crate::output_file::write_file(path, |out| export(model, what, out, run))
+}
+
+/// The n-grams of `ngram_length` tokens, a few thousand at a time.
+fn ranges(model: &Model, ngram_length: usize) -> impl Iterator<Item = Range<Node>> + use<> {
+    let nodes = model.levels()[ngram_length - 1].len();
+    let starts = (0..nodes).step_by(RANGE_NODES as usize);
+    starts.map(move |start| Node(start)..Node(nodes.min(start + RANGE_NODES)))
 }

@@ -8,40 +8,53 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use ngram_core::raw::cpu::accelerated;
-use ngram_core::raw::{Blend, Children, Context, Counts, Node};
-use ngram_core::{Estimator, LanguageModel, Model, Order, WordId};
+use ngram_core::raw::{Blend, Children, Context, CountKind, Node};
+use ngram_core::{Estimator, LanguageModel, Lexicon, Model, Order, WordId};
 
 use super::generation::{Generation, Member};
 use super::suffixes::{Contexts, Descent};
+use crate::Error;
 
-/// The first level, by word id: every n-gram reads it, and this is faster than the file.
+/// The first level, decoded: every n-gram reads it.
 pub(super) struct Words {
+    /// By node.
     children: Vec<Children>,
-    /// Empty unless probabilities are wanted, as is `probabilities`.
+    /// By node. Empty unless probabilities are wanted.
     blends: Vec<Blend>,
+    /// By id, likewise. The start marker is never predicted, and has 1, as in KenLM's files.
     probabilities: Vec<f64>,
 }
 
 impl Words {
-    pub(super) fn new(estimator: &Estimator<'_>, with_probabilities: bool) -> Words {
-        let model = estimator.model();
-        let contexts = if estimator.order().get() > 1 { model.levels()[0].len() } else { 0 };
-        let contexts = (0..contexts).map(|node| model.context(1, Node(node)));
-        let children = contexts.clone().map(|context| context.children).collect();
-        let mut words = Words { children, blends: Vec::new(), probabilities: Vec::new() };
-        if with_probabilities {
-            let mut listed = Vec::new();
-            estimator.distribution(&estimator.empty(), &mut listed);
-            words.probabilities.extend(listed.iter().map(|pair| pair.1));
-            words.blends.extend(contexts.map(|context| estimator.blend(1, context, false)));
+    /// For n-grams of up to `longest` tokens.
+    pub(super) fn new(model: &Model, longest: usize) -> Words {
+        let nodes = if longest > 1 { model.levels()[0].len() } else { 0 };
+        let mut children = Vec::new();
+        let mut decoder = model.decode(1, Node(0)..Node(nodes), CountKind::Raw);
+        while let Some(decoded) = decoder.next_nodes() {
+            children.extend(decoded.children());
         }
-        words
+        Words { children, blends: Vec::new(), probabilities: Vec::new() }
     }
 
-    /// The start marker is never predicted. It gets 1, as in KenLM's files.
+    pub(super) fn add_probabilities(&mut self, estimator: &Estimator<'_>) {
+        let mut listed = Vec::new();
+        estimator.distribution(&estimator.empty(), &mut listed);
+        self.probabilities =
+            vec![1.0; (estimator.start().0 + 1 + estimator.extra_words()) as usize];
+        for (id, probability) in listed {
+            if let Some(slot) = self.probabilities.get_mut(id.0 as usize) {
+                *slot = probability;
+            }
+        }
+        let blend =
+            |(&children, node)| estimator.blend(1, Context { node: Node(node), children }, false);
+        self.blends = self.children.iter().zip(0..).map(blend).collect();
+    }
+
     #[inline(always)]
     pub(super) fn probability(&self, word: WordId) -> f64 {
-        self.probabilities.get(word.0 as usize).copied().unwrap_or(1.0)
+        self.probabilities[word.0 as usize]
     }
 }
 
@@ -57,11 +70,9 @@ pub(super) struct Resolver {
     own: Contexts,
     /// `blends[n][i]` is that of the last `n + 1` words of the range's parent `i`.
     blends: [Vec<Blend>; Order::MAX],
+    /// `counts[n][i]` is that of the last `n + 1` words of the range's node `i`.
+    counts: [Vec<u64>; Order::MAX],
     descent: Descent,
-    /// For each node of the range: the count of the suffix in hand, and the share that the longer ones
-    /// leave to it.
-    counts: Vec<u64>,
-    carries: Vec<f64>,
 }
 
 impl Resolver {
@@ -72,48 +83,54 @@ impl Resolver {
         model: &Model,
         words: &Words,
         length: usize,
-        range: Range<u64>,
+        range: Range<Node>,
         estimator: Option<&Estimator<'_>>,
-    ) {
+    ) -> Result<(), Error> {
         self.generations.resize_with(length, Generation::default);
         accelerated(
             #[inline(always)]
             || {
-                self.generations[length - 1].read_range(&model.levels()[length - 1], range);
+                self.generations[length - 1].read_range(model, length, range);
                 for depth in (1..length).rev() {
                     let (older, younger) = self.generations.split_at_mut(depth);
-                    older[depth - 1].read_parents(&model.levels()[depth - 1], &mut younger[0]);
+                    if !older[depth - 1].read_parents(model, depth, &mut younger[0]) {
+                        return Err(model.damaged(&format!("{depth}-grams")).into());
+                    }
                 }
                 for depth in 0..length - 1 {
-                    let blended = estimator.filter(|_| depth + 2 == length);
-                    self.resolve_ancestors(model, words, depth, blended);
+                    let for_blends = estimator.filter(|_| depth + 2 == length);
+                    self.resolve_ancestors(model, words, depth, for_blends);
                 }
-                self.resolve_range(model, words, length - 1, estimator);
+                self.resolve_range(model, length - 1, estimator);
+                if let Some(estimator) = estimator {
+                    self.interpolate(estimator, words, length - 1);
+                }
+                Ok(())
             },
-        );
+        )
     }
 
-    /// Finds the words and contexts of the generation at `depth`, and their blends if asked.
+    /// Finds the words and contexts of the generation at `depth`, and with an `estimator` their blends.
     #[inline(always)]
     fn resolve_ancestors(
         &mut self,
         model: &Model,
         words: &Words,
         depth: usize,
-        blend: Option<&Estimator<'_>>,
+        estimator: Option<&Estimator<'_>>,
     ) {
         let Resolver { parents, own, blends, descent, .. } = self;
         let members = &self.generations[depth].members;
-        descent.begin(&self.generations[depth], depth, parents);
-        own.reaches.clear();
-        own.reaches.resize(members.len(), depth as u8 + 1);
+        descent.begin(model, &self.generations[depth], depth, parents);
+        own.longest_read.clear();
+        own.longest_read.resize(members.len(), depth as u8 + 1);
         for row in &mut own.children[..=depth] {
             row.resize(members.len(), Children::default());
         }
         for (children, member) in own.children[depth].iter_mut().zip(members) {
             *children = member.context.children;
         }
-        if let Some(estimator) = blend {
+        if let Some(estimator) = estimator {
             for (row, length) in blends[..=depth].iter_mut().zip(1..) {
                 row.clear();
                 match length == depth + 1 {
@@ -124,15 +141,17 @@ impl Resolver {
         }
         for lower in (1..depth).rev() {
             descent.step(
-                (&model.levels()[lower], lower),
+                model,
+                lower,
                 parents,
                 #[inline(always)]
                 |member, node, entry| {
-                    let (children, reach) = (entry.children(), &mut own.reaches[member]);
-                    let is_seen_once = entry.count(Counts::Raw) == 1;
+                    let children = entry.children();
                     own.children[lower][member] = children;
-                    *reach = select_unpredictable(is_seen_once, lower as u8 + 1, *reach);
-                    if let Some(estimator) = blend {
+                    let is_seen_once = entry.count(CountKind::Raw) == 1;
+                    let longest = &mut own.longest_read[member];
+                    *longest = select_unpredictable(is_seen_once, lower as u8 + 1, *longest);
+                    if let Some(estimator) = estimator {
                         blends[lower][member] =
                             estimator.blend(lower + 1, Context { node, children }, false);
                     }
@@ -141,7 +160,7 @@ impl Resolver {
         }
         for (member, node) in descent.unigrams() {
             own.children[0][member] = by_node(&words.children, node);
-            if blend.is_some() {
+            if estimator.is_some() {
                 blends[0][member] = by_node(&words.blends, node);
             }
         }
@@ -149,52 +168,48 @@ impl Resolver {
         self.note_words(model, depth);
     }
 
-    /// Follows each node's suffixes down to its word, and adds up the estimator's recurrence on the
-    /// way: from the top, each order's mass counts for what the orders above it carry.
+    /// Follows each node of the range down to its word, and notes the counts of its suffixes.
     #[inline(always)]
-    fn resolve_range(
-        &mut self,
-        model: &Model,
-        words: &Words,
-        depth: usize,
-        estimator: Option<&Estimator<'_>>,
-    ) {
-        let (generation, counts) = (&self.generations[depth], &mut self.counts);
-        self.descent.begin(generation, depth, &self.parents);
-        for (values, start) in [(&mut self.probabilities, 0.0), (&mut self.carries, 1.0)] {
-            values.clear();
-            values.resize(generation.members.len(), start);
-        }
+    fn resolve_range(&mut self, model: &Model, depth: usize, estimator: Option<&Estimator<'_>>) {
+        let members = &self.generations[depth].members;
+        self.descent.begin(model, &self.generations[depth], depth, &self.parents);
         for lower in (1..=depth).rev() {
-            let level = &model.levels()[lower];
-            let kind = estimator.map_or(Counts::Raw, |estimator| estimator.counts(lower));
+            let kind = estimator.map_or(CountKind::Raw, |estimator| estimator.counts(lower));
             // What was seen once has a count of 1, of either kind.
+            let counts = &mut self.counts[lower];
             counts.clear();
-            counts.resize(generation.members.len(), 1);
+            counts.resize(members.len(), 1);
             if lower < depth {
                 self.descent.step(
-                    (level, lower),
+                    model,
+                    lower,
                     &self.parents,
                     #[inline(always)]
                     |member, _, entry| counts[member] = entry.count(kind),
                 );
-            }
-            let Some(estimator) = estimator else { continue };
-            for (at, (own, &parent)) in
-                generation.members.iter().zip(&generation.parents).enumerate()
-            {
-                if lower == depth && own.count > 1 {
-                    counts[at] = level.entry(own.context.node).count(kind);
+            } else if let Some(estimator) = estimator {
+                for (count, member) in counts.iter_mut().zip(members) {
+                    if member.count > 1 {
+                        *count = estimator.count(depth, member.context.node);
+                    }
                 }
-                let blend = &self.blends[lower - 1][parent as usize];
-                self.probabilities[at] +=
-                    self.carries[at] * estimator.interpolate(lower, blend, counts[at], 0.0);
-                self.carries[at] *= blend.backoff;
             }
         }
         self.note_words(model, depth);
-        for (at, &word) in self.generations[depth].words.iter().enumerate() {
-            self.probabilities[at] += self.carries[at] * words.probability(word);
+    }
+
+    /// Runs the estimator's recurrence for the whole range, a context length at a time.
+    #[inline(always)]
+    fn interpolate(&mut self, estimator: &Estimator<'_>, words: &Words, depth: usize) {
+        let generation = &self.generations[depth];
+        self.probabilities.clear();
+        self.probabilities.extend(generation.words.iter().map(|&word| words.probability(word)));
+        for length in 1..=depth {
+            let counts = generation.parents.iter().zip(&self.counts[length]);
+            for (probability, (&parent, &count)) in self.probabilities.iter_mut().zip(counts) {
+                let blend = &self.blends[length - 1][parent as usize];
+                *probability = estimator.interpolate(length, blend, count, *probability);
+            }
         }
     }
 

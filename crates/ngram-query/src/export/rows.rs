@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
+use ngram_core::raw::Node;
 use ngram_core::raw::cpu::accelerated;
 use ngram_core::text::digits::{push_count, push_fixed};
-use ngram_core::{Estimator, Order, WordId};
+use ngram_core::{Estimator, Lexicon, Order, Score, WordId};
 
 use super::generation::{Generation, Member};
 use super::range::{Resolver, Words, push_blends};
 use super::spelling::Spellings;
 use super::{Export, Table};
-use crate::likelihood::log10;
+use crate::Error;
 
 /// The text of all but the last word, and that word.
 type Phrase<'a> = (&'a [u8], WordId);
@@ -24,9 +25,11 @@ pub(super) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(estimator: &'a Estimator<'a>, what: Export) -> Self {
-        let spellings = Spellings::new(estimator.model().vocabulary(), what);
-        let words = Words::new(estimator, what.table == Table::Arpa);
+    pub(super) fn new(estimator: &'a Estimator<'a>, what: Export, spellings: Spellings) -> Self {
+        let mut words = Words::new(estimator.model(), estimator.order().get());
+        if what.table == Table::Arpa {
+            words.add_probabilities(estimator);
+        }
         Rows { estimator, what, spellings, words }
     }
 
@@ -39,8 +42,8 @@ impl<'a> Rows<'a> {
             return String::new();
         }
         let mut ngrams = self.estimator.model().ngrams();
-        // The unknown word.
-        ngrams[0] += 1;
+        // The model's own figure leaves out the unknown word, and words that the corpus lacks.
+        ngrams[0] += 1 + u64::from(self.estimator.extra_words());
         let counts = (1..=self.estimator.order().get()).zip(ngrams);
         counts.fold("\\data\\\n".into(), |text, (k, count)| format!("{text}ngram {k}={count}\n"))
     }
@@ -54,11 +57,30 @@ impl<'a> Rows<'a> {
         let model = self.estimator.model();
         let unknown = model.vocabulary().unknown();
         if self.what.table == Table::Arpa && length == 1 && model.unigram(unknown).is_none() {
-            let backoff = (self.estimator.order().get() > 1).then_some(0.0);
-            let phrase = (&[][..], unknown);
-            self.arpa_row(log10(self.words.probability(unknown)), phrase, backoff, &mut out);
+            self.unseen_row(unknown, &mut out);
         }
         out
+    }
+
+    /// The rows of the words of a fixed vocabulary that the corpus lacks.
+    pub(super) fn of_unseen_words(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        let start = self.estimator.start().0;
+        for id in (start + 1..=start + self.estimator.extra_words()).map(WordId) {
+            self.unseen_row(id, &mut out);
+        }
+        out
+    }
+
+    fn unseen_row(&self, id: WordId, out: &mut Vec<u8>) {
+        let backoff = (self.estimator.order().get() > 1).then_some(0.0);
+        match self.what.table {
+            Table::Arpa => {
+                self.arpa_row(log10(self.words.probability(id)), (&[], id), backoff, out)
+            }
+            Table::Vocabulary => self.count_row((&[], id), 0, out),
+            Table::Counts => {}
+        }
     }
 
     pub(super) fn closing(&self) -> &'static str {
@@ -70,13 +92,14 @@ impl<'a> Rows<'a> {
         &self,
         resolver: &mut Resolver,
         length: usize,
-        range: Range<u64>,
-    ) -> Vec<u8> {
+        range: Range<Node>,
+    ) -> Result<Vec<u8>, Error> {
         let model = self.estimator.model();
-        let mut out = Vec::with_capacity((range.end - range.start) as usize * (32 + 8 * length));
+        let mut out =
+            Vec::with_capacity((range.end.0 - range.start.0) as usize * (32 + 8 * length));
         let estimator = (self.what.table == Table::Arpa).then_some(self.estimator);
-        resolver.resolve(model, &self.words, length, range, estimator);
-        let Some((own, ancestors)) = resolver.generations.split_last() else { return out };
+        resolver.resolve(model, &self.words, length, range, estimator)?;
+        let Some((own, ancestors)) = resolver.generations.split_last() else { return Ok(out) };
         accelerated(
             #[inline(always)]
             || {
@@ -99,7 +122,7 @@ impl<'a> Rows<'a> {
                 }
             },
         );
-        out
+        Ok(out)
     }
 
     /// For ARPA, replaces `probabilities` by their logarithms, and returns those of the back-off
@@ -191,6 +214,11 @@ impl Prefix {
             *end = self.text.len();
         }
     }
+}
+
+#[inline(always)]
+fn log10(probability: f64) -> f64 {
+    Score::from_probability(probability, 0).log10()
 }
 
 /// Appends the logarithm of a probability to seven decimal places, which is all that the 32-bit

@@ -1,18 +1,19 @@
 //! How each id is written in an export.
 //!
-//! A character that would break a row, or make a word look like a marker, becomes `\xNN`. So does
-//! a backslash that would look like such an escape, which keeps distinct words distinct. All other
-//! words stay as they are, so that other tools find them in the same text.
+//! A character that would break a row, or make a word look like a marker, becomes `\xNN`. All other
+//! words of an ARPA file stay as they are, so that other tools find them in the same text. The other
+//! tables also escape every control character, and a backslash that would look like an escape.
 
 use std::borrow::Cow;
 
 use ngram_core::raw::cpu::prefetch;
-use ngram_core::raw::hash::FastMap;
+use ngram_core::raw::hash::{FastMap, FastSet};
 use ngram_core::text::digits::push_prefix;
 use ngram_core::text::shown::push_inside_json;
-use ngram_core::{Vocabulary, WordId};
+use ngram_core::{Lexicon, WordId};
 
-use super::{Export, Table};
+use super::{Export, Exported, Table};
+use crate::{Error, spelling};
 
 /// KenLM takes `<UNK>` for the unknown word too.
 const MARKERS: [&str; 4] = ["<s>", "</s>", "<unk>", "<UNK>"];
@@ -20,40 +21,43 @@ const MARKERS: [&str; 4] = ["<s>", "</s>", "<unk>", "<UNK>"];
 const SLOT: usize = 16;
 
 /// The spelling of every id, ready to copy.
+#[derive(Default)]
 pub(super) struct Spellings {
-    /// By id, so that a word costs one cache miss, and one that can be foreseen.
+    /// By id, so that a word costs one cache miss, which can be prefetched.
     slots: Vec<[u8; SLOT]>,
     long: FastMap<WordId, Vec<u8>>,
 }
 
 impl Spellings {
-    pub(super) fn new(vocabulary: &Vocabulary, what: Export) -> Spellings {
-        let mut spellings = Spellings { slots: Vec::new(), long: FastMap::default() };
-        let mut spelling = Vec::new();
-        for id in (0..=vocabulary.start().0).map(WordId) {
-            let text = match id {
-                WordId::END => "</s>".into(),
-                _ if id == vocabulary.unknown() => "<unk>".into(),
-                _ if id == vocabulary.start() => "<s>".into(),
-                _ if what.json && what.table == Table::Vocabulary => vocabulary.word(id).into(),
-                _ => escaped(vocabulary.word(id)),
+    /// The spellings, and which words they escape.
+    pub(super) fn new(model: &impl Lexicon, what: Export) -> Result<(Spellings, Exported), Error> {
+        let mut spellings = Spellings::default();
+        let mut escaper =
+            Escaper { model, what, taken: FastSet::default(), report: Exported::default() };
+        let mut in_json = Vec::new();
+        for id in (0..=model.start().0 + model.extra_words()).map(WordId) {
+            let text = match model.is_word(id) {
+                true => escaper.spell(model.word(id)),
+                false => spelling(model, id).into(),
             };
-            spelling.clear();
             if what.json {
-                push_inside_json(&text, &mut spelling);
-            } else {
-                spelling.extend(text.as_bytes());
+                in_json.clear();
+                push_inside_json(&text, &mut in_json);
             }
-            let mut slot = [SLOT as u8; SLOT];
-            if spelling.len() < SLOT {
-                slot[..spelling.len()].copy_from_slice(&spelling);
-                slot[SLOT - 1] = spelling.len() as u8;
-            } else {
-                spellings.long.insert(id, spelling.clone());
-            }
-            spellings.slots.push(slot);
+            spellings.add(id, if what.json { &in_json } else { text.as_bytes() });
         }
-        spellings
+        Ok((spellings, escaper.report))
+    }
+
+    fn add(&mut self, id: WordId, spelling: &[u8]) {
+        let mut slot = [SLOT as u8; SLOT];
+        if spelling.len() < SLOT {
+            slot[..spelling.len()].copy_from_slice(spelling);
+            slot[SLOT - 1] = spelling.len() as u8;
+        } else {
+            self.long.insert(id, spelling.to_vec());
+        }
+        self.slots.push(slot);
     }
 
     #[inline(always)]
@@ -71,21 +75,46 @@ impl Spellings {
     }
 }
 
-fn escaped(word: &str) -> Cow<'_, str> {
-    let needs_escape = |(at, character): (usize, char)| match character {
-        '<' => at == 0 && MARKERS.contains(&word),
-        '\\' => matches!(
-            word.as_bytes()[at + 1..],
-            [b'x', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit()
-        ),
-        _ => character == ' ' || character.is_control(),
-    };
-    if !word.char_indices().any(needs_escape) {
-        return word.into();
+struct Escaper<'m, M> {
+    model: &'m M,
+    what: Export,
+    /// The escaped spellings so far, in an ARPA file.
+    taken: FastSet<String>,
+    report: Exported,
+}
+
+impl<M: Lexicon> Escaper<'_, M> {
+    fn spell<'w>(&mut self, word: &'w str) -> Cow<'w, str> {
+        let Export { table, json, for_terminal, .. } = self.what;
+        let is_for_arpa_readers = table == Table::Arpa && (json || !for_terminal);
+        let needs_escape = |(at, character): (usize, char)| match character {
+            '<' => at == 0 && MARKERS.contains(&word),
+            // KenLM splits at these, and ends the words in its binaries with NUL.
+            ' ' | '\t'..='\r' | '\0' => true,
+            _ if is_for_arpa_readers => false,
+            '\\' => matches!(
+                word.as_bytes()[at + 1..],
+                [b'x', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit()
+            ),
+            _ => character.is_control(),
+        };
+        if (json && table == Table::Vocabulary) || !word.char_indices().any(needs_escape) {
+            return word.into();
+        }
+        let spell = |(at, character)| match needs_escape((at, character)) {
+            true => format!("\\x{:02x}", u32::from(character)),
+            false => character.to_string(),
+        };
+        let mut escaped: String = word.char_indices().map(spell).collect();
+        // Another word may really be spelled so, and keeps its spelling.
+        while is_for_arpa_readers
+            && (self.model.id(&escaped) != self.model.unknown()
+                || !self.taken.insert(escaped.clone()))
+        {
+            escaped.push('_');
+        }
+        self.report.escaped_words += 1;
+        self.report.first_escaped.get_or_insert_with(|| escaped.clone());
+        escaped.into()
     }
-    let spell = |(at, character)| match needs_escape((at, character)) {
-        true => format!("\\x{:02x}", u32::from(character)),
-        false => character.to_string(),
-    };
-    word.char_indices().map(spell).collect::<String>().into()
 }

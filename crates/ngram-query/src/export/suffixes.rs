@@ -3,18 +3,19 @@
 //! All that ends with a context seen once was seen once too, and has one child. So a member starts at
 //! the child of its parent's shortest such suffix, and its reads do not grow with its length.
 
-use ngram_core::Order;
-use ngram_core::raw::{Children, Entry, LANES, Lanes, Level, Node};
+use ngram_core::raw::{Children, Entry, LANES, Lanes, Node, SuffixStep};
+use ngram_core::{Model, Order};
 
 use super::generation::Generation;
 
 /// The suffixes of the members of one generation, as contexts.
 #[derive(Default)]
 pub(super) struct Contexts {
-    /// `children[n][i]` follow the last `n + 1` words of member `i`, if that is within its reach.
+    /// `children[n][i]` follow the last `n + 1` words of member `i`, if those are at most
+    /// `longest_read[i]`.
     pub(super) children: [Vec<Children>; Order::MAX],
-    /// For each member, the length of a suffix that was seen once, or its own.
-    pub(super) reaches: Vec<u8>,
+    /// For each member, the length of its shortest suffix that was seen once, or its own.
+    pub(super) longest_read: Vec<u8>,
 }
 
 /// The suffix of each member that is being read.
@@ -28,59 +29,85 @@ pub(super) struct Descent {
 #[derive(Clone, Copy)]
 struct Suffix {
     node: Node,
-    siblings: Children,
     member: u32,
     parent: u32,
+}
+
+impl Contexts {
+    /// The continuations of the last `context_length` words of the member at `position`.
+    #[inline(always)]
+    fn children(&self, model: &Model, context_length: usize, position: u32) -> Children {
+        match context_length.checked_sub(1) {
+            Some(row) => self.children[row][position as usize],
+            None => model.root().children,
+        }
+    }
 }
 
 impl Descent {
     /// Starts each member of `generation`, which is of the level at `depth`, below that level. The
     /// `parents` are the generation before.
     #[inline(always)]
-    pub(super) fn begin(&mut self, generation: &Generation, depth: usize, parents: &Contexts) {
+    pub(super) fn begin(
+        &mut self,
+        model: &Model,
+        generation: &Generation,
+        depth: usize,
+        parents: &Contexts,
+    ) {
         self.suffixes.clear();
         for (own, member) in generation.members.iter().zip(0..) {
-            let mut suffix =
-                Suffix { node: own.context.node, siblings: Children::default(), member, parent: 0 };
             if depth == 0 {
-                self.suffixes.push(suffix);
+                self.suffixes.push(Suffix { node: own.context.node, member, parent: 0 });
                 continue;
             }
-            suffix.parent = generation.parents[member as usize];
-            let reach = usize::from(parents.reaches[suffix.parent as usize]);
-            suffix.siblings = parents.children[reach - 1][suffix.parent as usize];
-            if reach < depth {
-                self.waiting[reach].push(Suffix { node: suffix.siblings.first, ..suffix });
+            let parent = generation.parents[member as usize];
+            let seen_once = usize::from(parents.longest_read[parent as usize]);
+            if seen_once < depth {
+                let node = parents.children(model, seen_once, parent).first;
+                self.waiting[seen_once].push(Suffix { node, member, parent });
             } else {
-                suffix.shorten(generation.key(own, suffix.siblings), depth, parents);
-                self.suffixes.push(suffix);
+                let node = parents.children(model, depth - 1, parent).at(own.key);
+                self.suffixes.push(Suffix { node, member, parent });
             }
         }
     }
 
-    /// Passes `visit` each member that has a suffix to read in `level`, which is at `depth`, with that
-    /// suffix. Each read has a loop of its own, so that the cache misses overlap.
+    /// Passes `visit` each member that has a suffix to read in the level at `depth`, with that
+    /// suffix, and takes them all down a level.
     #[inline(always)]
     pub(super) fn step(
         &mut self,
-        (level, depth): (&Level, usize),
+        model: &Model,
+        depth: usize,
         parents: &Contexts,
         mut visit: impl FnMut(usize, Node, &Entry<'_>),
     ) {
+        let level = &model.levels()[depth];
         self.suffixes.append(&mut self.waiting[depth]);
         for suffixes in self.suffixes.chunks_mut(LANES) {
-            let (mut keys, mut entries) = (Lanes::new(), Lanes::new());
-            suffixes.iter().for_each(|suffix| level.prefetch_row(suffix.node));
-            for suffix in &*suffixes {
-                level.prefetch_counts(suffix.node);
-                keys.push(level.prefetch_key(suffix.siblings, suffix.node));
+            let mut steps = Lanes::new();
+            for &Suffix { node, parent, .. } in &*suffixes {
+                level.prefetch_row(node);
+                steps.push(SuffixStep {
+                    node,
+                    siblings: parents.children(model, depth, parent),
+                    suffix_siblings: parents.children(model, depth - 1, parent),
+                });
             }
-            level.entries(suffixes.iter().map(|suffix| suffix.node), &mut entries);
-            for (suffix, entry) in suffixes.iter().zip(&entries) {
+            let mut entries = Lanes::new();
+            level.step_to_suffixes(
+                &mut steps,
+                Some(&mut entries),
+                #[inline(always)]
+                |entry| {
+                    entry.pending_children();
+                    entry
+                },
+            );
+            for ((suffix, entry), step) in suffixes.iter_mut().zip(&entries).zip(&steps) {
                 visit(suffix.member as usize, suffix.node, entry);
-            }
-            for (suffix, key) in suffixes.iter_mut().zip(&keys) {
-                suffix.shorten(key.read(), depth, parents);
+                suffix.node = step.node;
             }
         }
     }
@@ -89,16 +116,5 @@ impl Descent {
     #[inline(always)]
     pub(super) fn unigrams(&self) -> impl Iterator<Item = (usize, Node)> {
         self.suffixes.iter().map(|suffix| (suffix.member as usize, suffix.node))
-    }
-}
-
-impl Suffix {
-    /// Drops its first word. It is a node of the level at `depth`, and has `key`.
-    #[inline(always)]
-    fn shorten(&mut self, key: u32, depth: usize, parents: &Contexts) {
-        let row = depth.checked_sub(2).map(|row| &parents.children[row]);
-        // The words begin at node 0.
-        self.siblings = row.map_or(Children::default(), |row| row[self.parent as usize]);
-        self.node = self.siblings.at(key);
     }
 }

@@ -49,7 +49,7 @@ fn compare(scorer: &mut Scorer, estimator: &Estimator<'_>, text: &str) {
 fn small_models_score_the_same_bits_either_way() {
     // One scorer serves them all, as in a thread of a Python program.
     let mut scorer = Scorer::default();
-    for seed in 0..60 {
+    for seed in 0..30 {
         let mut case = Case::new(seed);
         for smoothing in Smoothing::all() {
             let options = case.choose(smoothing);

@@ -18,9 +18,13 @@ fn json_has_the_documented_fields() {
     let ask = |args: &[&str], stdin: &str| run(&built.path, &[args, &["--json"]].concat(), stdin);
     let mut info = ask(&["info"], "").json();
     let parts = info["parts"].take();
+    assert_eq!(info["counts_of_counts"], json!([[1, 1, 0, 3], [5, 2, 2, 0], [4, 2, 1, 0]]));
+    for field in ["counts_of_counts", "adjusted_counts_of_counts", "discounts"] {
+        assert!(info.as_object_mut().unwrap().remove(field).is_some());
+    }
     let part_bytes = parts.as_array().unwrap().iter().map(|part| part["bytes"].as_u64().unwrap());
     let settings = json!({"tokens": "space", "lowercase": false, "unit": "line",
-        "tokenizer_version": 1, "prune": [], "max_vocab": null});
+        "tokenizer_version": 2, "prune": [], "max_vocab": null});
     assert_eq!(
         info,
         json!({"format_version": 2, "order": 3, "tokens": 11, "units": 4, "words": 4, "parts": null,
@@ -45,9 +49,10 @@ fn json_has_the_documented_fields() {
     assert_eq!(
         ask(&["score", "--smoothing", "fallback", "--explain"], "b new").json_lines()[..2],
         [
-            json!({"token": "b", "order": 2, "count": 1, "context_count": 4, "probability": 0.25}),
+            json!({"token": "b", "order": 2, "count": 1, "context_count": 4, "probability": 0.25,
+                "surprisal": 2.0, "unit": 0, "position": 0, "arithmetic": "1/4"}),
             json!({"token": "new", "unknown": true, "order": 3, "count": 0, "context_count": 1,
-                "probability": null})
+                "probability": null, "surprisal": null, "unit": 0, "position": 1, "arithmetic": "0/1"})
         ]
     );
     assert_eq!(
@@ -66,8 +71,57 @@ fn plain_output_suits_a_script() {
     assert_eq!(ask(&["count", "--end", "a"], ""), "1\n");
     assert_eq!(ask(&["next", "a"], ""), "0.7500000\t3\tb\n0.2500000\t1\t(the end)\n");
     let each = ask(&["score", "--each", "--smoothing", "fallback"], "b  a\n\na new\n");
-    assert_eq!(each, "1.5874\t-0.602060\t3\t0\tb a\ninf\t-inf\t3\t1\ta new\n");
+    assert_eq!(each, "1.5874\t-0.602060\t3\t0\tb  a\ninf\t-inf\t1\t0\t\ninf\t-inf\t3\t1\ta new\n");
+    let units = ask(&["score", "--per", "sentence", "--smoothing", "fallback"], "b  a\n\na new\n");
+    assert_eq!(units, "1.5874\t-0.602060\t3\t0\tb a\ninf\t-inf\t3\t1\ta new\n");
     assert!(ask(&["copied"], "new a b d a\na b c").starts_with("new [[a b d]] a\n[[a b c]]\n"));
+}
+
+#[test]
+fn searches_print_their_rows() {
+    let built = build_text(TEXT, &spaced(3));
+    let ask = |args: &[&str]| run(&built.path, args, "");
+    assert_eq!(ask(&["find", "a b *"]).ok(), "2\ta b c\n1\ta b d\n");
+    assert_eq!(ask(&["find", "*", "--start", "-n", "1"]).ok(), "3\t<s> a\n");
+    assert_eq!(
+        ask(&["find", "* a", "--json"]).json(),
+        json!({"found": [{"phrase": "b a", "count": 1, "tokens": ["b", "a"]}]})
+    );
+    assert_eq!(ask(&["top", "--by", "pmi", "--min-count", "3"]).ok(), "3\t1.044394\ta b\n");
+    assert_eq!(
+        ask(&["table", "a b", "new"]).ok(),
+        "\ta\tb\tnew\na\t0\t3\t0\nb\t1\t0\t0\nnew\t0\t0\t0\n"
+    );
+    assert_eq!(
+        ask(&["table", "a", "b", "--probabilities"]).ok(),
+        "\ta\tb\na\t0\t0.7500000\nb\t0.2500000\t0\n"
+    );
+    assert_eq!(ask(&["next", "a b", "--prefix", "d"]).ok(), "0.3333333\t1\td\n");
+}
+
+#[test]
+fn count_takes_no_wildcard_and_says_what_does() {
+    for tokens in [Tokens::Space, Tokens::Words] {
+        let built = build_text("a c\na b c\n", &spaced(3).with_tokens(tokens));
+        let ran = run(&built.path, &["count", "a * c", "*"], "");
+        assert_eq!((&*ran.out, ran.err.matches("ngram-query find").count()), ("0\n0\n", 1));
+    }
+    let built = build_text("a * c\na b c\n", &spaced(3));
+    let ran = run(&built.path, &["count", "a * c"], "");
+    assert_eq!((&*ran.out, &*ran.err), ("1\n", ""));
+    assert_eq!(run(&built.path, &["find", r"a \* *"], "").ok(), "1\ta * c\n");
+}
+
+#[test]
+fn scores_that_are_no_probabilities_have_no_perplexity() {
+    let built = build_text(TEXT, &spaced(2));
+    let args = ["score", "--smoothing", "stupid-backoff", "--alpha", "0.5"];
+    assert!(!run(&built.path, &args, "b b").ok().contains("perplexity"));
+    let json = run(&built.path, &[&args[..], &["--json"]].concat(), "b b").json();
+    assert!(json["perplexity"].is_null() && json["perplexity_known"].is_null());
+    let backed_off: f64 = 0.5 * 4.0 / 15.0;
+    let expected = (0.25 * backed_off * backed_off).log10();
+    assert_close(json["log10_probability"].as_f64().unwrap(), expected, 1e-12);
 }
 
 #[test]
@@ -118,6 +172,12 @@ fn a_wrong_call_is_refused_with_its_cause() {
         (&["count", "a b c"][..], 2, "order is 2"),
         (&["count", "a b", "--end"], 2, "with its markers"),
         (&["count", "?!"], 2, "no token"),
+        (&["find", "a * c"], 2, "order is 2"),
+        (&["find", "?!"], 2, "no token"),
+        (&["top", "--by", "pmi", "--order", "1"], 2, "--by pmi needs --order to be 2 or more"),
+        (&["score", "--k", "2"], 2, "--smoothing add-k"),
+        (&["score", "--smoothing", "add-k", "--k", "-1"], 2, "--k must be"),
+        (&["score", "--vocab-size", "2"], 2, "--vocab-size must be at least"),
         (&["top", "--order", "3"], 2, "above the model's order"),
         (&["next", "--order", "3"], 2, "above the model's order"),
         (&["copied", "--run", "3"], 2, "above the model's order"),
@@ -159,7 +219,10 @@ fn what_was_dropped_is_never_shown_as_unseen() {
     assert_eq!(ask(&["next", "b", "--json"]).json()["dropped_up_to"], 1);
     assert!(ask(&["top"]).err.contains("may be missing"));
     assert!(ask(&["top", "-n", "2"]).err.is_empty());
-    assert!(ask(&["score", "--explain", "--smoothing", "none"]).ok().contains("<=1"));
+    let explained = ask(&["score", "--explain", "--smoothing", "none"]).ok();
+    assert_eq!(explained.lines().nth(1), Some("0.0000000\t2\tNA\t3\tb\tFALSE\tinf\t0\t0\t1\t0/3"));
+    assert!(ask(&["find", "b *"]).err.contains("may be missing"));
+    assert_eq!(ask(&["table", "a", "b"]).ok(), "\ta\tb\na\t<=1\t3\nb\t<=1\t<=1\n");
     ask(&["copied"]).fails(2, "--prune");
 }
 
@@ -172,7 +235,9 @@ fn control_characters_never_reach_the_output() {
             ("top --order 2", Some(2)),
             ("next --all", Some(3)),
             ("score --each", Some(5)),
-            ("score --explain", Some(5)),
+            ("score --explain", Some(11)),
+            ("find *", Some(2)),
+            ("top --by pmi", Some(3)),
             ("copied", Some(1)),
             ("export --counts", Some(2)),
             ("export --vocabulary", Some(2)),
@@ -182,7 +247,9 @@ fn control_characters_never_reach_the_output() {
             let plain = run(&built.path, &args, text).ok();
             let json = run(&built.path, &[&args[..], &["--json"]].concat(), text);
             let is_raw = |c: char| c.is_control() && c != '\t' && c != '\n';
-            assert!(!plain.contains(is_raw) && !json.out.contains(is_raw), "{command}");
+            // An ARPA file that goes to no terminal keeps every character that it can hold.
+            assert!(command == "export --arpa" || !plain.contains(is_raw), "{command}");
+            assert!(!json.out.contains(is_raw), "{command}");
             assert!(!json.json_lines().is_empty());
             let is_row = |line: &str| fields.is_none_or(|n| line.split('\t').count() == n);
             assert!(plain.lines().all(is_row), "{command}: {plain}");
@@ -192,7 +259,7 @@ fn control_characters_never_reach_the_output() {
 
 #[test]
 fn help_ends_with_examples() {
-    for command in "info count next top score tune copied export verify".split(' ') {
+    for command in "info count find next top table score tune copied export verify".split(' ') {
         let help = run("model".as_ref(), &[command, "--help"], "").ok();
         let last = help.rsplit("\n\n").next().unwrap();
         assert!(last.starts_with("Examples:") && last.contains(&format!("ngram-query {command}")));

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use ngram_build::BuildOptions;
-use ngram_core::raw::Counts;
+use ngram_core::raw::CountKind;
 use ngram_core::text::{Tokens, Unit};
 use ngram_core::{Order, Smoothing};
 use ngram_query::*;
@@ -24,7 +24,7 @@ fn cat_house_dog_computer() {
     let built = build_text(text, &one_document_of_words(3));
     let estimator = estimator(&built.model, Smoothing::Fallback, 3, None);
     let after = |context| -> Vec<_> {
-        let rows = next(&estimator, context, false, None).next.into_iter();
+        let rows = next(&estimator, context, false, None).unwrap().next.into_iter();
         rows.map(|row| (row.token.text().unwrap(), row.probability)).collect()
     };
     assert_eq!(after("This is"), [("my", 1.0)]);
@@ -54,9 +54,9 @@ fn reuters_counts() {
     for (context, start, word, count, total) in
         [("what the", false, "economists", 2, 46), ("", true, "The", 8839, 54716)]
     {
-        let next = next(&estimator, context, start, None);
+        let next = next(&estimator, context, start, None).unwrap();
         let row = next.next.iter().find(|row| row.token == Label::Word(word)).unwrap();
-        assert_eq!((row.count, next.context_count), (Count::Exact(count), total));
+        assert_eq!((row.count, next.context_count), (Some(Count::Exact(count)), Some(total)));
         assert_close(row.probability, count as f64 / total as f64, 1e-12);
     }
 }
@@ -65,6 +65,37 @@ fn reuters_counts() {
 fn assert_perplexities(found: Evaluation, [all, known]: [f64; 2]) {
     assert_close(found.perplexity, all, 1e-5);
     assert_close(found.perplexity_known, known, 1e-5);
+}
+
+/// `lmplz` on nine tenths of the sample's lines that are not blank, and `query` on the rest.
+#[test]
+fn sample_kneser_ney() {
+    let lines =
+        include_str!("../../../../corpora/sample.txt").lines().filter(|line| !line.is_empty());
+    let mut parts = [String::new(), String::new()];
+    for (line, number) in lines.zip(1..) {
+        parts[usize::from(number % 10 == 0)].extend([line, "\n"]);
+    }
+    let [train, test] = parts;
+    for (order, prune, perplexities) in [
+        (2, &[][..], [116.515153, 61.928257]),
+        (3, &[], [110.501429, 58.199566]),
+        (4, &[], [108.344450, 57.046661]),
+        (3, &[0, 0, 1], [116.314634, 62.311285]),
+    ] {
+        let built = build_text(&train, &pruned(order, prune));
+        let found =
+            evaluate(&kneser_ney(&built.model), Input::text(&test), Run::default()).unwrap();
+        assert_eq!((found.tokens, found.unknown), (314, 51));
+        assert_perplexities(found, perplexities);
+        if order == 3 {
+            let expected =
+                [0.694868, 1.09035, 1.84189, 0.817115, 1.29212, 2.03157, 0.88576, 1.49474, 1.03164];
+            let discounts = info(&built.model).discounts.concat();
+            assert_eq!(discounts.len(), expected.len());
+            discounts.iter().zip(expected).for_each(|(&found, due)| assert_close(found, due, 1e-5));
+        }
+    }
 }
 
 #[test]
@@ -90,9 +121,9 @@ fn reuters_kneser_ney() {
         }
         if order == 3 {
             for (length, counts, expected) in [
-                (1, Counts::Adjusted, [0.630101, 0.992746, 1.41696]),
-                (2, Counts::Adjusted, [0.756547, 1.11477, 1.40253]),
-                (3, Counts::Raw, [0.7615, 1.34716, 1.49908]),
+                (1, CountKind::Adjusted, [0.630101, 0.992746, 1.41696]),
+                (2, CountKind::Adjusted, [0.756547, 1.11477, 1.40253]),
+                (3, CountKind::Raw, [0.7615, 1.34716, 1.49908]),
             ] {
                 for (found, expected) in
                     built.model.discounts(length, counts).0.iter().zip(expected)

@@ -18,7 +18,8 @@ fn a_count_is_the_true_one_or_a_true_bound() {
         let ngrams = units.iter().flat_map(|unit| (1..=order).flat_map(|k| unit.windows(k)));
         for ngram in ngrams.take(3000) {
             let (start, end) = (ngram[0] == Symbol::Start, ngram.last() == Some(&Symbol::End));
-            let found = count(&built.model, &typed(ngram), Markers { start, end }).unwrap();
+            let phrase = typed(ngram).replace("<unk>", "new");
+            let found = count(&built.model, &phrase, Markers { start, end }).unwrap();
             let truth = whole.count(ngram);
             match found {
                 Count::Exact(found) => assert_eq!(found, truth, "seed {seed}: {ngram:?}"),

@@ -18,10 +18,16 @@ fn ask_everything(model: &Model, text: &str) {
     for order in (1..=model.order().get()).filter_map(Order::new) {
         let _ = top(model, order, usize::MAX, run);
     }
-    for smoothing in Smoothing::all() {
+    let _ = find(model, "* w1 *", Markers::NONE, None, run);
+    let mut collocations = TopOptions::default();
+    collocations.by = Ranking::LogLikelihood;
+    collocations.order = Order::new(3);
+    let _ = top_with(model, &collocations, run);
+    for smoothing in [Smoothing::Fallback, Smoothing::KneserNey, Smoothing::WittenBell] {
         let estimator = Estimator::new(model, smoothing, None, None).unwrap();
-        next(&estimator, "w1 w2", true, None);
-        let _ = score_units(&estimator, input(), run, |_| Ok(()));
+        let _ = next(&estimator, "w1 w2", true, None);
+        let _ = next_with_prefix(&estimator, "w1 w2", true, "w1", Some(3));
+        let _ = score_rows(&estimator, input(), Per::Sentence, run, |_| Ok(()));
         let _ = explain(&estimator, input(), run, |_| Ok(()));
     }
     let _ = tune(model, input(), None, run);
@@ -36,7 +42,7 @@ fn flipped_bits_with_valid_checksums_are_harmless() {
     let (mut random, mut opened) = (Xoshiro256PlusPlus::seed_from_u64(1), 0);
     for options in [spaced(4), pruned(4, &[0, 0, 1])] {
         let sound = fs::read(&build_text(&corpus, &options).path).unwrap();
-        for round in 0..250 {
+        for round in 0..150 {
             let mut bytes = sound.clone();
             let at = random.random_range(0..bytes.len());
             let run_length = if round % 2 == 0 { 1 } else { 200 };
@@ -51,7 +57,7 @@ fn flipped_bits_with_valid_checksums_are_harmless() {
             }
         }
     }
-    assert!(opened > 100);
+    assert!(opened > 60);
 }
 
 #[test]

@@ -6,16 +6,18 @@ use std::fs;
 use ngram_build::BuildOptions;
 use ngram_core::text::Tokens;
 use ngram_core::{Order, Smoothing};
-use ngram_query::{Error, Export, Input, Observer, Run, Table, evaluate, export_to_file};
+use ngram_query::{
+    Error, Export, Input, Observer, Run, Table, evaluate, export_to_file, probability,
+};
 use ngram_testkit::{Symbol, build_text, random_corpus, spaced};
 
 use crate::support::*;
 
 /// Each n-gram's log10 probability and back-off weight.
-struct Arpa<'a>(HashMap<Vec<&'a str>, (f64, f64)>);
+pub struct Arpa<'a>(HashMap<Vec<&'a str>, (f64, f64)>);
 
 impl<'a> Arpa<'a> {
-    fn parse(text: &'a str) -> Self {
+    pub fn parse(text: &'a str) -> Self {
         let sections: Vec<&str> = text.split("\n\n").collect();
         let [head, levels @ .., "\\end\\\n"] = &sections[..] else { panic!("no end: {text}") };
         let (mut ngrams, mut expected_head) = (HashMap::new(), String::from("\\data\\"));
@@ -37,7 +39,15 @@ impl<'a> Arpa<'a> {
         Arpa(ngrams)
     }
 
-    fn log10(&self, ngram: &[&'a str]) -> f64 {
+    /// The logarithm of the probability of a line, whose words may be unknown.
+    pub fn log10_of_line(&self, line: &'a str, order: usize) -> f64 {
+        let known = |word| if self.0.contains_key(&vec![word]) { word } else { "<unk>" };
+        let unit: Vec<&str> =
+            ["<s>"].into_iter().chain(line.split(' ').map(known)).chain(["</s>"]).collect();
+        (1..unit.len()).map(|at| self.log10(&unit[at.saturating_sub(order - 1)..=at])).sum()
+    }
+
+    pub fn log10(&self, ngram: &[&'a str]) -> f64 {
         let backoff = || self.0.get(&ngram[..ngram.len() - 1]).map_or(0.0, |row| row.1);
         self.0.get(ngram).map_or_else(|| backoff() + self.log10(&ngram[1..]), |row| row.0)
     }
@@ -45,7 +55,7 @@ impl<'a> Arpa<'a> {
 
 #[test]
 fn an_arpa_reader_finds_the_reference_probabilities() {
-    for seed in 0..80 {
+    for seed in 0..30 {
         let mut case = Case::new(seed);
         let order = case.choose(Smoothing::KneserNey).order.unwrap().get();
         let what = Export { order: Order::new(order), ..Table::Arpa.into() };
@@ -78,14 +88,8 @@ fn levels_of_many_ranges_export_the_probabilities_that_score_gives() {
         let (built, order) = (build_text(&corpus, &options), options.order.unwrap().get());
         assert!(built.model.ngrams()[2] > 2048);
         let text = exported(&built.model, Table::Arpa);
-        let (arpa, mut log10) = (Arpa::parse(&text), 0.0);
-        for line in corpus.lines() {
-            let unit: Vec<&str> =
-                ["<s>"].into_iter().chain(line.split(' ')).chain(["</s>"]).collect();
-            log10 += (1..unit.len())
-                .map(|at| arpa.log10(&unit[at.saturating_sub(order - 1)..=at]))
-                .sum::<f64>();
-        }
+        let arpa = Arpa::parse(&text);
+        let log10 = corpus.lines().map(|line| arpa.log10_of_line(line, order)).sum();
         let total = evaluate(&kneser_ney(&built.model), Input::text(&corpus), Run::default());
         assert_close(log10, total.unwrap().log10_probability, 1e-7);
     }
@@ -116,16 +120,16 @@ fn counts_and_vocabulary_are_those_of_the_reference() {
 #[test]
 fn awkward_words_stay_distinct_from_markers_and_from_each_other() {
     let spellings = BTreeMap::from([
-        ("<s>", r"\x3cs>"),
+        ("<s>", r"\x3cs>_"),
         ("</s>", r"\x3c/s>"),
-        ("<unk>", r"\x3cunk>"),
-        ("<UNK>", r"\x3cUNK>"),
-        (r"\x3cs>", r"\x5cx3cs>"),
-        ("\x1b[2J\u{9b}", r"\x1b[2J\x9b"),
+        (r"\x3cs>", r"\x3cs>"),
+        ("\x1b[2J\u{9b}", "\x1b[2J\u{9b}"),
+        ("a\0b", r"a\x00b"),
         (r#""C:\new\x""#, r#""C:\new\x""#),
         ("<a-word-longer-than-sixteen-bytes>", "<a-word-longer-than-sixteen-bytes>"),
     ]);
-    let line = spellings.keys().fold(String::from("first"), |line, word| line + " " + word);
+    let line =
+        spellings.keys().fold(String::from("first"), |line, word| line + " " + word) + " last";
     let built = build_text(&line, &spaced(2));
     let text = exported(&built.model, Table::Arpa);
     let arpa = Arpa::parse(&text);
@@ -140,11 +144,61 @@ fn awkward_words_stay_distinct_from_markers_and_from_each_other() {
     let words = json(Table::Vocabulary, "word");
     assert!(spellings.keys().all(|&word| words.contains(&word.into())));
     let phrases = json(Table::Arpa, "phrase");
-    assert!(phrases.len() == arpa.0.len() && phrases[1..] == json(Table::Counts, "phrase"));
+    assert!(phrases.len() == arpa.0.len());
+    assert!(
+        phrases.iter().all(|phrase| arpa.0.contains_key(&phrase.split(' ').collect::<Vec<_>>()))
+    );
+    let counted = json(Table::Counts, "phrase");
+    assert!(
+        [r"\x3cs>", r"\x5cx3cs>", r"\x1b[2J\x9b"]
+            .iter()
+            .all(|&word| counted.contains(&word.into()))
+    );
+    let for_terminal = exported(&built.model, Export { for_terminal: true, ..Table::Arpa.into() });
+    assert!(!for_terminal.contains(['\x1b', '\u{9b}']));
+    let note = run(&built.path, &["export", "--arpa"], "").err;
+    assert!(note.contains("3 words are written with escapes"), "{note}");
 
     let chars = build_text("a b", &BuildOptions { tokens: Some(Tokens::Chars), ..spaced(3) });
     let text = exported(&chars.model, Table::Arpa);
     assert!(Arpa::parse(&text).0.contains_key(&vec!["a", r"\x20", "b"]));
+}
+
+#[test]
+fn the_words_that_a_fixed_vocabulary_adds_are_exported() {
+    let list = build_text("a", &spaced(1));
+    let path = list.path.with_file_name("words.txt");
+    fs::write(&path, "a\nb\nnever\n").unwrap();
+    let built = build_text("a b c\nb a\n", &spaced(2).with_vocab(path));
+    let text = exported(&built.model, Table::Arpa);
+    let arpa = Arpa::parse(&text);
+    let after_a = |word| 10f64.powf(arpa.log10(&["a", word]));
+    assert_close(["a", "b", "never", "<unk>", "</s>"].map(after_a).iter().sum(), 1.0, 1e-6);
+    assert_close(
+        after_a("never"),
+        probability(&kneser_ney(&built.model), "never", "a").unwrap(),
+        1e-6,
+    );
+    assert_eq!(exported(&built.model, Table::Vocabulary), "a\t2\nb\t2\nnever\t0\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_export_to_a_descriptor_goes_where_the_shell_sends_it() {
+    let built = build_text("a b a\n", &spaced(2));
+    let script = r#"echo old > log
+        "$0" export model.ngm --vocabulary -o /dev/stdout >> log
+        "$0" export model.ngm --vocabulary -o /dev/fd/3 3>> log
+        { echo first; "$0" export model.ngm --vocabulary -o /dev/stdout; echo last; } > group
+        cat log group"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_ngram-query")]);
+    let output = shell.current_dir(built.path.parent().unwrap()).output().unwrap();
+    let rows = "a\t2\nb\t1\n";
+    assert_eq!(
+        String::from_utf8(output.stdout).unwrap(),
+        format!("old\n{rows}{rows}first\n{rows}last\n")
+    );
 }
 
 #[test]

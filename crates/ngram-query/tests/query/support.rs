@@ -4,8 +4,14 @@ use std::path::Path;
 
 use assert_cmd::Command;
 use ngram_build::BuildOptions;
-use ngram_core::{Estimator, Model, Order, Smoothing, SmoothingOptions};
-use ngram_query::{Evaluation, Export, Input, Label, Run, evaluate, export};
+use ngram_core::text::TextRules;
+use ngram_core::{
+    Estimator, LanguageModel, Lexicon, Model, Order, Score, Smoothing, SmoothingOptions, State,
+    WordId,
+};
+use ngram_query::{
+    Evaluation, Export, Input, Label, Per, Run, ScoredRow, evaluate, export, score_rows,
+};
 use ngram_testkit::{Built, Reference, Symbol, build_text, random_corpus, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -85,8 +91,63 @@ pub fn with_options<'m>(model: &'m Model, options: &SmoothingOptions) -> Estimat
     Estimator::with_options(model, options).unwrap()
 }
 
+/// A model of some other kind: it has only the methods that every model must.
+pub struct WithoutCounts<'m>(pub Estimator<'m>);
+
+impl Lexicon for WithoutCounts<'_> {
+    fn text_rules(&self) -> &TextRules {
+        self.0.text_rules()
+    }
+
+    fn check(&self) -> Result<(), ngram_core::Error> {
+        self.0.check()
+    }
+
+    fn words(&self) -> u32 {
+        self.0.words()
+    }
+
+    fn id(&self, word: &str) -> WordId {
+        self.0.id(word)
+    }
+
+    fn word(&self, id: WordId) -> &str {
+        self.0.word(id)
+    }
+}
+
+impl LanguageModel for WithoutCounts<'_> {
+    type State = State;
+    type Scratch = ();
+
+    fn order(&self) -> Order {
+        self.0.order()
+    }
+
+    fn empty(&self) -> State {
+        self.0.empty()
+    }
+
+    fn step(&self, state: &State, word: WordId) -> (Score, State) {
+        self.0.step(state, word)
+    }
+}
+
 pub fn evaluate_file(estimator: &Estimator<'_>, path: &Path) -> Evaluation {
     evaluate(estimator, Input::file(path), Run::default()).unwrap()
+}
+
+/// Passes the scored units of `text` to `each`.
+pub fn for_each_unit(
+    estimator: &Estimator<'_>,
+    text: &str,
+    mut each: impl FnMut(&ScoredRow<'_>) + Send,
+) {
+    score_rows(estimator, Input::text(text), Per::Sentence, threads(3), |rows| {
+        rows.iter().for_each(&mut each);
+        Ok(())
+    })
+    .unwrap();
 }
 
 pub fn exported(model: &Model, what: impl Into<Export>) -> String {

@@ -22,8 +22,9 @@ pub struct TypedMarkers {
 }
 
 impl TypedMarkers {
+    /// Those that `phrase` has under `rules`.
     #[inline]
-    pub(crate) fn of(rules: &TextRules, phrase: &str) -> TypedMarkers {
+    pub fn of(rules: &TextRules, phrase: &str) -> TypedMarkers {
         if !are_read(rules) {
             return TypedMarkers::default();
         }

@@ -1,14 +1,14 @@
 //! The command line.
 
-use std::io::IsTerminal;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ngram_cli::{ReadArgs, weight};
-use ngram_core::{Estimator, Model, Order, Smoothing};
-use ngram_input::Source;
-use ngram_query::{Input, Table};
+use ngram_core::{Order, Smoothing};
+use ngram_query::{Per, Ranking, Table};
+
+use crate::shared_args::{
+    LimitArgs, MarkerArgs, ModelArg, SmoothingArgs, TextArgs, ThreadsArg, smoothing_help,
+};
 
 /// Counts, scores and explains with an n-gram model file.
 #[derive(Parser)]
@@ -35,7 +35,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Show the model's size and settings
+    /// Show the model's size, settings and discounts
     #[command(after_help = "\
 Examples:
   ngram-query info news.ngm
@@ -50,20 +50,36 @@ Examples:
   ngram-query count news.ngm < phrases.txt")]
     Count(CountArgs),
 
+    /// List the n-grams that fit a pattern, in which * is any word
+    #[command(after_help = "\
+Examples:
+  ngram-query find news.ngm \"a * of\"
+  ngram-query find news.ngm \"* * oil prices\" -n 100")]
+    Find(FindArgs),
+
     /// List what can follow a context, most likely first
     #[command(after_help = "\
 Examples:
   ngram-query next news.ngm \"the price of\"
   ngram-query next news.ngm --start -n 5
+  ngram-query next news.ngm \"the price of\" --prefix co --smoothing kneser-ney
   ngram-query next news.ngm \"of the\" --smoothing kneser-ney --all --json")]
     Next(NextArgs),
 
-    /// List the most frequent n-grams
+    /// List the most frequent n-grams, or collocations
     #[command(after_help = "\
 Examples:
   ngram-query top news.ngm
-  ngram-query top news.ngm --order 3 -n 100")]
+  ngram-query top news.ngm --order 3 -n 100
+  ngram-query top news.ngm --by pmi --min-count 10 --no-punctuation")]
     Top(TopArgs),
+
+    /// Show how often each of some words follows each other
+    #[command(after_help = "\
+Examples:
+  ngram-query table news.ngm the price of oil
+  ngram-query table news.ngm the price of oil --probabilities --smoothing add-k")]
+    Table(TableArgs),
 
     /// Measure the perplexity of a text
     #[command(after_help = "\
@@ -104,18 +120,6 @@ Examples:
 }
 
 #[derive(Args)]
-pub struct ModelArg {
-    /// The model file
-    model: PathBuf,
-}
-
-impl ModelArg {
-    pub fn open(&self) -> Result<Model, ngram_core::Error> {
-        Model::open(&self.model)
-    }
-}
-
-#[derive(Args)]
 pub struct CountArgs {
     #[command(flatten)]
     pub model: ModelArg,
@@ -124,13 +128,8 @@ pub struct CountArgs {
     #[arg(value_name = "PHRASE")]
     pub phrases: Vec<String>,
 
-    /// Count only at the start of a unit
-    #[arg(long)]
-    pub start: bool,
-
-    /// Count only at the end of a unit
-    #[arg(long)]
-    pub end: bool,
+    #[command(flatten)]
+    pub markers: MarkerArgs,
 
     /// Encoding of standard input [default: UTF-8, or what a byte order mark says]
     #[arg(long, value_name = "NAME")]
@@ -138,6 +137,22 @@ pub struct CountArgs {
 }
 
 #[derive(Args)]
+pub struct FindArgs {
+    #[command(flatten)]
+    pub model: ModelArg,
+
+    /// Words and *, in quotes; \* is the token *
+    pub pattern: String,
+
+    #[command(flatten)]
+    pub markers: MarkerArgs,
+
+    #[command(flatten)]
+    pub limit: LimitArgs,
+}
+
+#[derive(Args)]
+#[command(mut_arg("smoothing", smoothing_help(Smoothing::Fallback)))]
 pub struct NextArgs {
     #[command(flatten)]
     pub model: ModelArg,
@@ -153,20 +168,15 @@ pub struct NextArgs {
     #[arg(long)]
     pub start: bool,
 
-    /// How many tokens to list
-    #[arg(short = 'n', value_name = "N", default_value_t = 20)]
-    pub limit: usize,
-
-    /// List every token that has a probability
-    #[arg(long, conflicts_with = "limit")]
-    pub all: bool,
-
-    /// fallback, none, mix or kneser-ney
-    #[arg(long, value_name = "METHOD", default_value_t = Smoothing::Fallback)]
-    pub smoothing: Smoothing,
+    /// List only the words that begin with TEXT
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub prefix: Option<String>,
 
     #[command(flatten)]
-    pub estimate: EstimateArgs,
+    pub limit: LimitArgs,
+
+    #[command(flatten)]
+    pub smoothing: SmoothingArgs,
 }
 
 #[derive(Args)]
@@ -174,33 +184,64 @@ pub struct TopArgs {
     #[command(flatten)]
     pub model: ModelArg,
 
-    /// The length of the n-grams
-    #[arg(long, value_name = "K", default_value = "1")]
-    pub order: Order,
+    /// The length of the n-grams [default: 1, or 2 for collocations]
+    #[arg(long, value_name = "K")]
+    pub order: Option<Order>,
 
-    /// How many rows to list
-    #[arg(short = 'n', value_name = "N", default_value_t = 20)]
-    pub limit: usize,
+    /// What to rank by: count, pmi or log-likelihood
+    #[arg(long, value_name = "MEASURE", default_value_t)]
+    pub by: Ranking,
+
+    /// Leave out n-grams seen less often
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub min_count: u64,
+
+    /// Leave out n-grams with a token that has no letter or digit
+    #[arg(long)]
+    pub no_punctuation: bool,
+
+    #[command(flatten)]
+    pub limit: LimitArgs,
 }
 
 #[derive(Args)]
+#[command(mut_arg("smoothing", smoothing_help(Smoothing::None)))]
+#[command(mut_arg("order", |order| order.hide(true)))]
+pub struct TableArgs {
+    #[command(flatten)]
+    pub model: ModelArg,
+
+    /// The words of the rows, and of the columns; <s> and </s> are the markers
+    #[arg(value_name = "WORD", required = true)]
+    pub words: Vec<String>,
+
+    /// Show the probability of the column's word after the row's; --smoothing implies it
+    #[arg(long)]
+    pub probabilities: bool,
+
+    #[command(flatten)]
+    pub smoothing: SmoothingArgs,
+}
+
+#[derive(Args)]
+#[command(mut_arg("smoothing", smoothing_help(Smoothing::KneserNey)))]
 pub struct ScoreArgs {
     #[command(flatten)]
     pub model: ModelArg,
 
-    /// fallback, none, mix or kneser-ney
-    #[arg(long, value_name = "METHOD", default_value_t = Smoothing::KneserNey)]
-    pub smoothing: Smoothing,
-
     #[command(flatten)]
-    pub estimate: EstimateArgs,
+    pub smoothing: SmoothingArgs,
 
-    /// A row for each unit: perplexity, log10 probability, tokens, unknown words, text
+    /// A row for each line or table row: perplexity, log10 probability, tokens, unknown words, text
     #[arg(long)]
     pub each: bool,
 
-    /// A row for each token: the order, counts and probability behind it
-    #[arg(long, conflicts_with = "each")]
+    /// Such a row for each row (as --each), sentence or file
+    #[arg(long, value_name = "WHAT")]
+    pub per: Option<Per>,
+
+    /// A row for each token: its probability and surprisal, and the counts and arithmetic behind them
+    #[arg(long, conflicts_with_all = ["each", "per"])]
     pub explain: bool,
 
     #[command(flatten)]
@@ -240,7 +281,7 @@ pub struct ExportArgs {
     pub model: ModelArg,
 
     #[command(flatten)]
-    pub table: TableArgs,
+    pub format: FormatArgs,
 
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
@@ -256,7 +297,7 @@ pub struct ExportArgs {
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]
-pub struct TableArgs {
+pub struct FormatArgs {
     /// The Kneser-Ney model in the ARPA format
     #[arg(long)]
     arpa: bool,
@@ -270,78 +311,12 @@ pub struct TableArgs {
     vocabulary: bool,
 }
 
-impl TableArgs {
+impl FormatArgs {
     pub fn table(&self) -> Table {
         match (self.arpa, self.counts) {
             (true, _) => Table::Arpa,
             (_, true) => Table::Counts,
             _ => Table::Vocabulary,
         }
-    }
-}
-
-#[derive(Args)]
-pub struct EstimateArgs {
-    /// For mix: the floor's weight, then each order's [default: equal]
-    #[arg(long, value_name = "W0,W1,...", value_delimiter = ',', value_parser = weight)]
-    weights: Option<Vec<f64>>,
-
-    /// Use no n-gram longer than K [default: the model's order]
-    #[arg(long, value_name = "K")]
-    order: Option<Order>,
-}
-
-impl EstimateArgs {
-    pub fn estimator<'m>(
-        &self,
-        model: &'m Model,
-        smoothing: Smoothing,
-    ) -> Result<Estimator<'m>, ngram_core::Error> {
-        Estimator::new(model, smoothing, self.order, self.weights.as_deref())
-    }
-}
-
-#[derive(Args)]
-pub struct ThreadsArg {
-    /// Threads to use; the result is the same [default: all cores]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-}
-
-impl ThreadsArg {
-    pub fn get(&self) -> Option<usize> {
-        self.threads.map(usize::from)
-    }
-}
-
-#[derive(Args)]
-pub struct TextArgs {
-    /// Files, folders or archives [default: standard input]
-    #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
-
-    #[command(flatten)]
-    pub threads: ThreadsArg,
-
-    #[command(flatten)]
-    read: ReadArgs,
-}
-
-impl TextArgs {
-    pub fn input(&self) -> anyhow::Result<Input> {
-        // `count` and `next` take the text itself, so people try that here too.
-        let is_sentence = |file: &&PathBuf| {
-            let name = file.to_string_lossy();
-            name.contains(' ') && !name.contains('/') && !file.exists()
-        };
-        if let Some(file) = self.files.iter().find(is_sentence) {
-            anyhow::bail!("there is no file {file:?}: to use those words, pipe them in with echo");
-        }
-        if self.files.is_empty() && std::io::stdin().is_terminal() {
-            eprintln!("no file is named: type the text, then press Ctrl-D");
-        }
-        let mut sources: Vec<Source> = self.files.iter().cloned().map(Source::from).collect();
-        sources.extend(sources.is_empty().then_some(Source::Stdin));
-        Ok(Input { sources, options: self.read.options() })
     }
 }

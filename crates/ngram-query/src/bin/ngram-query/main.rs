@@ -3,6 +3,9 @@
 mod args;
 mod model_commands;
 mod output;
+mod score_command;
+mod search_commands;
+mod shared_args;
 mod text_commands;
 
 use std::io::Write;
@@ -19,12 +22,14 @@ fn main() -> ExitCode {
         let out = &mut Output::new(cli.json);
         let done = match &cli.command {
             Command::Info(model) => model_commands::info(model, out),
-            Command::Count(args) => model_commands::count(args, out),
-            Command::Next(args) => model_commands::next(args, out),
-            Command::Top(args) => model_commands::top(args, out),
+            Command::Count(args) => search_commands::count(args, out),
+            Command::Find(args) => search_commands::find(args, out),
+            Command::Next(args) => search_commands::next(args, out),
+            Command::Top(args) => search_commands::top(args, out),
+            Command::Table(args) => search_commands::table(args, out),
             Command::Export(args) => model_commands::export(args, out),
             Command::Verify(model) => model_commands::verify(model, out),
-            Command::Score(args) => text_commands::score(args, out),
+            Command::Score(args) => score_command::score(args, out),
             Command::Tune(args) => text_commands::tune(args, out),
             Command::Copied(args) => text_commands::copied(args, out),
         };

@@ -1,46 +1,74 @@
-//! The commands that read only the model.
+//! The commands about a model as a whole: `info`, `export` and `verify`.
 
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use ngram_cli::{grouped, interrupt, size, visible};
-use ngram_input::Source;
-use ngram_query::{Count, Export, Markers, Run, Table};
-use serde::Serialize;
+use anyhow::Result;
+use ngram_cli::{Progress, grouped, interrupt, size, visible};
+use ngram_core::Model;
+use ngram_core::text::LineEnds;
+use ngram_query::{Export, Info, Table};
 use serde_json::json;
 
-use crate::args::{CountArgs, ExportArgs, ModelArg, NextArgs, TopArgs};
-use crate::output::{Output, Progress, probability};
+use crate::args::ExportArgs;
+use crate::output::Output;
+use crate::shared_args::ModelArg;
 
 pub fn info(model: &ModelArg, out: &mut Output) -> Result<()> {
-    let info = ngram_query::info(&model.open()?);
+    let model = model.open()?;
+    let info = ngram_query::info(&model);
     if out.json {
         return Ok(out.json_line(&info)?);
     }
-    let (text, total) = (info.settings.text, info.ngrams.iter().sum::<u64>());
-    let case = if text.lowercase { " --lowercase" } else { "" };
+    print_totals(&model, &info, out)?;
+    print_parts(&info, out)?;
+    Ok(print_discounts(&info, out)?)
+}
+
+fn print_totals(model: &Model, info: &Info, out: &mut Output) -> io::Result<()> {
+    let settings = model.settings();
+    let text = &settings.text;
     writeln!(out, "order       {}", info.order)?;
-    writeln!(out, "text        --tokens {}{case} --unit {}", text.tokens, text.unit)?;
-    if !info.settings.prune.is_empty() {
-        let thresholds: Vec<String> = info.settings.prune.iter().map(u64::to_string).collect();
+    match text.tokenizer_file() {
+        Some(_) => write!(out, "text        --tokenizer (stored in the model)")?,
+        None => write!(out, "text        --tokens {}", text.tokens)?,
+    }
+    write!(out, "{} --unit {}", if text.lowercase { " --lowercase" } else { "" }, text.unit)?;
+    if text.line_ends != LineEnds::Auto && info.settings.tokenizer_version > 1 {
+        write!(out, " --line-ends {}", text.line_ends)?;
+    }
+    if let Some(normalization) = text.normalize {
+        write!(out, " --normalize {normalization}")?;
+    }
+    writeln!(out)?;
+    if settings.is_pruned() {
+        let thresholds: Vec<String> = settings.prune.iter().map(u64::to_string).collect();
         writeln!(out, "pruned      --prune {}", thresholds.join(","))?;
     }
-    if let Some(most) = info.settings.max_vocab {
+    if let Some(most) = settings.max_vocab {
         writeln!(out, "limited     --max-vocab {most}")?;
     }
+    if settings.has_fixed_vocabulary {
+        let unseen = grouped(model.vocabulary().unseen_words().into());
+        writeln!(out, "limited     --vocab, of whose words the corpus lacks {unseen}")?;
+    }
+    let ngrams: u64 = info.ngrams.iter().sum();
     writeln!(out, "tokens      {}", grouped(info.tokens))?;
     writeln!(out, "units       {}", grouped(info.units))?;
     writeln!(out, "words       {}", grouped(info.words.into()))?;
-    writeln!(out, "n-grams     {}", grouped(total))?;
-    let each = info.bytes as f64 / total as f64;
+    writeln!(out, "n-grams     {}", grouped(ngrams))?;
+    let each = info.bytes as f64 / ngrams as f64;
     writeln!(out, "size        {}, {each:.2} bytes an n-gram", size(info.bytes))?;
-    writeln!(out, "format      {}\n", info.format_version)?;
-    writeln!(out, "{:12}{:>15}{:>12}", "part", "n-grams", "size")?;
-    let unnumbered = info.parts.len() - info.order;
-    for (index, part) in info.parts.iter().enumerate() {
-        let ngrams = index.checked_sub(unnumbered).map(|level| grouped(info.ngrams[level]));
-        write!(out, "{:12}{:>15}{:>12}", part.name, ngrams.unwrap_or_default(), size(part.bytes))?;
+    writeln!(out, "format      {}", info.format_version)
+}
+
+fn print_parts(info: &Info, out: &mut Output) -> io::Result<()> {
+    writeln!(out, "\n{:12}{:>15}{:>12}", "part", "n-grams", "size")?;
+    for part in &info.parts {
+        let length = part.name.strip_suffix("-grams").and_then(|length| length.parse().ok());
+        let ngrams = length.and_then(|length: usize| info.ngrams.get(length.wrapping_sub(1)));
+        let ngrams = ngrams.map(|&count| grouped(count)).unwrap_or_default();
+        write!(out, "{:12}{ngrams:>15}{:>12}", part.name, size(part.bytes))?;
         if out.is_terminal {
             let bar = out.bar(part.bytes as f64 / info.bytes as f64);
             write!(out, "  {bar}")?;
@@ -50,134 +78,62 @@ pub fn info(model: &ModelArg, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
-pub fn count(args: &CountArgs, out: &mut Output) -> Result<()> {
-    #[derive(Serialize)]
-    struct Row<'a> {
-        phrase: &'a str,
-        #[serde(flatten)]
-        count: Count,
+fn print_discounts(info: &Info, out: &mut Output) -> io::Result<()> {
+    let counts = |counts: [u64; 4]| counts.map(|count| format!("{:>14}", grouped(count))).concat();
+    let headings = ["1", "2", "3", "4"].map(|count| format!("{count:>14}")).concat();
+    writeln!(out, "\n{:12}{headings}", "times seen")?;
+    for (&row, length) in info.counts_of_counts.iter().zip(1..) {
+        writeln!(out, "{:12}{}", format!("{length}-grams"), counts(row))?;
     }
-
-    let model = args.model.open()?;
-    let markers = Markers { start: args.start, end: args.end };
-    let print = |phrase: &str, count: Count, out: &mut Output| {
-        if out.json { out.json_line(&Row { phrase, count }) } else { writeln!(out, "{count}") }
-    };
-    let reads_stdin = match &args.phrases[..] {
-        [phrase] => ngram_cli::names_stdin(phrase),
-        phrases => phrases.is_empty(),
-    };
-    for phrase in args.phrases.iter().filter(|_| !reads_stdin) {
-        let count = ngram_query::count(&model, phrase, markers);
-        print(phrase, count.with_context(|| format!("{phrase:?}"))?, out)?;
-    }
-    if reads_stdin {
-        // A program at the other end of a pipe may wait for each answer; a file does not.
-        let is_file = Path::new("/dev/stdin").metadata().is_ok_and(|found| found.is_file());
-        let lines = ngram_input::lines(Source::Stdin, args.encoding.as_deref())?;
-        let mut refused = 0u64;
-        for (line, number) in lines.zip(1u64..) {
-            let phrase = line?;
-            match ngram_query::count(&model, &phrase, markers) {
-                Ok(count) => print(&phrase, count, out)?,
-                Err(error) => {
-                    // The phrase keeps its line, so that the answers stay in step.
-                    if out.json {
-                        let error = error.to_string();
-                        out.json_line(&json!({ "phrase": phrase, "count": null, "error": error }))?;
-                    } else {
-                        writeln!(out)?;
-                    }
-                    out.flush()?;
-                    ngram_cli::report(format_args!("standard input, line {number}: {error}"));
-                    refused += 1;
-                }
-            }
-            if !is_file {
-                out.flush()?;
-            }
-        }
-        ensure!(refused == 0, "{refused} of the phrases could not be counted");
+    writeln!(out, "\n{:12}{headings}{:>8}{:>8}{:>8}", "Kneser-Ney", "D1", "D2", "D3+")?;
+    let rows = info.adjusted_counts_of_counts.iter().zip(&info.discounts);
+    for ((&row, [d1, d2, d3]), length) in rows.zip(1..) {
+        writeln!(out, "{:12}{}{d1:8.4}{d2:8.4}{d3:8.4}", format!("{length}-grams"), counts(row))?;
     }
     Ok(())
 }
 
-pub fn next(args: &NextArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
-    let estimator = args.estimate.estimator(&model, args.smoothing)?;
-    let mut context = args.context.clone().unwrap_or_default();
-    if ngram_cli::names_stdin(&context) {
-        let lines = ngram_input::lines(Source::Stdin, args.encoding.as_deref())?;
-        context = lines.collect::<Result<Vec<_>, _>>()?.join("\n");
-    }
-    let next =
-        ngram_query::next(&estimator, &context, args.start, (!args.all).then_some(args.limit));
-    if out.json {
-        return Ok(out.json_line(&next)?);
-    }
-    let width = next.context_count.to_string().len().max(3);
-    for row in &next.next {
-        let (chance, token) = (probability(row.probability), row.token.to_string());
-        if out.is_terminal {
-            let bar = out.bar(row.probability / next.next[0].probability);
-            writeln!(out, "{chance:>10}  {:>width$}  {bar} {}", row.count, visible(&token))?;
-        } else {
-            writeln!(out, "{chance}\t{}\t{}", row.count, visible(&token))?;
-        }
-    }
-    let total = grouped(next.context_count);
-    out.note(format_args!("order {}; the context's continuations count {total}", next.order))?;
-    Ok(note_dropped(next.dropped_up_to, out)?)
-}
-
-pub fn top(args: &TopArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
-    let top = ngram_query::top(&model, args.order, args.limit, Run::default())?;
-    if out.json {
-        return Ok(out.json_line(&top)?);
-    }
-    let most = top.top.first().map_or(0, |row| row.count);
-    let width = grouped(most).len();
-    for row in &top.top {
-        if out.is_terminal {
-            let bar = out.bar(row.count as f64 / most as f64);
-            writeln!(out, "{:>width$}  {bar} {}", grouped(row.count), visible(&row.phrase))?;
-        } else {
-            writeln!(out, "{}\t{}", row.count, visible(&row.phrase))?;
-        }
-    }
-    Ok(note_dropped(top.dropped_up_to, out)?)
-}
-
-fn note_dropped(dropped_up_to: Option<u64>, out: &mut Output) -> io::Result<()> {
-    let Some(most) = dropped_up_to else { return Ok(()) };
-    out.note(format_args!(
-        "note: n-grams with a count of {most} or less may be missing: the model was built with \
-         --prune or --max-vocab"
-    ))
-}
-
 pub fn export(args: &ExportArgs, out: &mut Output) -> Result<()> {
     let model = args.model.open()?;
-    let what = Export { table: args.table.table(), order: args.order, json: out.json };
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
-    let progress = Progress::new("writing", path.is_some() || !out.is_terminal);
-    let run = progress.run(&args.threads);
+    let what = Export {
+        table: args.format.table(),
+        order: args.order,
+        json: out.json,
+        for_terminal: path.map_or(out.is_terminal, is_terminal),
+    };
+    let progress = Progress::new("writing", !what.for_terminal);
+    let run = args.threads.run(&progress);
     // A pipe or a device leaves no partial file, and may block until a signal ends the wait.
     if path.is_some_and(|path| path.is_file() || !path.exists()) {
         interrupt::defer();
     }
     let outcome = match path {
         Some(path) => ngram_query::export_to_file(&model, what, path, run),
-        None => ngram_query::export(&model, what, std::io::stdout(), run),
+        None => ngram_query::export(&model, what, io::stdout(), run),
     };
     drop(progress);
     interrupt::resume();
-    outcome?;
+    if let Some(note) = outcome?.note() {
+        out.note(format_args!("note: {}", visible(&note)))?;
+    }
     if what.table != Table::Arpa && !model.settings().is_complete() {
-        out.note("note: what --prune or --max-vocab dropped from this model is not listed")?;
+        out.note("note: what --prune, --max-vocab or --vocab dropped is not listed")?;
     }
     Ok(())
+}
+
+/// Only a character device is opened to ask, since a named pipe would take that for its writer.
+fn is_terminal(path: &Path) -> bool {
+    #[cfg(unix)]
+    let is_device = {
+        use std::os::unix::fs::FileTypeExt;
+        path.metadata().is_ok_and(|found| found.file_type().is_char_device())
+    };
+    #[cfg(not(unix))]
+    let is_device = !path.is_file();
+    let open = || std::fs::File::options().append(true).open(path);
+    is_device && open().is_ok_and(|device| io::IsTerminal::is_terminal(&device))
 }
 
 pub fn verify(model: &ModelArg, out: &mut Output) -> Result<()> {

@@ -1,25 +1,20 @@
-//! Standard output, notes and progress.
+//! Standard output and notes.
 
+use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
-use std::sync::OnceLock;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
-use indicatif::ProgressBar;
-use ngram_cli::interrupt;
+use ngram_cli::visible;
 use ngram_core::text::digits::{push_fixed, push_scientific};
 use ngram_core::text::shown::write_json;
-use ngram_query::{Observer, Run};
 use serde::Serialize;
 
-use crate::args::ThreadsArg;
-
-const BUFFER_BYTES: usize = 32 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 const BAR_CELLS: usize = 24;
 
 /// Buffered standard output, and how results are to look on it.
 pub struct Output {
-    /// What is not yet written. Rows are made in place, which a `BufWriter` does not allow.
-    pending: Vec<u8>,
+    stdout: BufWriter<Stdout>,
     pub json: bool,
     pub is_terminal: bool,
     pub colour: bool,
@@ -28,7 +23,7 @@ pub struct Output {
 impl Output {
     pub fn new(json: bool) -> Output {
         Output {
-            pending: Vec::with_capacity(2 * BUFFER_BYTES),
+            stdout: BufWriter::with_capacity(BUFFER_BYTES, io::stdout()),
             json,
             is_terminal: io::stdout().is_terminal(),
             colour: ngram_cli::colour(),
@@ -40,24 +35,11 @@ impl Output {
         self.write_all(b"\n")
     }
 
-    /// Begins a line with the few bytes that `push` appends. For many rows, it is faster than `write!`.
-    #[inline(always)]
-    pub fn push(&mut self, push: impl FnOnce(&mut Vec<u8>)) {
-        push(&mut self.pending);
-    }
-
-    /// Ends a line with `text`.
-    #[inline(always)]
-    pub fn line(&mut self, text: &str) -> io::Result<()> {
-        self.write_all(text.as_bytes())?;
-        self.write_all(b"\n")
-    }
-
     /// A bar of a fixed width, filled to `share` of it.
     pub fn bar(&self, share: f64) -> String {
         let eighths = (share.clamp(0.0, 1.0) * (8 * BAR_CELLS) as f64).ceil() as usize;
         let bar = "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
-        let (on, off) = if self.colour { ("\x1b[36m", "\x1b[0m") } else { ("", "") };
+        let [on, off] = if self.colour { ["\x1b[36m", "\x1b[0m"] } else { ["", ""] };
         format!("{on}{bar:BAR_CELLS$}{off}")
     }
 
@@ -71,26 +53,24 @@ impl Output {
 }
 
 impl Write for Output {
-    #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
+        self.stdout.write(bytes)
     }
 
-    #[inline(always)]
+    #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if bytes.len() > BUFFER_BYTES {
-            return self.flush().and_then(|()| io::stdout().write_all(bytes));
-        }
-        self.pending.extend_from_slice(bytes);
-        if self.pending.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
+        self.stdout.write_all(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let mut stdout = io::stdout().lock();
-        let written = stdout.write_all(&self.pending);
-        self.pending.clear();
-        written.and_then(|()| stdout.flush())
+        self.stdout.flush()
     }
+}
+
+/// `text` as a field that pandas and R read back as it is: in quotes, if it holds one.
+pub fn tsv_field(text: &str) -> Cow<'_, str> {
+    let text = visible(text);
+    if text.contains('"') { format!("\"{}\"", text.replace('"', "\"\"")).into() } else { text }
 }
 
 /// Appends a probability with about five digits that matter, however small it is.
@@ -108,38 +88,4 @@ pub fn probability(value: f64) -> String {
     let mut text = Vec::new();
     push_probability(value, &mut text);
     String::from_utf8(text).expect("a number is ASCII")
-}
-
-/// A progress bar that appears with the first bytes read or written.
-pub struct Progress {
-    /// `None` where nobody would see a bar, or it would mix with results on the screen.
-    label: Option<&'static str>,
-    bar: OnceLock<ProgressBar>,
-}
-
-impl Progress {
-    pub fn new(label: &'static str, is_shown: bool) -> Progress {
-        let is_shown = is_shown && io::stderr().is_terminal();
-        Progress { label: is_shown.then_some(label), bar: OnceLock::new() }
-    }
-
-    pub fn run(&self, threads: &ThreadsArg) -> Run<'_> {
-        Run { threads: threads.get(), observer: self }
-    }
-}
-
-impl Observer for Progress {
-    fn started(&self, total_bytes: Option<u64>) {
-        if let Some(label) = self.label {
-            self.bar.get_or_init(|| ngram_cli::progress(label, total_bytes));
-        }
-    }
-
-    fn advanced(&self, bytes: u64) {
-        self.bar.get().inspect(|bar| bar.inc(bytes));
-    }
-
-    fn is_cancelled(&self) -> bool {
-        interrupt::is_pending()
-    }
 }

@@ -1,0 +1,146 @@
+//! The options that several commands take.
+
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+use ngram_cli::{Progress, ReadArgs, weight};
+use ngram_core::{Model, Order, Smoothing, SmoothingOptions};
+use ngram_input::Source;
+use ngram_query::{Input, Markers, Run};
+
+#[derive(Args)]
+pub struct ModelArg {
+    /// The model file
+    model: PathBuf,
+}
+
+impl ModelArg {
+    pub fn open(&self) -> Result<Model, ngram_core::Error> {
+        Model::open(&self.model)
+    }
+}
+
+#[derive(Args)]
+pub struct MarkerArgs {
+    /// Only at the start of a unit
+    #[arg(long)]
+    start: bool,
+
+    /// Only at the end of a unit
+    #[arg(long)]
+    end: bool,
+}
+
+impl MarkerArgs {
+    pub fn get(&self) -> Markers {
+        Markers { start: self.start, end: self.end }
+    }
+}
+
+#[derive(Args)]
+pub struct LimitArgs {
+    /// How many rows to list
+    #[arg(short = 'n', value_name = "N", default_value_t = 20)]
+    limit: usize,
+
+    /// List every row
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+impl LimitArgs {
+    pub fn get(&self) -> Option<usize> {
+        (!self.all).then_some(self.limit)
+    }
+}
+
+#[derive(Args)]
+pub struct SmoothingArgs {
+    #[arg(long, value_name = "METHOD")]
+    pub smoothing: Option<Smoothing>,
+
+    /// For mix: the floor's weight, then each order's [default: equal]
+    #[arg(long, value_name = "W0,W1,...", value_delimiter = ',', value_parser = weight)]
+    weights: Option<Vec<f64>>,
+
+    /// For add-k: what is added to each count [default: 1]
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    k: Option<f64>,
+
+    /// For stupid-backoff: the factor for each token of context dropped [default: 0.4]
+    #[arg(long, value_name = "A", allow_negative_numbers = true)]
+    alpha: Option<f64>,
+
+    /// How many tokens share the uniform floor [default: the model's words, plus 2]
+    #[arg(long, value_name = "N")]
+    vocab_size: Option<u64>,
+
+    /// Use no n-gram longer than K [default: the model's order]
+    #[arg(long, value_name = "K")]
+    order: Option<Order>,
+}
+
+impl SmoothingArgs {
+    pub fn options(&self, default: Smoothing) -> SmoothingOptions {
+        let mut options = SmoothingOptions::from(self.smoothing.unwrap_or(default));
+        options.order = self.order;
+        options.weights = self.weights.clone();
+        options.k = self.k;
+        options.alpha = self.alpha;
+        options.vocab_size = self.vocab_size;
+        options
+    }
+}
+
+/// Gives `--smoothing` its help, which names the command's `default`.
+pub fn smoothing_help(default: Smoothing) -> impl FnOnce(clap::Arg) -> clap::Arg {
+    let names: Vec<&str> = Smoothing::all().map(Smoothing::name).collect();
+    move |option| option.help(format!("One of {} [default: {default}]", names.join(", ")))
+}
+
+#[derive(Args)]
+pub struct ThreadsArg {
+    /// Threads to use; the result is the same [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl ThreadsArg {
+    pub fn run<'a>(&self, progress: &'a Progress) -> Run<'a> {
+        Run { threads: self.threads.map(usize::from), observer: progress }
+    }
+}
+
+#[derive(Args)]
+pub struct TextArgs {
+    /// Files, folders or archives [default: standard input]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub threads: ThreadsArg,
+
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl TextArgs {
+    pub fn input(&self) -> anyhow::Result<Input> {
+        // `count` and `next` take the text itself, so people try that here too.
+        let is_sentence = |file: &&PathBuf| {
+            let name = file.to_string_lossy();
+            name.contains(' ') && !name.contains('/') && !file.exists()
+        };
+        if let Some(file) = self.files.iter().find(is_sentence) {
+            anyhow::bail!("there is no file {file:?}: to use those words, pipe them in with echo");
+        }
+        if self.files.is_empty() && std::io::stdin().is_terminal() {
+            eprintln!("no file is named: type the text, then press Ctrl-D");
+        }
+        let mut sources: Vec<Source> = self.files.iter().cloned().map(Source::from).collect();
+        sources.extend(sources.is_empty().then_some(Source::Stdin));
+        Ok(Input { sources, options: self.read.options() })
+    }
+}
