@@ -30,7 +30,7 @@ impl Joiner {
     }
 
     fn resume(&mut self, typed: &str) {
-        with_scheme!(&self.rules, scheme => scheme.resume(&mut self.line, typed));
+        with_scheme!(self.rules, scheme => scheme.resume(&mut self.line, typed));
         if Tokenizer::new(&self.rules).open_unit(typed).is_empty() {
             self.end_unit();
         }
@@ -39,7 +39,7 @@ impl Joiner {
     /// Appends a space if one is due, then the token.
     #[inline]
     pub fn push(&mut self, token: &str, out: &mut String) {
-        with_scheme!(&self.rules, scheme => scheme.join(&mut self.line, token, out));
+        with_scheme!(self.rules, scheme => scheme.join(&mut self.line, token, out));
     }
 
     /// The part of `out` that no later token will change, and that can be written away.

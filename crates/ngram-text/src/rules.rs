@@ -1,35 +1,32 @@
 //! All that a model records about its text: what tokenizers and joiners are made from.
 
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::TextSettings;
+use ngram_subword::SubwordTokenizer;
+
+use crate::scheme::Subwords;
+use crate::{TextSettings, TokenizerError};
 
 /// A model's [`TextSettings`], which it dereferences to, and its subword tokenizer if it has one.
 /// It is cheap to clone.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub struct TextRules {
     settings: TextSettings,
-    tokenizer_file: Option<Arc<[u8]>>,
-}
-
-/// Why a subword tokenizer's file cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum TokenizerError {
-    /// The crate was compiled without subword tokenizers.
-    #[error("this build has no subword tokenizers: compile it with the feature `subwords`")]
-    NotCompiled,
+    pub(crate) subwords: Option<Arc<Subwords>>,
 }
 
 impl TextRules {
-    /// Rules whose tokens come from `file`: the bytes of a Hugging Face `tokenizer.json` or of a
-    /// SentencePiece `.model`.
+    /// Rules whose tokens come from `file`: the bytes of a SentencePiece `.model` or, with the
+    /// feature `huggingface`, of a `tokenizer.json`.
     pub fn with_tokenizer_file(
-        _settings: TextSettings,
-        _file: &[u8],
+        settings: TextSettings,
+        file: &[u8],
     ) -> Result<Self, TokenizerError> {
-        Err(TokenizerError::NotCompiled)
+        let tokenizer = SubwordTokenizer::from_bytes(file)?;
+        let subwords = Subwords { tokenizer, file: file.into() };
+        Ok(TextRules { settings, subwords: Some(Arc::new(subwords)) })
     }
 
     /// The same tokenizer with other settings.
@@ -42,15 +39,46 @@ impl TextRules {
         self.settings
     }
 
-    /// The bytes that the subword tokenizer was read from, for a model to store.
-    pub fn tokenizer_file(&self) -> Option<&[u8]> {
-        self.tokenizer_file.as_deref()
+    /// The tokenizer's name, for people: `prose`, `words` and so on, or `subword`.
+    pub fn tokenizer_name(&self) -> String {
+        if self.has_subwords() { "subword".to_owned() } else { self.settings.tokens.to_string() }
     }
 
     /// Whether a subword tokenizer takes the place of [`TextSettings::tokens`].
     #[inline]
     pub fn has_subwords(&self) -> bool {
-        self.tokenizer_file.is_some()
+        self.subwords.is_some()
+    }
+
+    /// The bytes that the subword tokenizer was read from, for a model to store.
+    pub fn tokenizer_file(&self) -> Option<&[u8]> {
+        Some(&self.subwords.as_ref()?.file)
+    }
+
+    /// The subword tokenizer's own id for one of its pieces.
+    pub fn piece_id(&self, piece: &str) -> Option<u32> {
+        self.subwords.as_ref()?.tokenizer.id(piece)
+    }
+
+    /// The subword tokenizer's piece with this id.
+    pub fn piece(&self, id: u32) -> Option<&str> {
+        self.subwords.as_ref()?.tokenizer.piece(id)
+    }
+
+    /// False for a subword that only continues a word, so that the tokens which pass count the
+    /// words of a text. Where a tokenizer puts the space after a word, its last piece passes.
+    pub fn starts_word(&self, token: &str) -> bool {
+        self.subwords
+            .as_ref()
+            .is_none_or(|subwords| subwords.tokenizer.decode(token).contains(&b' '))
+    }
+
+    /// Roughly the most memory that the subword tokenizer takes with this many [`Tokenizer`]s at
+    /// work, or 0 without one.
+    ///
+    /// [`Tokenizer`]: crate::Tokenizer
+    pub fn memory_bytes(&self, tokenizers: usize) -> u64 {
+        self.subwords.as_ref().map_or(0, |subwords| subwords.tokenizer.memory_bytes(tokenizers))
     }
 
     /// Whether a unit's tokens can only be found from all of it.
@@ -58,13 +86,26 @@ impl TextRules {
     pub(crate) fn reads_whole_units(&self) -> bool {
         self.has_subwords() || self.normalize.is_some()
     }
+}
 
-    /// The tokenizer's name, for people: `prose`, `words` and so on, or `subword`.
-    pub fn tokenizer_name(&self) -> String {
-        match self.tokenizer_file {
-            Some(_) => "subword".to_owned(),
-            None => self.settings.tokens.to_string(),
-        }
+impl PartialEq for TextRules {
+    fn eq(&self, other: &Self) -> bool {
+        // Comparing addresses first saves reading megabytes where one is a clone of the other.
+        let shares_tokenizer =
+            self.subwords.as_ref().map(Arc::as_ptr) == other.subwords.as_ref().map(Arc::as_ptr);
+        self.settings == other.settings
+            && (shares_tokenizer || self.tokenizer_file() == other.tokenizer_file())
+    }
+}
+
+impl Eq for TextRules {}
+
+impl fmt::Debug for TextRules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TextRules")
+            .field("settings", &self.settings)
+            .field("tokenizer_file_bytes", &self.tokenizer_file().map(<[u8]>::len))
+            .finish()
     }
 }
 
@@ -80,7 +121,7 @@ impl Deref for TextRules {
 impl From<TextSettings> for TextRules {
     #[inline]
     fn from(settings: TextSettings) -> Self {
-        TextRules { settings, tokenizer_file: None }
+        TextRules { settings, subwords: None }
     }
 }
 

@@ -8,6 +8,7 @@ mod prose;
 pub(crate) mod scanner;
 mod spacing;
 pub(crate) mod spelling;
+mod subwords;
 
 use std::ops::Range;
 
@@ -15,6 +16,8 @@ pub(crate) use chars::Chars;
 pub(crate) use patterns::{Space, WordPunct, Words};
 pub(crate) use prose::Prose;
 use spacing::Spacing;
+use subwords::PartialCharacter;
+pub(crate) use subwords::Subwords;
 
 use crate::{TextSettings, TokenSink};
 
@@ -74,7 +77,10 @@ macro_rules! with_scanner {
 /// As [`with_scanner`], for the [`Scheme`] of some [`TextRules`](crate::TextRules).
 macro_rules! with_scheme {
     ($rules:expr, $scheme:ident => $body:expr) => {
-        $crate::scheme::with_scanner!($rules, $scheme => $body)
+        match $rules.subwords.as_deref() {
+            Some($scheme) => $body,
+            None => $crate::scheme::with_scanner!(&$rules, $scheme => $body),
+        }
     };
 }
 
@@ -107,6 +113,7 @@ pub(crate) struct Span<'a> {
 pub(crate) struct Scratch {
     /// A token that is not spelled as it was typed.
     pub spelling: String,
+    pub subwords: Option<Box<ngram_subword::Workspace>>,
 }
 
 /// What the tokens so far on a line of output say about the next one.
@@ -117,11 +124,17 @@ pub(crate) struct Line {
     /// The next token opens a unit.
     unit_ended: bool,
     spacing: Spacing,
+    partial_character: PartialCharacter,
 }
 
 impl Line {
     pub fn new(settings: &TextSettings) -> Line {
-        Line { at_gap: true, unit_ended: false, spacing: Spacing::new(settings) }
+        Line {
+            at_gap: true,
+            unit_ended: false,
+            spacing: Spacing::new(settings),
+            partial_character: PartialCharacter::new(),
+        }
     }
 
     pub fn end_unit(&mut self) {

@@ -11,5 +11,6 @@ mod markers;
 mod normalizing;
 mod reference;
 mod sentences;
+mod subwords;
 mod support;
 mod tokens;
