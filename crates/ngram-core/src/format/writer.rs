@@ -117,8 +117,11 @@ impl<W: Write + Seek> ModelWriter<W> {
         &mut self,
         tag: Tag,
         level: usize,
-        write_content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> io::Result<()> {
+        write_content: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> io::Result<()>
+    where
+        W: Send,
+    {
         write_content(&mut SectionWriter(self))?;
         self.end_section(tag, level)
     }

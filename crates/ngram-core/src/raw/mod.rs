@@ -12,6 +12,7 @@ mod level_decoder;
 mod level_view;
 pub mod parallel;
 mod replacement;
+mod selection;
 mod suffixes;
 
 /// Writing a model file, and the limits of its format.
@@ -28,6 +29,7 @@ pub use self::lanes::{LANES, Lanes, in_rounds};
 pub use self::level_decoder::{DecodedNodes, LevelDecoder};
 pub use self::level_view::LevelView;
 pub use self::replacement::Replacement;
+pub use self::selection::Selection;
 pub use self::suffixes::SuffixStep;
 pub use crate::estimator::Blend;
 pub use crate::format::cursor::{Cursor, StoredNode, StoredNode as Stored};

@@ -14,7 +14,7 @@ use std::hint::select_unpredictable;
 use bytemuck::{Pod, Zeroable};
 
 use super::cache::{Cache, Name, Region, Slot};
-use super::selection::Selection;
+use crate::raw::Selection;
 use crate::raw::cpu::accelerated;
 use crate::raw::{Blend, Children, KeySearch, LANES, Lanes, Node};
 use crate::{Estimator, Lexicon, Score, WordId};
@@ -135,7 +135,7 @@ impl Batch {
             || self.begin(estimator, ids),
         );
         for length in 1..=estimator.order().get() {
-            if self.sought.len() == 0 {
+            if self.sought.is_empty() {
                 break;
             }
             self.matched = Selection::EMPTY;
@@ -147,7 +147,7 @@ impl Batch {
                 );
                 cache.count_hits(searches - self.sought.len());
             }
-            if self.sought.len() > 0 {
+            if !self.sought.is_empty() {
                 let (found, nodes) = self.search(estimator, length);
                 accelerated(
                     #[inline(always)]

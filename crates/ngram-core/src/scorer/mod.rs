@@ -6,7 +6,6 @@
 
 mod batch;
 mod cache;
-mod selection;
 
 use self::batch::Batch;
 use self::cache::Cache;
