@@ -1,19 +1,20 @@
 //! An open model of any kind.
 
 use std::fmt;
+use std::io::Cursor;
 use std::path::Path;
 
 use ngram_core::raw::WordLookup;
 use ngram_core::text::{TextRules, Token};
 use ngram_core::{
-    LanguageModel, Lexicon, Lookup, Model, Observer, Order, SmoothingOptions, WordId,
+    LanguageModel, Lexicon, Lookup, Model, ModelFile, Observer, Order, SmoothingOptions, WordId,
 };
 
 use crate::arpa::Origin;
 use crate::error::{Error, Result};
 use crate::open::{OpenOptions, SharedBytes, import_into_memory, open};
 use crate::resources::Resources;
-use crate::{AnyLanguageModel, Blend, KenLmModel, Mixture, StoredModel};
+use crate::{AnyLanguageModel, Blend, KenLmModel, Mixture, StoreOptions, StoredModel, store};
 
 /// An open model of any kind. It is cheap to clone, and threads can share it.
 #[derive(Clone, Debug)]
@@ -175,28 +176,40 @@ impl AnyModel {
         }
     }
 
-    /// The model in a form that leads from a context to its continuations, as sampling and exports
-    /// need. A KenLM trie is read into memory, and its words get new ids. Any other model is
+    /// The model in a form that leads from a context to its continuations, as sampling
+    /// needs. A KenLM trie is read into memory, and its words get new ids. Any other model is
     /// returned as it is.
     pub fn forward(&self, observer: &dyn Observer) -> Result<AnyModel> {
         match self {
             AnyModel::KenLm(model) if model.is_trie() => {
-                let resources = Resources::new(None, None, None, observer);
-                self.to_stored("listing", &resources).map(AnyModel::Stored)
+                self.to_stored("listing the tokens", observer).map(AnyModel::Stored)
             }
             _ => Ok(self.clone()),
         }
     }
 
-    /// For a model that is neither of counts nor a mixture.
-    pub(crate) fn to_stored(&self, job: &str, resources: &Resources<'_>) -> Result<StoredModel> {
+    /// The stored probabilities that `job` needs. Unless the model is of that kind, they are made
+    /// in memory, as by [`store`].
+    pub fn to_stored(&self, job: &str, observer: &dyn Observer) -> Result<StoredModel> {
+        self.to_stored_within(job, &Resources::new(None, None, None, observer))
+    }
+
+    pub(crate) fn to_stored_within(
+        &self,
+        job: &str,
+        resources: &Resources<'_>,
+    ) -> Result<StoredModel> {
         match self {
             AnyModel::Stored(model) => Ok(model.clone()),
             AnyModel::KenLm(model) => {
                 let file = import_into_memory(&mut model.listing(job)?, model.path(), resources)?;
                 Ok(StoredModel::try_from(file)?.with_rules(model.text_rules().clone()))
             }
-            _ => Err(Error::NeedsNgrams { path: self.path().into(), job: job.into() }),
+            _ => {
+                let mut image = Cursor::new(Vec::new());
+                store(self, &mut image, &StoreOptions::default(), resources.observer)?;
+                ModelFile::from_named_bytes(self.path(), image.into_inner())?.try_into()
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::AnyModel;
 use crate::arpa::Origin;
 use crate::error::{Error, Result};
 use crate::import::import;
-use crate::open::{Identified, OpenOptions, foreign_rules, identify};
+use crate::open::{Identified, OpenOptions, arpa_text_rules, identify};
 use crate::plain::{PlainModel, Pruner, mix};
 use crate::resources::Resources;
 
@@ -115,7 +115,7 @@ pub fn convert(
         && !options.may_prune()
         && reader.has_order(options.order)?
     {
-        let rules = options.text.clone().unwrap_or_else(foreign_rules);
+        let rules = options.text.clone().unwrap_or_else(arpa_text_rules);
         import(&mut **reader, &rules, options.quantize, out, &resources)?;
         return Ok(std::mem::take(&mut reader.notes));
     }
@@ -151,7 +151,7 @@ pub fn store(
     }
     require_memory(model, may_prune, resources)?;
     let whole = load(model, resources)?;
-    observer.stage(Stage::Counting, None);
+    observer.stage(Stage::Converting, None);
     let keeps_all = !lowers_order && options.max_ngrams.is_none_or(|most| whole.len() <= most);
     let mut writer = Shrinker { rules, quantize: options.quantize, resources };
     let image = match options.max_size {
@@ -199,7 +199,7 @@ fn load(model: &AnyModel, resources: &Resources<'_>) -> Result<PlainModel> {
             mix(parts.collect::<Result<_>>()?, mixture.weights(), resources.observer)
         }
         _ => PlainModel::of_stored(
-            &model.to_stored("mixing or pruning", resources)?,
+            &model.to_stored_within("mixing or pruning", resources)?,
             resources.observer,
         ),
     }

@@ -47,5 +47,5 @@ pub use convert::{Output, StoreOptions, convert, store};
 pub use error::Error;
 pub use kenlm::{KenLmModel, KenLmScratch, KenLmState};
 pub use mixture::{Blend, Mixture};
-pub use open::{OpenOptions, is_backoff_model};
+pub use open::{OpenOptions, arpa_text_rules, is_backoff_model};
 pub use stored::{StoredModel, StoredScratch, StoredState};

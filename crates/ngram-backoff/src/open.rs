@@ -62,8 +62,8 @@ impl OpenOptions {
     }
 }
 
-/// The rules of ARPA and KenLM files: a line is a unit, and spaces divide its words.
-pub(crate) fn foreign_rules() -> TextRules {
+/// The rules for the text of ARPA and KenLM files: a line is a unit, and spaces divide its words.
+pub fn arpa_text_rules() -> TextRules {
     let mut settings = TextSettings::default();
     settings.tokens = Tokens::Space;
     settings.unit = Unit::Line;
@@ -142,7 +142,7 @@ pub(crate) fn identify(origin: Origin, options: &OpenOptions) -> Result<Identifi
                 Origin::File(path) => Bytes::Mapped(MappedFile::open(path)?),
                 Origin::Memory(bytes) => Bytes::Memory(bytes),
             };
-            AnyModel::KenLm(KenLmModel::new(&path, bytes, options.rules(&foreign_rules())?)?)
+            AnyModel::KenLm(KenLmModel::new(&path, bytes, options.rules(&arpa_text_rules())?)?)
         }
         Err(error @ ngram_core::Error::NotAModel { .. }) => {
             let start = first_bytes(&origin);
@@ -171,7 +171,7 @@ impl Identified {
             Identified::Model(model) => return Ok(model),
             Identified::Arpa(reader) => reader,
         };
-        let rules = options.rules(&foreign_rules())?;
+        let rules = options.rules(&arpa_text_rules())?;
         let path = reader.path().to_owned();
         let file = import_into_memory(&mut *reader, &path, resources)?;
         let facts = ArpaFacts { bytes: reader.file_bytes(), notes: reader.notes };
@@ -186,7 +186,7 @@ pub(crate) fn import_into_memory(
     resources: &Resources<'_>,
 ) -> Result<ModelFile> {
     let mut image = Cursor::new(Vec::new());
-    import(source, &foreign_rules(), None, &mut image, resources)?;
+    import(source, &arpa_text_rules(), None, &mut image, resources)?;
     Ok(ModelFile::from_named_bytes(path, image.into_inner())?)
 }
 

@@ -9,6 +9,8 @@ pub enum Stage {
     /// Counting n-grams and writing a model, in steps of about equal length. A build announces it
     /// before it makes the partial file, and again once the steps are known.
     Counting,
+    /// Converting, mixing or pruning a model, in n-grams if their number is known.
+    Converting,
     /// Comparing a model's file with its checksums, in bytes.
     Verifying,
     /// Writing a result, in bytes.

@@ -15,6 +15,9 @@ pub enum Error {
     /// The model is damaged, or an option does not suit it.
     #[error(transparent)]
     Model(#[from] ngram_core::Error),
+    /// A model of another kind than counts cannot be read, or lacks what the question needs.
+    #[error(transparent)]
+    Backoff(#[from] ngram_backoff::Error),
     /// The text could not be read.
     #[cfg(feature = "files")]
     #[error(transparent)]
@@ -108,6 +111,7 @@ impl Error {
     pub fn is_usage(&self) -> bool {
         match self {
             Error::Model(error) => error.is_usage(),
+            Error::Backoff(error) => error.is_usage(),
             #[cfg(feature = "files")]
             Error::Input(error) => error.is_usage(),
             Error::NoTokens | Error::Output(_) | Error::File { .. } | Error::Cancelled => false,

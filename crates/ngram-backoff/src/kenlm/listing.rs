@@ -103,7 +103,7 @@ impl<'a> TrieListing<'a> {
     }
 
     fn begin_stage(&self, observer: &dyn Observer) {
-        observer.stage(Stage::Counting, Some(self.model.ngrams()[1..].iter().sum()));
+        observer.stage(Stage::Converting, Some(self.model.ngrams()[1..].iter().sum()));
     }
 }
 

@@ -185,7 +185,7 @@ impl Shared {
 /// The rules of the first part that has any. ARPA and KenLM files have none unless they were given.
 fn common_rules(parts: &[AnyModel]) -> Result<TextRules> {
     let has_rules = |part: &&AnyModel| {
-        matches!(part.kind(), Kind::Counts) || *part.text_rules() != crate::open::foreign_rules()
+        matches!(part.kind(), Kind::Counts) || *part.text_rules() != crate::open::arpa_text_rules()
     };
     let first = parts.iter().find(has_rules).unwrap_or(&parts[0]);
     let is_alike = |part: &&AnyModel| {

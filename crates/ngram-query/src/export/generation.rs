@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ngram_core::raw::{Context, CountKind, Node};
-use ngram_core::{Model, WordId};
+use ngram_core::{ModelFile, WordId};
 
 /// The nodes of one length that a range is made of or descends from, in order.
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub(super) struct Member {
 impl Generation {
     /// Takes `nodes`, which are n-grams of `length` tokens.
     #[inline(always)]
-    pub(super) fn read_range(&mut self, model: &Model, length: usize, nodes: Range<Node>) {
+    pub(super) fn read_range(&mut self, model: &ModelFile, length: usize, nodes: Range<Node>) {
         self.read(model, length, nodes, |_| true);
     }
 
@@ -35,7 +35,7 @@ impl Generation {
     #[inline(always)]
     pub(super) fn read_parents(
         &mut self,
-        model: &Model,
+        model: &ModelFile,
         length: usize,
         children: &mut Generation,
     ) -> bool {
@@ -64,7 +64,7 @@ impl Generation {
     #[inline(always)]
     fn read(
         &mut self,
-        model: &Model,
+        model: &ModelFile,
         length: usize,
         nodes: Range<Node>,
         mut is_member: impl FnMut(Node) -> bool,

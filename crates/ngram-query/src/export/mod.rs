@@ -8,13 +8,15 @@ mod ngrams;
 mod range;
 mod rows;
 mod spelling;
+mod stored;
 mod suffixes;
 
 use std::io::Write;
 use std::ops::Range;
 
+use ngram_backoff::AnyModel;
 use ngram_core::raw::Node;
-use ngram_core::{Estimator, Model, Order, Smoothing, Stage};
+use ngram_core::{Estimator, Model, ModelFile, Order, Smoothing, Stage};
 
 pub use self::ngrams::{Ngrams, ngrams};
 use self::range::Resolver;
@@ -28,7 +30,7 @@ const RANGE_NODES: u64 = 2048;
 /// What is exported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Table {
-    /// The Kneser-Ney model in the ARPA format.
+    /// The ARPA format: the Kneser-Ney model of counts, or any other model's own numbers.
     Arpa,
     /// `phrase<TAB>count` for each n-gram, with markers as in ARPA.
     Counts,
@@ -83,9 +85,22 @@ impl Exported {
 
 /// Writes the model to `out`, in large pieces. The model is verified first.
 pub fn export(
-    model: &Model,
+    model: impl Into<AnyModel>,
     what: Export,
     mut out: impl Write + Send,
+    run: Run<'_>,
+) -> Result<Exported, Error> {
+    let model = model.into();
+    match what.table {
+        Table::Arpa if model.as_counts().is_none() => stored::export(&model, what, &mut out, run),
+        _ => export_counts(model.counts("an export of counts")?, what, &mut out, run),
+    }
+}
+
+fn export_counts(
+    model: &Model,
+    what: Export,
+    out: &mut (dyn Write + Send),
     run: Run<'_>,
 ) -> Result<Exported, Error> {
     let estimator = Estimator::new(model, Smoothing::KneserNey, what.order, None)?;
@@ -119,12 +134,21 @@ pub fn export(
 /// As [`export`], to a file that appears only once it is whole. It never replaces a model.
 #[cfg(feature = "files")]
 pub fn export_to_file(
-    model: &Model,
+    model: impl Into<AnyModel>,
     what: Export,
     path: &std::path::Path,
     run: Run<'_>,
 ) -> Result<Exported, Error> {
-    if ngram_input::is_model(path) {
+    use ngram_core::ForeignFile::KenLmBinary;
+    let model = model.into();
+    let is_own_file = path
+        .canonicalize()
+        .is_ok_and(|path| model.path().canonicalize().is_ok_and(|own| own == path));
+    let is_kenlm_binary = matches!(
+        ModelFile::open_for_scan(path),
+        Err(ngram_core::Error::NotAModel { found: KenLmBinary, .. })
+    );
+    if is_own_file || is_kenlm_binary || ngram_input::is_model(path) {
         return Err(Error::OutputIsModel { path: path.into() });
     }
     let compressors = [("gz", "gzip"), ("bz2", "bzip2"), ("xz", "xz"), ("zst", "zstd")];
@@ -137,7 +161,7 @@ pub fn export_to_file(
 }
 
 /// The n-grams of `ngram_length` tokens, a few thousand at a time.
-fn ranges(model: &Model, ngram_length: usize) -> impl Iterator<Item = Range<Node>> + use<> {
+fn ranges(model: &ModelFile, ngram_length: usize) -> impl Iterator<Item = Range<Node>> + use<> {
     let nodes = model.levels()[ngram_length - 1].len();
     let starts = (0..nodes).step_by(RANGE_NODES as usize);
     starts.map(move |start| Node(start)..Node(nodes.min(start + RANGE_NODES)))

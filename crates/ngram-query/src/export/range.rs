@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use ngram_core::raw::cpu::accelerated;
 use ngram_core::raw::{Blend, Children, Context, CountKind, Node};
-use ngram_core::{Estimator, LanguageModel, Lexicon, Model, Order, WordId};
+use ngram_core::{Estimator, LanguageModel, Lexicon, ModelFile, ModelKind, Order, WordId};
 
 use super::generation::{Generation, Member};
 use super::suffixes::{Contexts, Descent};
@@ -27,7 +27,7 @@ pub(super) struct Words {
 
 impl Words {
     /// For n-grams of up to `longest` tokens.
-    pub(super) fn new(model: &Model, longest: usize) -> Words {
+    pub(super) fn new(model: &ModelFile, longest: usize) -> Words {
         let nodes = if longest > 1 { model.levels()[0].len() } else { 0 };
         let mut children = Vec::new();
         let mut decoder = model.decode(1, Node(0)..Node(nodes), CountKind::Raw);
@@ -80,7 +80,7 @@ impl Resolver {
     /// their probabilities.
     pub(super) fn resolve(
         &mut self,
-        model: &Model,
+        model: &ModelFile,
         words: &Words,
         length: usize,
         range: Range<Node>,
@@ -114,7 +114,7 @@ impl Resolver {
     #[inline(always)]
     fn resolve_ancestors(
         &mut self,
-        model: &Model,
+        model: &ModelFile,
         words: &Words,
         depth: usize,
         estimator: Option<&Estimator<'_>>,
@@ -139,6 +139,7 @@ impl Resolver {
                 }
             }
         }
+        let has_counts = model.kind() == ModelKind::Counts;
         for lower in (1..depth).rev() {
             descent.step(
                 model,
@@ -148,7 +149,7 @@ impl Resolver {
                 |member, node, entry| {
                     let children = entry.children();
                     own.children[lower][member] = children;
-                    let is_seen_once = entry.count(CountKind::Raw) == 1;
+                    let is_seen_once = has_counts & (entry.count(CountKind::Raw) == 1);
                     let longest = &mut own.longest_read[member];
                     *longest = select_unpredictable(is_seen_once, lower as u8 + 1, *longest);
                     if let Some(estimator) = estimator {
@@ -170,7 +171,12 @@ impl Resolver {
 
     /// Follows each node of the range down to its word, and notes the counts of its suffixes.
     #[inline(always)]
-    fn resolve_range(&mut self, model: &Model, depth: usize, estimator: Option<&Estimator<'_>>) {
+    fn resolve_range(
+        &mut self,
+        model: &ModelFile,
+        depth: usize,
+        estimator: Option<&Estimator<'_>>,
+    ) {
         let members = &self.generations[depth].members;
         self.descent.begin(model, &self.generations[depth], depth, &self.parents);
         for lower in (1..=depth).rev() {
@@ -215,7 +221,7 @@ impl Resolver {
 
     /// For when the descent has come down to the first level.
     #[inline(always)]
-    fn note_words(&mut self, model: &Model, depth: usize) {
+    fn note_words(&mut self, model: &ModelFile, depth: usize) {
         let Generation { members, words, .. } = &mut self.generations[depth];
         words.resize(members.len(), WordId::END);
         for (member, node) in self.descent.unigrams() {

@@ -16,6 +16,49 @@ use crate::Error;
 /// The text of all but the last word, and that word.
 type Phrase<'a> = (&'a [u8], WordId);
 
+pub(super) const ARPA_CLOSING: &str = "\n\\end\\\n";
+
+pub(super) fn arpa_opening(ngrams: &[u64]) -> String {
+    let counts = (1..).zip(ngrams);
+    counts.fold("\\data\\\n".into(), |text, (k, count)| format!("{text}ngram {k}={count}\n"))
+}
+
+pub(super) fn arpa_heading(length: usize) -> String {
+    format!("\n\\{length}-grams:\n")
+}
+
+/// A line of an ARPA file, or its JSON. `push_number` writes each of the two logarithms.
+#[inline(always)]
+pub(super) fn push_arpa_row<N>(
+    (log10_probability, log10_backoff): (N, Option<N>),
+    (prefix, word): Phrase<'_>,
+    spellings: &Spellings,
+    json: bool,
+    push_number: impl Fn(N, &mut Vec<u8>),
+    out: &mut Vec<u8>,
+) {
+    push_either(json, out, "", r#"{"log10_probability":"#);
+    push_number(log10_probability, out);
+    push_either(json, out, "\t", r#","phrase":""#);
+    out.extend_from_slice(prefix);
+    spellings.push(word, out);
+    push_either(json, out, "", "\"");
+    if let Some(log10_backoff) = log10_backoff {
+        push_either(json, out, "\t", r#","log10_backoff":"#);
+        push_number(log10_backoff, out);
+    }
+    push_either(json, out, "\n", "}\n");
+}
+
+#[inline(always)]
+fn push_either(is_json: bool, out: &mut Vec<u8>, plain: &str, json: &str) {
+    if is_json {
+        out.extend_from_slice(json.as_bytes());
+    } else {
+        out.extend_from_slice(plain.as_bytes());
+    }
+}
+
 /// What all threads share to write rows.
 pub(super) struct Rows<'a> {
     estimator: &'a Estimator<'a>,
@@ -44,15 +87,14 @@ impl<'a> Rows<'a> {
         let mut ngrams = self.estimator.model().ngrams();
         // The model's own figure leaves out the unknown word, and words that the corpus lacks.
         ngrams[0] += 1 + u64::from(self.estimator.extra_words());
-        let counts = (1..=self.estimator.order().get()).zip(ngrams);
-        counts.fold("\\data\\\n".into(), |text, (k, count)| format!("{text}ngram {k}={count}\n"))
+        arpa_opening(&ngrams[..self.estimator.order().get()])
     }
 
     /// What comes before the rows of the level's nodes.
     pub(super) fn heading(&self, length: usize) -> Vec<u8> {
         let mut out = Vec::new();
         if self.has_headings() {
-            out.extend(format!("\n\\{length}-grams:\n").bytes());
+            out.extend(arpa_heading(length).bytes());
         }
         let model = self.estimator.model();
         let unknown = model.vocabulary().unknown();
@@ -84,7 +126,7 @@ impl<'a> Rows<'a> {
     }
 
     pub(super) fn closing(&self) -> &'static str {
-        if self.has_headings() { "\n\\end\\\n" } else { "" }
+        if self.has_headings() { ARPA_CLOSING } else { "" }
     }
 
     /// The rows of a range of the n-grams of `length` tokens.
@@ -152,16 +194,8 @@ impl<'a> Rows<'a> {
         log10_backoff: Option<f64>,
         out: &mut Vec<u8>,
     ) {
-        self.push(out, "", r#"{"log10_probability":"#);
-        push_log10(log10_probability, out);
-        self.push(out, "\t", r#","phrase":""#);
-        self.push_phrase(phrase, out);
-        self.push(out, "", "\"");
-        if let Some(log10_backoff) = log10_backoff {
-            self.push(out, "\t", r#","log10_backoff":"#);
-            push_log10(log10_backoff, out);
-        }
-        self.push(out, "\n", "}\n");
+        let numbers = (log10_probability, log10_backoff);
+        push_arpa_row(numbers, phrase, &self.spellings, self.what.json, push_log10, out);
     }
 
     #[inline(always)]
@@ -182,25 +216,26 @@ impl<'a> Rows<'a> {
 
     #[inline(always)]
     fn push(&self, out: &mut Vec<u8>, plain: &str, json: &str) {
-        if self.what.json {
-            out.extend_from_slice(json.as_bytes());
-        } else {
-            out.extend_from_slice(plain.as_bytes());
-        }
+        push_either(self.what.json, out, plain, json);
     }
 }
 
 /// All but the last word of the current row. Neighbours share most of it.
 #[derive(Default)]
-struct Prefix {
-    text: Vec<u8>,
+pub(super) struct Prefix {
+    pub(super) text: Vec<u8>,
     /// For each word, its position in its generation and where its text ends.
     words: [(Option<u32>, usize); Order::MAX],
 }
 
 impl Prefix {
     #[inline(always)]
-    fn move_to(&mut self, ancestors: &[Generation], mut position: u32, spellings: &Spellings) {
+    pub(super) fn move_to(
+        &mut self,
+        ancestors: &[Generation],
+        mut position: u32,
+        spellings: &Spellings,
+    ) {
         let mut kept = ancestors.len();
         while kept > 0 && self.words[kept - 1].0 != Some(position) {
             kept -= 1;

@@ -4,7 +4,7 @@
 //! the child of its parent's shortest such suffix, and its reads do not grow with its length.
 
 use ngram_core::raw::{Children, Entry, LANES, Lanes, Node, SuffixStep};
-use ngram_core::{Model, Order};
+use ngram_core::{ModelFile, Order};
 
 use super::generation::Generation;
 
@@ -36,7 +36,7 @@ struct Suffix {
 impl Contexts {
     /// The continuations of the last `context_length` words of the member at `position`.
     #[inline(always)]
-    fn children(&self, model: &Model, context_length: usize, position: u32) -> Children {
+    fn children(&self, model: &ModelFile, context_length: usize, position: u32) -> Children {
         match context_length.checked_sub(1) {
             Some(row) => self.children[row][position as usize],
             None => model.root().children,
@@ -50,7 +50,7 @@ impl Descent {
     #[inline(always)]
     pub(super) fn begin(
         &mut self,
-        model: &Model,
+        model: &ModelFile,
         generation: &Generation,
         depth: usize,
         parents: &Contexts,
@@ -78,7 +78,7 @@ impl Descent {
     #[inline(always)]
     pub(super) fn step(
         &mut self,
-        model: &Model,
+        model: &ModelFile,
         depth: usize,
         parents: &Contexts,
         mut visit: impl FnMut(usize, Node, &Entry<'_>),

@@ -43,6 +43,7 @@ fn main() -> ExitCode {
 /// Marks the errors that come of a wrong call.
 fn with_status(error: anyhow::Error) -> anyhow::Error {
     let is_usage = error.downcast_ref().is_some_and(ngram_query::Error::is_usage)
-        || error.downcast_ref().is_some_and(ngram_core::Error::is_usage);
+        || error.downcast_ref().is_some_and(ngram_core::Error::is_usage)
+        || error.downcast_ref().is_some_and(ngram_backoff::Error::is_usage);
     if is_usage { ngram_cli::usage(format!("{error:#}")) } else { error }
 }

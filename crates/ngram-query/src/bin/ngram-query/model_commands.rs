@@ -4,10 +4,11 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Result;
+use ngram_backoff::AnyModel;
 use ngram_cli::{Progress, grouped, interrupt, size, visible};
-use ngram_core::Model;
-use ngram_core::text::LineEnds;
-use ngram_query::{Export, Info, Table};
+use ngram_core::text::{LineEnds, TextRules};
+use ngram_core::{Lexicon, Model};
+use ngram_query::{AnyInfo, BackoffInfo, Export, Info, PartSize, Table};
 use serde_json::json;
 
 use crate::args::ExportArgs;
@@ -15,32 +16,64 @@ use crate::output::Output;
 use crate::shared_args::ModelArg;
 
 pub fn info(model: &ModelArg, out: &mut Output) -> Result<()> {
-    let model = model.open()?;
-    let info = ngram_query::info(&model);
+    let model = model.open_any()?;
+    let info = ngram_query::info_any(&model);
     if out.json {
         return Ok(out.json_line(&info)?);
     }
-    print_totals(&model, &info, out)?;
-    print_parts(&info, out)?;
-    Ok(print_discounts(&info, out)?)
+    match info {
+        AnyInfo::Counts(info) => {
+            print_totals(model.counts("info")?, &info, out)?;
+            print_parts(&info.parts, &info.ngrams, info.bytes, out)?;
+            Ok(print_discounts(&info, out)?)
+        }
+        AnyInfo::Backoff(info) => Ok(print_backoff_model(&model, &info, out)?),
+    }
 }
 
-fn print_totals(model: &Model, info: &Info, out: &mut Output) -> io::Result<()> {
-    let settings = model.settings();
-    let text = &settings.text;
+fn print_backoff_model(model: &AnyModel, info: &BackoffInfo, out: &mut Output) -> io::Result<()> {
+    writeln!(out, "kind        {}", model.kind())?;
     writeln!(out, "order       {}", info.order)?;
+    print_text_rules(model.text_rules(), out)?;
+    print_size(info.words, &info.ngrams, info.bytes, out)?;
+    if let Some(version) = info.format_version {
+        writeln!(out, "format      {version}")?;
+        return print_parts(&info.parts, &info.ngrams, info.bytes, out);
+    }
+    writeln!(out, "\n{:12}{:>15}", "part", "n-grams")?;
+    for (&count, length) in info.ngrams.iter().zip(1..) {
+        writeln!(out, "{:12}{:>15}", format!("{length}-grams"), grouped(count))?;
+    }
+    Ok(())
+}
+
+fn print_text_rules(text: &TextRules, out: &mut Output) -> io::Result<()> {
     match text.tokenizer_file() {
         Some(_) => write!(out, "text        --tokenizer (stored in the model)")?,
         None => write!(out, "text        --tokens {}", text.tokens)?,
     }
     write!(out, "{} --unit {}", if text.lowercase { " --lowercase" } else { "" }, text.unit)?;
-    if text.line_ends != LineEnds::Auto && info.settings.tokenizer_version > 1 {
+    if text.line_ends != LineEnds::Auto && text.version.number() > 1 {
         write!(out, " --line-ends {}", text.line_ends)?;
     }
     if let Some(normalization) = text.normalize {
         write!(out, " --normalize {normalization}")?;
     }
-    writeln!(out)?;
+    writeln!(out)
+}
+
+fn print_size(words: u32, ngrams: &[u64], bytes: u64, out: &mut Output) -> io::Result<()> {
+    let ngrams: u64 = ngrams.iter().sum();
+    writeln!(out, "words       {}", grouped(words.into()))?;
+    writeln!(out, "n-grams     {}", grouped(ngrams))?;
+    let each = bytes as f64 / ngrams as f64;
+    writeln!(out, "size        {}, {each:.2} bytes an n-gram", size(bytes))
+}
+
+fn print_totals(model: &Model, info: &Info, out: &mut Output) -> io::Result<()> {
+    let settings = model.settings();
+    writeln!(out, "order       {}", info.order)?;
+    print_text_rules(&settings.text, out)?;
     if settings.is_pruned() {
         let thresholds: Vec<String> = settings.prune.iter().map(u64::to_string).collect();
         writeln!(out, "pruned      --prune {}", thresholds.join(","))?;
@@ -52,25 +85,21 @@ fn print_totals(model: &Model, info: &Info, out: &mut Output) -> io::Result<()> 
         let unseen = grouped(model.vocabulary().unseen_words().into());
         writeln!(out, "limited     --vocab, of whose words the corpus lacks {unseen}")?;
     }
-    let ngrams: u64 = info.ngrams.iter().sum();
     writeln!(out, "tokens      {}", grouped(info.tokens))?;
     writeln!(out, "units       {}", grouped(info.units))?;
-    writeln!(out, "words       {}", grouped(info.words.into()))?;
-    writeln!(out, "n-grams     {}", grouped(ngrams))?;
-    let each = info.bytes as f64 / ngrams as f64;
-    writeln!(out, "size        {}, {each:.2} bytes an n-gram", size(info.bytes))?;
+    print_size(info.words, &info.ngrams, info.bytes, out)?;
     writeln!(out, "format      {}", info.format_version)
 }
 
-fn print_parts(info: &Info, out: &mut Output) -> io::Result<()> {
+fn print_parts(parts: &[PartSize], ngrams: &[u64], bytes: u64, out: &mut Output) -> io::Result<()> {
     writeln!(out, "\n{:12}{:>15}{:>12}", "part", "n-grams", "size")?;
-    for part in &info.parts {
+    for part in parts {
         let length = part.name.strip_suffix("-grams").and_then(|length| length.parse().ok());
-        let ngrams = length.and_then(|length: usize| info.ngrams.get(length.wrapping_sub(1)));
+        let ngrams = length.and_then(|length: usize| ngrams.get(length.wrapping_sub(1)));
         let ngrams = ngrams.map(|&count| grouped(count)).unwrap_or_default();
         write!(out, "{:12}{ngrams:>15}{:>12}", part.name, size(part.bytes))?;
         if out.is_terminal {
-            let bar = out.bar(part.bytes as f64 / info.bytes as f64);
+            let bar = out.bar(part.bytes as f64 / bytes as f64);
             write!(out, "  {bar}")?;
         }
         writeln!(out)?;
@@ -94,7 +123,7 @@ fn print_discounts(info: &Info, out: &mut Output) -> io::Result<()> {
 }
 
 pub fn export(args: &ExportArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
+    let model = args.model.open_any()?;
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
     let what = Export {
         table: args.format.table(),
@@ -117,7 +146,9 @@ pub fn export(args: &ExportArgs, out: &mut Output) -> Result<()> {
     if let Some(note) = outcome?.note() {
         out.note(format_args!("note: {}", visible(&note)))?;
     }
-    if what.table != Table::Arpa && !model.settings().is_complete() {
+    if what.table != Table::Arpa
+        && model.as_counts().is_some_and(|counts| !counts.settings().is_complete())
+    {
         out.note("note: what --prune, --max-vocab or --vocab dropped is not listed")?;
     }
     Ok(())
@@ -137,8 +168,8 @@ fn is_terminal(path: &Path) -> bool {
 }
 
 pub fn verify(model: &ModelArg, out: &mut Output) -> Result<()> {
-    let model = model.open()?;
-    model.verify()?;
+    let model = model.open_any()?;
+    model.verify_with(&())?;
     if out.json {
         return Ok(out.json_line(&json!({ "ok": true, "bytes": model.bytes() }))?);
     }

@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
+use ngram_backoff::{AnyModel, OpenOptions};
 use ngram_cli::{Progress, ReadArgs, weight};
-use ngram_core::{Model, Order, Smoothing, SmoothingOptions};
+use ngram_core::{Model, Observer, Order, Smoothing, SmoothingOptions};
 use ngram_input::Source;
 use ngram_query::{Input, Markers, Run};
 
@@ -19,6 +20,14 @@ pub struct ModelArg {
 impl ModelArg {
     pub fn open(&self) -> Result<Model, ngram_core::Error> {
         Model::open(&self.model)
+    }
+
+    /// Opens a model of any kind, and prints what there is to say about its file.
+    pub fn open_any(&self) -> Result<AnyModel, ngram_backoff::Error> {
+        let progress = Progress::new("reading", true);
+        let model = AnyModel::open_with(&self.model, &OpenOptions::default(), &progress)?;
+        model.notes().iter().for_each(|note| progress.note(note));
+        Ok(model)
     }
 }
 

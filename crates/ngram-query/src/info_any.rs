@@ -1,0 +1,61 @@
+//! What a model of any kind holds.
+
+use ngram_backoff::{AnyModel, Kind};
+use ngram_core::Lexicon;
+use ngram_core::text::TextSettings;
+use serde::Serialize;
+
+use crate::{Info, PartSize, info};
+
+/// What [`info_any`] returns. It serialises as its content does, with the field `kind`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum AnyInfo {
+    /// Of a model of counts.
+    Counts(Info),
+    /// Of any other.
+    #[serde(untagged)]
+    Backoff(BackoffInfo),
+}
+
+/// The size and settings of a model that has probabilities and no counts.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BackoffInfo {
+    /// As [`Kind::name`] gives it.
+    pub kind: &'static str,
+    /// The version of the file format, for a `.ngm` file.
+    pub format_version: Option<u32>,
+    /// The longest n-gram stored.
+    pub order: usize,
+    /// The distinct words.
+    pub words: u32,
+    /// The n-grams of each order, as an ARPA file's header has them.
+    pub ngrams: Vec<u64>,
+    /// The size of the file.
+    pub bytes: u64,
+    /// How text is cut for it.
+    pub settings: TextSettings,
+    /// Where the bytes of a `.ngm` file go; empty for other files.
+    pub parts: Vec<PartSize>,
+}
+
+/// Describes a model of any kind.
+pub fn info_any(model: &AnyModel) -> AnyInfo {
+    let file = match model {
+        AnyModel::Counts(counts) => return AnyInfo::Counts(info(counts)),
+        AnyModel::Stored(stored) if model.kind() == Kind::Stored => Some(stored.file()),
+        _ => None,
+    };
+    let parts = file.into_iter().flat_map(|file| file.parts());
+    AnyInfo::Backoff(BackoffInfo {
+        kind: model.kind().name(),
+        format_version: file.map(|file| file.format_version()),
+        order: model.order().get(),
+        words: model.words() + model.extra_words(),
+        ngrams: model.ngrams(),
+        bytes: model.bytes(),
+        settings: model.text_rules().settings(),
+        parts: parts.map(|part| PartSize { name: part.name, bytes: part.bytes }).collect(),
+    })
+}
