@@ -153,25 +153,37 @@ fn generate(model: &Model, choices: &mut Choices<'_>) {
         min_length: choices.maybe(&[3]),
         max_chars: choices.maybe(&[80]),
         order: choices.order(model),
-        smoothing: choices.one_of(&METHODS),
-        weights: None,
+        smoothing: choices.maybe(&METHODS),
         temperature: choices.maybe(&[0.0, 0.5, 3.0]),
         top_k: choices.maybe(&[1, 5]),
         top_p: choices.maybe(&[0.3, 0.95]),
         max_copy: choices.maybe(&[1, 2]),
         include: Some(choices.phrase()).filter(|phrase| !phrase.is_empty()),
-        balanced: false,
+        ends_with: choices.maybe(&[()]).map(|()| choices.phrase()),
+        avoid: choices.maybe(&[()]).map(|()| choices.phrase()).into_iter().collect(),
         detail: choices.one_of(&[Detail::Text, Detail::Probability, Detail::Steps]),
+        ..Options::default()
     };
-    // A long run unpacks the levels. With a constraint, each of its samples could take many tries.
+    // A long run decodes the levels. With a constraint, each of its samples could take many tries.
     let is_free = options.include.is_none() && options.max_chars.is_none();
     let samples = if is_free { choices.one_of(&[1, 2, 3, 20, 20, 20, 20, 600]) } else { 1 };
     let batch = Batch { samples, seed: choices.below(256) as u64, threads: Some(1) };
     // Constraints that cannot be met are tried for millions of tokens, which would stall the search.
-    let (polls, most_polls) = (AtomicU32::new(0), if options.include.is_some() { 400 } else { 8 });
-    let is_enough = || polls.fetch_add(1, Relaxed) > most_polls;
+    let has_phrase = options.include.is_some() || options.ends_with.is_some();
+    let observer = CancelAfter { polls: AtomicU32::new(0), most: if has_phrase { 400 } else { 8 } };
     if let Ok(generator) = Generator::new(model, &options) {
-        let _ = generator.cancel_when(&is_enough).samples(&[choices.phrase()], batch);
+        let _ = generator.samples_with(&[choices.phrase()], batch, &observer);
+    }
+}
+
+struct CancelAfter {
+    polls: AtomicU32,
+    most: u32,
+}
+
+impl ngram_core::Observer for CancelAfter {
+    fn is_cancelled(&self) -> bool {
+        self.polls.fetch_add(1, Relaxed) > self.most
     }
 }
 

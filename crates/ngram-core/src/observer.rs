@@ -13,6 +13,10 @@ pub enum Stage {
     Converting,
     /// Comparing a model's file with its checksums, in bytes.
     Verifying,
+    /// Drawing text, in samples.
+    Generating,
+    /// A pause in that, with no measure, while a level of the model is decoded into arrays.
+    Decoding,
     /// Writing a result, in bytes.
     Writing,
 }

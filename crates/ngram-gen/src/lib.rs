@@ -17,24 +17,43 @@
 //! }
 //! # Ok::<(), ngram_gen::Error>(())
 //! ```
+//!
+//! # Reading the source
+//!
+//! | module | job |
+//! |---|---|
+//! | `plan` | checks the options against the model |
+//! | `opening` | reads a prompt |
+//! | `plain` | draws a token from any model. Start here |
+//! | `lockstep` | draws the tokens of many samples at once from counts, far faster |
+//! | `sample_builder` | takes either sampler's tokens, and ends the sample or goes back |
+//! | `copying`, `avoid`, `unique` | what a sample is rejected for |
+//! | `search` | what is tried after a rejection |
+//! | `phrase` | the text that leads up to a required phrase |
+//! | `batch`, `output` | threads, and printing |
 
-mod balance;
+mod avoid;
 mod batch;
-mod engine;
+mod blend;
+mod cache;
+mod copying;
 mod error;
-mod exact;
 mod generator;
-mod include;
-mod lane;
-mod long;
+mod limits;
+mod lockstep;
 mod opening;
 mod options;
 mod output;
+mod phrase;
+mod plain;
 mod plan;
-mod position;
 mod random;
-mod read_ahead;
+mod run;
 mod sample;
+mod sample_builder;
+mod search;
+mod shape;
+mod unique;
 
 pub use batch::Batch;
 pub use error::Error;
@@ -42,5 +61,4 @@ pub use generator::{Generator, Workspace};
 pub use options::{Detail, Options};
 pub use output::{Format, Printer};
 pub use random::{random_seed, sample_seed};
-pub use read_ahead::ReadAhead;
-pub use sample::{Sample, Step};
+pub use sample::{COPY_NOTE, Sample, Step};

@@ -1,227 +1,272 @@
 //! Options checked against a model, in the form that sampling uses.
 
-use ngram_core::text::Unit;
-use ngram_core::{Estimator, Model, Order, Smoothing, WordId};
+use std::sync::Arc;
 
-use crate::engine::RETRIED_TOKENS;
+use ngram_backoff::{AnyLanguageModel, AnyModel};
+use ngram_core::text::option_name::option;
+use ngram_core::text::{TextRules, Tokenizer, Unit};
+use ngram_core::{LanguageModel, Lexicon, Model, Order, Smoothing, WordId};
+
+use crate::avoid::AvoidedPhrases;
+use crate::cache::{Cache, digest};
+use crate::limits::{Limits, PhraseTokens};
+use crate::lockstep::DecodedLevels;
+use crate::shape::Shape;
 use crate::{Detail, Error, Options};
 
-/// With `--max-chars` a sample is held until it is known to fit, so its tokens have a bound.
-const MAX_FITTED_TOKENS: u64 = 1 << 20;
-/// Colder is no different, and would overflow.
-const MIN_TEMPERATURE: f64 = 1e-100;
-
 #[derive(Clone)]
-pub(crate) struct Plan<'a> {
-    pub(crate) model: &'a Model,
-    pub(crate) options: &'a Options,
-    pub(crate) estimator: Estimator<'a>,
-    /// The longest n-gram followed: the order in use, or what `--max-copy` must see.
-    pub(crate) span: Order,
+pub(crate) struct Plan {
+    pub(crate) model: AnyLanguageModel,
+    /// The model again, if it is one model of counts.
+    pub(crate) counts: Option<Model>,
+    /// The counts behind the model: its own, those of a blend's parts, or none.
+    pub(crate) corpora: Vec<Model>,
+    pub(crate) caches: Arc<Caches>,
+    pub(crate) options: Options,
+    pub(crate) text_rules: TextRules,
+    /// The longest n-gram drawn from.
+    pub(crate) order: Order,
+    /// The longest n-gram followed: the order, or more where copying must be seen.
+    pub(crate) followed_order: Order,
     pub(crate) shape: Shape,
     pub(crate) limits: Limits,
-    /// Empty without `--include`.
-    pub(crate) phrase: Vec<WordId>,
-    pub(crate) detail: Detail,
-}
-
-/// Temperature, top-k and top-p.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Shape {
-    /// The inverse of the temperature.
-    pub(crate) power: f64,
-    pub(crate) top_k: u64,
-    pub(crate) top_p: f64,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Limits {
-    pub(crate) min_tokens: u64,
-    pub(crate) max_tokens: u64,
-    /// Sampling goes on after an end marker.
-    pub(crate) crosses_units: bool,
-    pub(crate) max_chars: Option<u64>,
     pub(crate) max_copy: Option<usize>,
-    pub(crate) balanced: bool,
+    /// The tokens of `include` and of `ends_with`; empty if not given.
+    pub(crate) included: Vec<WordId>,
+    pub(crate) ending: Vec<WordId>,
+    pub(crate) avoided: Option<Arc<AvoidedPhrases>>,
+    /// Samples must not copy the `corpora`.
+    pub(crate) wants_new_text: bool,
+    /// An unseen context ends a sample, instead of falling back to a shorter one.
+    pub(crate) needs_full_context: bool,
+    pub(crate) detail: Detail,
+    pub(crate) digests: Digests,
 }
 
-impl<'a> Plan<'a> {
-    pub(crate) fn new(model: &'a Model, options: &'a Options) -> Result<Plan<'a>, Error> {
-        let estimator =
-            Estimator::new(model, options.smoothing, options.order, options.weights.as_deref())?;
-        let copy_span = options.max_copy.map(|run| copy_span(model, run)).transpose()?;
-        let phrase =
-            options.include.as_deref().map_or(Ok(Vec::new()), |text| phrase(model, text))?;
+/// What is kept between calls. It serves one model, with any options.
+pub(crate) struct Caches {
+    pub(crate) distributions: Cache,
+    pub(crate) levels: DecodedLevels,
+}
+
+/// The options that cached values depend on, for their keys.
+#[derive(Clone, Copy)]
+pub(crate) struct Digests {
+    /// The smoothing method, its parameters and the order.
+    pub(crate) smoothing: u64,
+    /// Those and the temperature.
+    pub(crate) tempered: u64,
+    /// Those and top-k, top-p and `max_copy`.
+    pub(crate) shaped: u64,
+}
+
+impl Caches {
+    pub(crate) fn new(model: &AnyModel) -> Caches {
+        Caches {
+            distributions: Cache::new(model.words() as usize + model.extra_words() as usize),
+            levels: DecodedLevels::new(model.order()),
+        }
+    }
+}
+
+impl Plan {
+    pub(crate) fn new(
+        source: &AnyModel,
+        caches: Arc<Caches>,
+        options: &Options,
+    ) -> Result<Plan, Error> {
+        for part in parts_of(source) {
+            part.require_words("generating")?;
+        }
+        let model = source.language_model(&options.smoothing_options())?;
+        let counts = source.as_counts().cloned();
+        let corpora: Vec<Model> =
+            parts_of(source).iter().filter_map(AnyModel::as_counts).cloned().collect();
+        let text_rules = model.text_rules().clone();
+        let order = model.order();
+        let shape = Shape::new(options)?;
+        let wants_plain_draw = options.allow_copies
+            || options.smoothing.is_some()
+            || options.max_copy.is_some()
+            || shape.is_greedy();
+        let wants_new_text = !wants_plain_draw && !corpora.is_empty();
+        let followed_order = match options.max_copy {
+            Some(max_copy) => barred_length(counts.as_ref(), max_copy)?.max(order),
+            None if wants_new_text => source.order(),
+            None => order,
+        };
+        let tokens_of = |name, phrase: &Option<String>| match phrase {
+            Some(phrase) => phrase_tokens(&model, &corpora, name, phrase),
+            None => Ok(Vec::new()),
+        };
+        let included = tokens_of("include", &options.include)?;
+        let ending = tokens_of("ends_with", &options.ends_with)?;
+        let phrases =
+            PhraseTokens { include: included.len() as u64, ends_with: ending.len() as u64 };
         Ok(Plan {
-            model,
-            options,
-            span: copy_span.map_or(estimator.order(), |span| span.max(estimator.order())),
-            estimator,
-            shape: Shape::new(options)?,
-            limits: Limits::new(model, options, phrase.len() as u64)?,
-            phrase,
+            limits: Limits::new(options, phrases, text_rules.unit == Unit::Document)?,
+            avoided: AvoidedPhrases::new(options, &text_rules)?.map(Arc::new),
+            needs_full_context: options.smoothing == Some(Smoothing::None),
+            max_copy: options.max_copy,
             detail: options.detail,
+            digests: Digests::new(options, order, shape),
+            options: options.clone(),
+            model,
+            counts,
+            corpora,
+            caches,
+            text_rules,
+            order,
+            followed_order,
+            shape,
+            included,
+            ending,
+            wants_new_text,
         })
     }
 
-    /// Whether a step draws from one context's counts, with no share for the shorter ones.
+    /// The plan for up to `max_tokens` drawn at `order` with this one's smoothing and shape, and
+    /// with no demand on the text.
+    pub(crate) fn unconstrained(&self, order: Order, max_tokens: u64) -> Plan {
+        Plan {
+            order,
+            limits: Limits::up_to(max_tokens),
+            included: Vec::new(),
+            ending: Vec::new(),
+            avoided: None,
+            wants_new_text: false,
+            detail: Detail::Text,
+            ..self.clone()
+        }
+    }
+
+    /// The corpora that samples must not copy.
     #[inline(always)]
-    pub(crate) fn is_counted(&self) -> bool {
-        matches!(self.estimator.smoothing(), Smoothing::Fallback | Smoothing::None)
+    pub(crate) fn uncopied_corpora(&self) -> &[Model] {
+        if self.wants_new_text { &self.corpora } else { &[] }
+    }
+
+    /// As [`Lexicon::word`], by the shortest way, since every token is spelled.
+    #[inline(always)]
+    pub(crate) fn word(&self, id: WordId) -> &str {
+        match &self.counts {
+            Some(counts) => counts.vocabulary().word(id),
+            None => self.model.word(id),
+        }
+    }
+
+    /// The id in `corpus` of this model's token `id`.
+    #[inline]
+    pub(crate) fn id_in(&self, corpus: &Model, id: WordId) -> WordId {
+        if self.counts.is_some() { id } else { translate(id, &self.model, corpus) }
+    }
+
+    /// Whether every sample holds some phrase, and so opens with a script.
+    #[inline]
+    pub(crate) fn has_phrase(&self) -> bool {
+        !self.included.is_empty() || !self.ending.is_empty()
     }
 
     #[inline(always)]
-    pub(crate) fn longest_context(&self) -> usize {
-        self.estimator.order().get() - 1
+    pub(crate) fn is_of_documents(&self) -> bool {
+        self.text_rules.unit == Unit::Document
     }
 
-    pub(crate) fn is_document_model(&self) -> bool {
-        self.model.settings().text.unit == Unit::Document
+    /// Fails if a model's file is damaged or was overwritten. Nothing drawn is released before this
+    /// has passed.
+    pub(crate) fn check_model(&self) -> Result<(), Error> {
+        Ok(self.model.check()?)
     }
 
-    /// The error for a sample that could not be made. It names each option that restricts one.
+    /// The error for a sample that could not be made.
     pub(crate) fn unmet(&self, prompt: &str) -> Error {
-        let options = self.options;
-        let named =
-            |name: &str, value: Option<String>| value.map(|value| format!("--{name} {value}"));
-        let number = |name, value: Option<u64>| named(name, value.map(|value| value.to_string()));
-        let real = |name, value: Option<f64>| named(name, value.map(|value| value.to_string()));
-        let limits = [
-            number("length", options.length),
-            number("min-length", options.min_length),
-            number("max-length", options.max_length),
-            number("max-chars", options.max_chars),
-            number("max-copy", options.max_copy.map(|run| run as u64)),
-            named("include", options.include.as_ref().map(|phrase| format!("\"{phrase}\""))),
-            options.balanced.then(|| "--balanced".into()),
-            named("smoothing", (options.smoothing == Smoothing::None).then(|| "none".into())),
-            real("temperature", options.temperature),
-            number("top-k", options.top_k),
-            real("top-p", options.top_p),
-        ];
-        let limits: Vec<String> = limits.into_iter().flatten().collect();
-        if limits.is_empty() {
-            // A sound model always has a word to go on with.
-            return self.model.damaged("n-grams").into();
+        if let Err(damage) = self.check_model() {
+            return damage;
         }
-        let mut message = format!("found no sample that meets {}", limits.join(" "));
-        if !prompt.is_empty() {
-            let shown: String = prompt.chars().take(60).collect();
-            let cut = if shown.len() < prompt.len() { "..." } else { "" };
-            message += &format!(" after the prompt \"{shown}{cut}\"");
-        }
-        message += if options.max_chars.is_some() && self.is_document_model() {
-            ": --max-chars needs a whole document to fit, so use --max-length with this model"
+        let remedy = if self.options.max_chars.is_some() && self.is_of_documents() {
+            "a whole document must fit, so limit the tokens of this model's samples instead"
         } else {
-            ": loosen a limit, or use a model of more text"
+            "loosen a limit, or use a model of more text"
         };
-        Error::Unmet(message)
+        self.options.unmet(prompt, remedy)
     }
 }
 
-impl Shape {
-    fn new(options: &Options) -> Result<Shape, Error> {
-        let temperature = options.temperature.unwrap_or(1.0);
-        let (top_k, top_p) = (options.top_k.unwrap_or(u64::MAX), options.top_p.unwrap_or(1.0));
-        require(temperature >= 0.0 && temperature.is_finite(), || {
-            "--temperature must be a number of 0 or more".into()
-        })?;
-        require(top_k > 0, || "--top-k must be 1 or more; leave it out for no limit".into())?;
-        require(top_p > 0.0 && top_p <= 1.0, || "--top-p must be above 0 and at most 1".into())?;
-        Ok(if temperature == 0.0 || top_k == 1 {
-            Shape { power: 1.0, top_k: 1, top_p: 1.0 }
-        } else {
-            Shape { power: 1.0 / temperature.max(MIN_TEMPERATURE), top_k, top_p }
-        })
-    }
-
-    /// Whether it leaves a distribution as it is.
-    #[inline(always)]
-    pub(crate) fn is_neutral(&self) -> bool {
-        self.power == 1.0 && !self.cuts()
-    }
-
-    #[inline(always)]
-    pub(crate) fn cuts(&self) -> bool {
-        self.top_k != u64::MAX || self.top_p < 1.0
-    }
-
-    /// The weight at which top-p stops taking tokens, out of `total`. It is a hair low, so that
-    /// rounding does not add a token where the sum is exactly P.
-    pub(crate) fn nucleus(&self, total: f64) -> f64 {
-        total * self.top_p * (1.0 - 1e-10)
+impl Digests {
+    fn new(options: &Options, order: Order, shape: Shape) -> Digests {
+        let bits = |number: &f64| number.to_bits();
+        let weights: Vec<u64> = options.weights.iter().flatten().map(bits).collect();
+        let parameters = [options.k, options.alpha].map(|number| number.as_ref().map(bits));
+        let method = options.smoothing.unwrap_or_default();
+        let smoothing = digest((method, order, weights, parameters));
+        let tempered = digest((smoothing, shape.power.to_bits()));
+        let shaped = digest((tempered, shape.top_k, shape.top_p.to_bits(), options.max_copy));
+        Digests { smoothing, tempered, shaped }
     }
 }
 
-impl Limits {
-    fn new(model: &Model, options: &Options, phrase_tokens: u64) -> Result<Limits, Error> {
-        let Options { length, max_length, max_chars, balanced, .. } = *options;
-        let min_tokens = options.min_length.unwrap_or(0);
-        require(length.is_none() || max_chars.is_none(), || {
-            "--length cuts at a number of tokens and --max-chars wants a whole unit: use one, or \
-             --min-length with --max-chars"
-                .into()
-        })?;
-        let floors = [
-            ("--length", length.unwrap_or(0)),
-            ("--min-length", min_tokens),
-            ("--include", phrase_tokens),
-        ];
-        for (upper, most) in
-            [("--length", length), ("--max-length", max_length), ("--max-chars", max_chars)]
-        {
-            for (lower, least) in floors {
-                require(most.is_none_or(|most| least <= most), || {
-                    let most = most.unwrap_or(0);
-                    format!("{lower} needs {least} tokens, which {upper} {most} has no room for")
-                })?;
-            }
-        }
-        let usual = if model.settings().text.unit == Unit::Document { 100 } else { 1000 };
-        let max_tokens = match max_chars {
-            Some(_) => max_length.unwrap_or(u64::MAX).min(MAX_FITTED_TOKENS),
-            None => length.or(max_length).unwrap_or(min_tokens.max(phrase_tokens).max(usual)),
-        };
-        let (crosses_units, max_copy) = (length.is_some(), options.max_copy);
-        let is_held = max_chars.is_some() || max_tokens <= RETRIED_TOKENS as u64;
-        require(!balanced || !crosses_units && is_held, || {
-            format!(
-                "--balanced needs one unit of at most {RETRIED_TOKENS} tokens: leave out --length, \
-                 or lower --min-length and --max-length"
-            )
-        })?;
-        Ok(Limits { min_tokens, max_tokens, crosses_units, max_chars, max_copy, balanced })
+/// The id in `to` of the token that `from` calls `id`.
+pub(crate) fn translate(id: WordId, from: &impl Lexicon, to: &impl Lexicon) -> WordId {
+    match id {
+        WordId::END => WordId::END,
+        _ if id == from.start() => to.start(),
+        _ => to.id(from.word(id)),
     }
 }
 
-/// The length of the n-grams that `--max-copy` bars.
-fn copy_span(model: &Model, run: usize) -> Result<Order, Error> {
-    require(run > 0, || "--max-copy must be 1 or more: every word is from the corpus".into())?;
-    require(model.settings().is_complete(), || {
-        "--max-copy needs every n-gram of the corpus, and this model was built with --prune or \
-         --max-vocab: build one without them"
-            .into()
-    })?;
-    Order::new(run.saturating_add(1)).filter(|&span| span <= model.order()).ok_or_else(|| {
-        Error::Usage(format!(
-            "--max-copy {run} must be below the model's order, {}: lower it, or build a model of a \
-             higher order",
-            model.order()
-        ))
+/// The parts of a mixture, or any other model alone.
+fn parts_of(model: &AnyModel) -> &[AnyModel] {
+    match model {
+        AnyModel::Mixture(mixture) => mixture.parts(),
+        _ => std::slice::from_ref(model),
+    }
+}
+
+/// The length of the n-grams that `max_copy` bars.
+fn barred_length(model: Option<&Model>, max_copy: usize) -> Result<Order, Error> {
+    let unsupported = |reason: String| Error::Unsupported { name: "max_copy", reason };
+    if max_copy == 0 {
+        return Err(Error::out_of_range("max_copy", "1 or more: every word is from the corpus"));
+    }
+    let Some(model) = model else {
+        return Err(unsupported("needs one model of counts, built from text".into()));
+    };
+    if !model.settings().is_complete() {
+        return Err(unsupported(format!(
+            "needs every n-gram of the corpus, and this model was built with {}, {} or {}: build \
+             one without them",
+            option("prune"),
+            option("max_vocab"),
+            option("vocab")
+        )));
+    }
+    let order = model.order();
+    Order::new(max_copy.saturating_add(1)).filter(|&length| length <= order).ok_or_else(|| {
+        let remedy = "lower it, or build a model of a higher order";
+        Error::out_of_range("max_copy", format!("below the model's order, {order}: {remedy}"))
     })
 }
 
-fn phrase(model: &Model, text: &str) -> Result<Vec<WordId>, Error> {
-    let tokens = model.tokenizer().split(text);
-    require(!tokens.is_empty(), || format!("--include \"{text}\" has no tokens in this model"))?;
-    let vocabulary = model.vocabulary();
-    let known = |token: String| match vocabulary.id(&token) {
-        id if vocabulary.is_word(id) => Ok(id),
-        _ => Err(Error::UnknownWord(token)),
-    };
-    tokens.into_iter().map(known).collect()
-}
-
-fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::Usage(message())) }
+/// The tokens of `phrase`, which the option `name` gave.
+fn phrase_tokens(
+    model: &AnyLanguageModel,
+    corpora: &[Model],
+    name: &'static str,
+    phrase: &str,
+) -> Result<Vec<WordId>, Error> {
+    if corpora.is_empty() {
+        let reason = "needs a model of counts, which tell what comes before a phrase".into();
+        return Err(Error::Unsupported { name, reason });
+    }
+    let tokens = Tokenizer::new(model.text_rules()).split(phrase);
+    if tokens.is_empty() {
+        let requirement = format!("a phrase, and \"{phrase}\" has no tokens in this model");
+        return Err(Error::out_of_range(name, requirement));
+    }
+    let was_seen = |word: &str| corpora.iter().any(|corpus| corpus.id(word) < corpus.unknown());
+    if let Some(word) = tokens.iter().find(|word| !was_seen(word)) {
+        model.check()?;
+        return Err(Error::UnknownWord { name, word: word.clone() });
+    }
+    Ok(tokens.iter().map(|word| model.id(word)).collect())
 }

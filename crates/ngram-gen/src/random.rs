@@ -26,6 +26,11 @@ pub(crate) fn unit_seed(seed: u64, attempt: u64, unit: u64) -> u64 {
     sample_seed(!seed ^ attempt.rotate_right(11), unit)
 }
 
+/// The seed of a second, third or later sample, counted from 1, to replace the one with `seed`.
+pub(crate) fn redraw_seed(seed: u64, redraw: u64) -> u64 {
+    sample_seed(seed.rotate_left(17) ^ 0x5EED, redraw)
+}
+
 /// The random numbers of one sample. Ranges are mapped here, since `rand`'s own mappings may change
 /// between its releases.
 pub(crate) struct Random(Xoshiro256PlusPlus);

@@ -1,74 +1,122 @@
 //! What generation gives.
 
+use ngram_core::WordId;
 use ngram_core::text::Joiner;
-use ngram_core::{Model, WordId};
+
+use crate::Error;
+use crate::plan::Plan;
+
+/// What to tell a user, once, when a sample [is a copy](Sample::is_copy).
+pub const COPY_NOTE: &str =
+    "the corpus has too little text for new samples here, so some of them copy it";
 
 /// One generated text.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Sample {
     /// The prompt as typed, then the generated text.
     pub text: String,
-    /// The generated tokens, without markers. [`Vocabulary::word`](ngram_core::Vocabulary::word)
+    /// The generated tokens, without markers. [`Lexicon::word`](ngram_core::Lexicon::word)
     /// spells them.
     pub tokens: Vec<WordId>,
     /// That of all its steps, from [`Detail::Probability`](crate::Detail::Probability) on. It is
-    /// minus infinity if including a phrase took a step that has no probability.
+    /// minus infinity if placing a phrase took a step that has no probability.
     pub log10_probability: Option<f64>,
     /// The seed that gives this sample again.
     pub seed: u64,
     /// With [`Detail::Steps`](crate::Detail::Steps), one for each token and end marker.
     pub steps: Vec<Step>,
+    /// New text was wanted, but the corpus is too small for it, and this copies the corpus.
+    pub is_copy: bool,
 }
 
 /// How one token was drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Step {
     /// A word, or [`WordId::END`].
     pub token: WordId,
     /// The length of the longest n-gram, within the order in use, that ends with the token.
     pub order: usize,
-    /// How often the corpus has that n-gram.
-    pub count: u64,
-    /// The sum of the counts of all continuations of its context.
-    pub context_count: u64,
+    /// How often the corpus has that n-gram. `None` unless the model is one of counts.
+    pub count: Option<u64>,
+    /// The sum of the counts of all continuations of its context, likewise.
+    pub context_count: Option<u64>,
     /// The chance that the token had, after smoothing and all controls.
     pub probability: f64,
 }
 
-/// A sample, or the next piece of a long one, before it is text.
+/// A sample, or a piece of a long one, before it is text.
 #[derive(Default)]
 pub(crate) struct Draft {
     /// With end markers.
     pub(crate) words: Vec<WordId>,
+    /// One for each of `words`, or none if only the text is wanted. Only their probabilities are
+    /// filled in unless the steps are wanted.
     pub(crate) steps: Vec<Step>,
-    /// Of the whole sample so far.
-    pub(crate) log10_probability: f64,
+    /// As in [`Sample`].
+    pub(crate) is_copy: bool,
 }
 
 impl Draft {
-    pub(crate) fn clear_piece(&mut self) {
-        self.words.clear();
-        self.steps.clear();
+    #[inline]
+    pub(crate) fn truncate(&mut self, words: usize) {
+        self.words.truncate(words);
+        self.steps.truncate(words);
     }
 
-    pub(crate) fn tokens(&self) -> impl Iterator<Item = WordId> {
+    pub(crate) fn try_clone(&self) -> Result<Draft, Error> {
+        let mut clone = Draft { is_copy: self.is_copy, ..Draft::default() };
+        clone.words.try_reserve_exact(self.words.len())?;
+        clone.steps.try_reserve_exact(self.steps.len())?;
+        clone.words.extend(&self.words);
+        clone.steps.extend(&self.steps);
+        Ok(clone)
+    }
+
+    /// Takes out all but the last `kept` words.
+    pub(crate) fn take_front(&mut self, kept: usize) -> Draft {
+        Draft {
+            words: self.words.drain(..self.words.len().saturating_sub(kept)).collect(),
+            steps: self.steps.drain(..self.steps.len().saturating_sub(kept)).collect(),
+            is_copy: self.is_copy,
+        }
+    }
+
+    pub(crate) fn tokens(&self) -> impl DoubleEndedIterator<Item = WordId> {
         self.words.iter().copied().filter(|&word| word != WordId::END)
     }
 
-    pub(crate) fn write_text(&self, model: &Model, joiner: &mut Joiner, text: &mut String) {
-        let vocabulary = model.vocabulary();
-        let mut spellings = [""; 32];
-        for words in self.words.chunks(spellings.len()) {
-            // Looked up apart from the joining, so that their waits for memory overlap.
-            for (spelling, &word) in spellings.iter_mut().zip(words) {
-                *spelling = vocabulary.word(word);
-            }
-            for (spelling, &word) in spellings.iter().zip(words) {
-                match word {
-                    WordId::END => joiner.end_unit(),
-                    _ => joiner.push(spelling, text),
-                }
+    /// `before`, plus the logarithm of each step's probability.
+    pub(crate) fn add_log10_probability(&self, before: f64) -> f64 {
+        let uncertain = self.steps.iter().filter(|step| step.probability != 1.0);
+        uncertain.fold(before, |sum, step| sum + libm::log10(step.probability))
+    }
+}
+
+/// Appends `words`, which may hold end markers, to `text`.
+pub(crate) fn write_text(
+    plan: &Plan,
+    words: &[WordId],
+    joiner: &mut Joiner,
+    text: &mut String,
+) -> Result<(), Error> {
+    let mut spellings = [""; 32];
+    for words in words.chunks(spellings.len()) {
+        // Looked up apart from the joining, so that their cache misses overlap.
+        let mut bytes = 0;
+        for (spelling, &word) in spellings.iter_mut().zip(words) {
+            *spelling = plan.word(word);
+            bytes += spelling.len() + 1;
+        }
+        // The joiner reserves a little more than it writes.
+        text.try_reserve(bytes + 32)?;
+        for (spelling, &word) in spellings.iter().zip(words) {
+            match word {
+                WordId::END => joiner.end_unit(),
+                _ => joiner.push(spelling, text),
             }
         }
     }
+    Ok(())
 }

@@ -68,12 +68,11 @@ impl Exception for ngram_gen::Error {
     fn exception(self) -> PyErr {
         let message = message(&self);
         match self {
-            Self::Model(error) => error.exception(),
-            Self::Usage(_) | Self::UnknownWord(_) | Self::Unmet(_) => {
-                PyValueError::new_err(message)
-            }
+            Self::Model(error) if !error.is_usage() => ModelError::new_err(message),
             Self::Write(cause) => system(&cause, message),
             Self::Cancelled => PyKeyboardInterrupt::new_err(message),
+            Self::OutOfMemory => PyMemoryError::new_err(message),
+            _ => PyValueError::new_err(message),
         }
     }
 }

@@ -1,9 +1,7 @@
 //! Options for `ngram-gen`'s library, and its samples as Python values.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
-use ngram_core::{Model, Smoothing, WordId};
-use ngram_gen::{Batch, Detail, Error, Generator, Options, ReadAhead, Sample, random_seed};
+use ngram_core::{Model, Observer, Smoothing, WordId};
+use ngram_gen::{Batch, Detail, Generator, Options, Sample, Workspace, random_seed};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -13,12 +11,15 @@ use crate::interrupt::interruptible;
 use crate::keywords::{Given, Keywords, Method};
 use crate::scratch::{self, Scratch};
 
-/// A sample that is not done after this many looks at whether to stop, a few thousand tokens
-/// apart, is started again without the GIL.
-const QUICK_POLLS: u32 = 8;
-const QUICK_TOKENS: u64 = 1 << 12;
+thread_local!(static WORKSPACE: Scratch<Workspace> = const { Scratch::new(None) });
 
-thread_local!(static AHEAD: Scratch<ReadAhead> = const { Scratch::new(None) });
+struct CancelWhen<F>(F);
+
+impl<F: Fn() -> bool + Sync> Observer for CancelWhen<F> {
+    fn is_cancelled(&self) -> bool {
+        self.0()
+    }
+}
 
 /// The seed and the options. With more `detail` than the text, `explain` is one of them.
 fn read(keywords: &mut Keywords<'_>, detail: Detail) -> PyResult<(Option<u64>, Options)> {
@@ -30,7 +31,7 @@ fn read(keywords: &mut Keywords<'_>, detail: Detail) -> PyResult<(Option<u64>, O
         max_length: keywords.get("max_length")?,
         max_chars: keywords.get("max_chars")?,
         order,
-        smoothing,
+        smoothing: (smoothing != Smoothing::default()).then_some(smoothing),
         weights,
         temperature: keywords.get("temperature")?,
         top_k: keywords.get("top_k")?,
@@ -39,17 +40,10 @@ fn read(keywords: &mut Keywords<'_>, detail: Detail) -> PyResult<(Option<u64>, O
         include: keywords.get("include")?,
         balanced: keywords.flag("balanced")?,
         detail: if explains { Detail::Steps } else { detail },
+        allow_copies: true,
+        ..Options::default()
     };
     Ok((keywords.get("seed")?, options))
-}
-
-/// Whether a sample is likely to take less time than handing the GIL to another thread does.
-fn is_quick(options: &Options) -> bool {
-    let is_shaped = options.temperature.or(options.top_p).is_some() || options.top_k.is_some();
-    let is_counted = matches!(options.smoothing, Smoothing::Fallback | Smoothing::None);
-    options.include.is_none()
-        && (!is_shaped || is_counted && options.max_copy.is_none())
-        && options.length.max(options.min_length) < Some(QUICK_TOKENS)
 }
 
 pub fn one(
@@ -60,20 +54,14 @@ pub fn one(
     detail: Detail,
 ) -> PyResult<Sample> {
     let prompt = prompt.map_or(Ok(""), text)?;
-    let (mut seed, options) = Keywords::read(given, |keywords| read(keywords, detail))?;
-    let sample = |seed, cancelled: &(dyn Fn() -> bool + Sync)| {
-        let generator = Generator::new(model, &options)?.cancel_when(cancelled);
-        scratch::with(&AHEAD, |ahead| ahead.sample(&generator, prompt, seed))
-    };
-    if is_quick(&options) {
-        let polls = AtomicU32::new(0);
-        match sample(seed, &|| polls.fetch_add(1, Relaxed) >= QUICK_POLLS) {
-            // With a new seed, long samples would be rarer than they should be.
-            Err(Error::Cancelled) => seed = Some(scratch::with(&AHEAD, |ahead| ahead.last_seed())),
-            result => return result.or_raise(),
-        }
-    }
-    interruptible(py, |interrupt| sample(seed, &|| interrupt.is_raised()).or_raise())
+    let (seed, options) = Keywords::read(given, |keywords| read(keywords, detail))?;
+    let generator = Generator::new(model, &options).or_raise()?;
+    let seed = seed.unwrap_or_else(random_seed);
+    interruptible(py, |interrupt| {
+        let observer = CancelWhen(|| interrupt.is_raised());
+        scratch::with(&WORKSPACE, |buffers| generator.sample_with(prompt, seed, buffers, &observer))
+            .or_raise()
+    })
 }
 
 pub fn many(
@@ -90,7 +78,7 @@ pub fn many(
     let (py, generator) = (prompts.py(), Generator::new(model, &options).or_raise()?);
     with_texts(prompts, |prompts| {
         interruptible(py, |interrupt| {
-            generator.cancel_when(&|| interrupt.is_raised()).samples(prompts, batch).or_raise()
+            generator.samples_with(prompts, batch, &CancelWhen(|| interrupt.is_raised())).or_raise()
         })
     })
 }

@@ -1,48 +1,55 @@
 //! Samples as lines of text or JSON, streamed in bounded memory.
-//!
-//! A line has up to three lists: text, tokens and steps. A sample too long to hold is drawn again
-//! for each of them, from the same seed.
 
 mod json;
+mod line;
 mod table;
 
+use std::fmt::Display;
 use std::io::Write;
 
-use ngram_core::text::shown::{push_inside_json, visible};
+use ngram_core::Observer;
 
-use self::table::Table;
-use crate::batch::{Request, Worker};
-use crate::engine::Job;
+use self::line::{Buffers, write_sample};
+use crate::batch::{BatchState, Request};
+use crate::limits::REVOCABLE_TOKENS;
 use crate::opening::Opening;
+use crate::run::Job;
 use crate::sample::Draft;
-use crate::{Batch, Detail, Error, Generator, Workspace};
+use crate::{Batch, Error, Generator, Workspace};
+
+/// A sample too long to hold is written out each time that it has this many words.
+const PIECE_WORDS: usize = 4 * REVOCABLE_TOKENS as usize;
 
 /// How a [`Printer`] writes a sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
-    /// A line of text, in which a line break is written as `\n` or `\r`. With [`Detail::Steps`], a
-    /// table follows it.
+    /// A line of text, in which a line break is written as `\n` or `\r`. With
+    /// [`Detail::Steps`](crate::Detail::Steps), a table follows it.
     #[default]
     Text,
     /// As [`Format::Text`], with every control character made visible.
     Terminal,
-    /// A line of JSON, with as much as the generator's [`Detail`] gives.
+    /// A line of JSON, with as much as the generator's [`Detail`](crate::Detail) gives.
     Json,
 }
 
 /// Writes samples as they are made. Each call goes on numbering where the last one stopped, so the
 /// output does not depend on how the prompts are divided among calls.
 pub struct Printer<'a> {
-    generator: &'a Generator<'a>,
+    generator: &'a Generator,
     batch: Batch,
     format: Format,
-    printed: u64,
-    workers: Vec<Worker>,
+    observer: &'a dyn Observer,
+    /// The number of the next sample.
+    next_number: u64,
+    has_printed_copy: bool,
+    state: BatchState,
     /// Draws the samples that are too long to hold.
     workspace: Workspace,
 }
 
-/// The output of some samples.
+/// The output of one share of the samples.
 #[derive(Default)]
 struct Page {
     buffers: Buffers,
@@ -65,26 +72,30 @@ struct Written {
     is_mid_line: bool,
 }
 
-#[derive(Default)]
-struct Buffers {
-    bytes: Vec<u8>,
-    text: String,
-}
-
-/// Adds a piece of a sample to the output.
-type Visit<'a> = &'a mut dyn FnMut(&Draft, &mut Buffers);
-
 impl<'a> Printer<'a> {
     /// A printer that has printed nothing yet.
-    pub fn new(generator: &'a Generator<'a>, batch: Batch, format: Format) -> Printer<'a> {
+    pub fn new(generator: &'a Generator, batch: Batch, format: Format) -> Printer<'a> {
         Printer {
             generator,
             batch,
             format,
-            printed: 0,
-            workers: Vec::new(),
+            observer: &(),
+            next_number: 0,
+            has_printed_copy: false,
+            state: BatchState::default(),
             workspace: Workspace::default(),
         }
+    }
+
+    /// Asks `observer` whether to stop, every few thousand tokens.
+    #[must_use]
+    pub fn observed_by(self, observer: &'a dyn Observer) -> Printer<'a> {
+        Printer { observer, ..self }
+    }
+
+    /// Whether any sample printed so far [is a copy](crate::Sample::is_copy).
+    pub fn has_printed_copy(&self) -> bool {
+        self.has_printed_copy
     }
 
     /// Writes the samples of each prompt in turn, and flushes. If one cannot be made, those before
@@ -106,25 +117,45 @@ impl<'a> Printer<'a> {
         out: &mut (impl Write + Send),
         mut on_unmet: impl FnMut(usize, Error),
     ) -> Result<(), Error> {
-        let (samples, mut next) = (self.batch.samples, 0);
+        let samples = self.batch.samples;
+        let mut next = 0;
         while next < prompts.len() {
-            let (first, mut written) = (self.printed, Written::default());
+            let first_number = self.next_number;
+            let mut written = Written::default();
             let error = match self.write(&prompts[next..], out, &mut written) {
-                Err(error @ Error::Unmet(_)) if !written.is_mid_line => error,
+                Err(error @ Error::Unmet { .. }) if !written.is_mid_line => error,
                 outcome => return outcome,
             };
-            let line = match self.format {
-                Format::Json => json::failure(&error.to_string()),
-                _ => b"\n".to_vec(),
-            };
-            (written.samples % samples..samples).try_for_each(|_| out.write_all(&line))?;
-            out.flush()?;
-            let answered = written.samples / samples + 1;
-            self.printed = first.wrapping_add(answered.wrapping_mul(samples));
-            next += answered as usize;
+            self.next_number = first_number.wrapping_add(written.samples);
+            self.write_missing(samples - written.samples % samples, &error, out)?;
+            next += (written.samples / samples) as usize + 1;
             on_unmet(next - 1, error);
         }
         Ok(())
+    }
+
+    /// Answers a prompt that could not be read, as [`Printer::answer`] does one that has no sample.
+    pub fn answer_unread(
+        &mut self,
+        cause: &impl Display,
+        out: &mut impl Write,
+    ) -> Result<(), Error> {
+        self.write_missing(self.batch.samples, cause, out)
+    }
+
+    fn write_missing(
+        &mut self,
+        samples: u64,
+        cause: &impl Display,
+        out: &mut impl Write,
+    ) -> Result<(), Error> {
+        let line = match self.format {
+            Format::Json => json::failure(&cause.to_string()),
+            _ => b"\n".to_vec(),
+        };
+        self.next_number = self.next_number.wrapping_add(samples);
+        (0..samples).try_for_each(|_| out.write_all(&line))?;
+        Ok(out.flush()?)
     }
 
     fn write(
@@ -133,23 +164,20 @@ impl<'a> Printer<'a> {
         out: &mut (impl Write + Send),
         written: &mut Written,
     ) -> Result<(), Error> {
-        let Printer { generator, batch, format, ref mut workspace, .. } = *self;
+        let Printer { generator, batch, format, observer, next_number: first, .. } = *self;
         let request =
-            Request { prompts, batch, first: self.printed, held_words: generator.held_words() };
-        self.printed = self.printed.wrapping_add(batch.samples.wrapping_mul(prompts.len() as u64));
+            Request { prompts, batch, first, held_words: generator.held_words(), observer };
+        self.next_number = first.wrapping_add(batch.samples.wrapping_mul(prompts.len() as u64));
         let add = |page: &mut Page, job: Job<'_>, draft: Option<&Draft>| {
             match draft {
                 Some(draft) => {
-                    let Ok(()) = write_sample(
-                        generator,
+                    write_sample(
+                        &generator.plan,
                         format,
                         job,
                         &mut page.buffers,
-                        |buffers, visit| {
-                            visit(draft, buffers);
-                            Ok::<(), std::convert::Infallible>(())
-                        },
-                    );
+                        |buffers, visit| visit(draft, buffers),
+                    )?;
                 }
                 None => page.gaps.push(Gap {
                     bytes_before: page.buffers.bytes.len(),
@@ -159,105 +187,38 @@ impl<'a> Printer<'a> {
                 }),
             }
             page.samples += 1;
+            Ok(())
         };
-        generator.run_shares(&request, &mut self.workers, add, |page| {
-            let (first, mut start) = (written.samples, 0);
+        generator.run_batch(&request, &mut self.state, add, |page| {
+            self.has_printed_copy |= page.buffers.has_copy;
+            let samples_before_page = written.samples;
+            let mut start = 0;
             for gap in &page.gaps {
                 out.write_all(&page.buffers.bytes[start..gap.bytes_before])?;
-                (start, written.samples) = (gap.bytes_before, first + gap.samples_before);
-                let opening = &Opening::new(&generator.plan, &gap.prompt);
-                let job = Job { opening, seed: gap.seed };
-                stream(generator, format, job, workspace, out, &mut written.is_mid_line)?;
+                start = gap.bytes_before;
+                written.samples = samples_before_page + gap.samples_before;
+
+                let job =
+                    Job { opening: &Opening::new(&generator.plan, &gap.prompt), seed: gap.seed };
+                let run = generator.run(observer, PIECE_WORDS);
+                let mut buffers = Buffers::default();
+                write_sample(run.plan, format, job, &mut buffers, |buffers, visit| {
+                    self.workspace.run(&run, &[job], &mut |piece: &mut Draft| {
+                        visit(piece, buffers)?;
+                        run.plan.check_model()?;
+                        self.has_printed_copy |= buffers.has_copy;
+                        written.is_mid_line = true;
+                        out.write_all(&buffers.bytes)?;
+                        buffers.bytes.clear();
+                        Ok(())
+                    })
+                })?;
+                written.is_mid_line = false;
+                out.write_all(&buffers.bytes)?;
             }
             out.write_all(&page.buffers.bytes[start..])?;
-            written.samples = first + page.samples;
+            written.samples = samples_before_page + page.samples;
             Ok(out.flush()?)
         })
-    }
-}
-
-/// Writes one sample piece by piece.
-fn stream(
-    generator: &Generator<'_>,
-    format: Format,
-    job: Job<'_>,
-    workspace: &mut Workspace,
-    out: &mut impl Write,
-    is_mid_line: &mut bool,
-) -> Result<(), Error> {
-    let mut buffers = Buffers::default();
-    let run = generator.run(4 * crate::engine::RETRIED_TOKENS);
-    write_sample(generator, format, job, &mut buffers, |buffers, visit| {
-        workspace.run(&run, &[job], &mut |piece: &mut Draft| {
-            visit(piece, buffers);
-            out.write_all(&buffers.bytes)?;
-            buffers.bytes.clear();
-            *is_mid_line = true;
-            Ok(())
-        })
-    })?;
-    *is_mid_line = false;
-    Ok(out.write_all(&buffers.bytes)?)
-}
-
-/// `replay` shows the sample's pieces, in order, to the visitor that it is given.
-fn write_sample<E>(
-    generator: &Generator<'_>,
-    format: Format,
-    job: Job<'_>,
-    buffers: &mut Buffers,
-    mut replay: impl FnMut(&mut Buffers, Visit<'_>) -> Result<(), E>,
-) -> Result<(), E> {
-    let (model, detail) = (generator.plan.model, generator.plan.detail);
-    if format == Format::Json {
-        buffers.bytes.extend(b"{\"text\":\"");
-    }
-    escape(format, job.opening.prompt, &mut buffers.bytes);
-    let (mut joiner, mut log10_probability) = (job.opening.joiner.clone(), 0.0);
-    replay(buffers, &mut |piece, Buffers { bytes, text }| {
-        piece.write_text(model, &mut joiner, text);
-        let settled = joiner.settled(text);
-        escape(format, settled, bytes);
-        text.drain(..settled.len());
-        log10_probability = piece.log10_probability;
-    })?;
-    // What is left is a space and a quote, or nothing.
-    if !buffers.text.is_empty() {
-        escape(format, &std::mem::take(&mut buffers.text), &mut buffers.bytes);
-    }
-    if format == Format::Json {
-        buffers.bytes.extend(b"\",\"tokens\":[");
-        let mut list = json::List::default();
-        replay(buffers, &mut |piece, buffers| list.tokens(model, piece, &mut buffers.bytes))?;
-        buffers.bytes.push(b']');
-        if detail > Detail::Text {
-            json::field("log10_probability", log10_probability, &mut buffers.bytes);
-        }
-        json::field("seed", job.seed, &mut buffers.bytes);
-        if detail == Detail::Steps {
-            buffers.bytes.extend(b",\"steps\":[");
-            let mut list = json::List::default();
-            replay(buffers, &mut |piece, buffers| list.steps(model, piece, &mut buffers.bytes))?;
-            buffers.bytes.push(b']');
-        }
-        buffers.bytes.push(b'}');
-    } else if detail == Detail::Steps {
-        let mut table = Table::new(generator, job.opening);
-        replay(buffers, &mut |piece, buffers| buffers.bytes.extend(table.rows(piece).bytes()))?;
-        buffers.bytes.extend(table::footer(log10_probability, job.seed).bytes());
-    }
-    buffers.bytes.push(b'\n');
-    Ok(())
-}
-
-fn escape(format: Format, text: &str, out: &mut Vec<u8>) {
-    let has_break = || memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some();
-    match format {
-        Format::Json => push_inside_json(text, out),
-        Format::Terminal => out.extend(visible(text).as_bytes()),
-        Format::Text if has_break() => {
-            out.extend(text.replace('\n', "\\n").replace('\r', "\\r").as_bytes())
-        }
-        Format::Text => out.extend(text.as_bytes()),
     }
 }

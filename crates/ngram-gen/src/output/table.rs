@@ -1,21 +1,22 @@
-//! The table of `--explain`.
+//! The table of a sample's steps.
 
 use ngram_core::text::Tokens;
 use ngram_core::text::shown::{grouped, visible};
-use ngram_core::{Model, WordId};
+use ngram_core::{Lexicon, WordId};
 use unicode_width::UnicodeWidthStr;
 
+use crate::Step;
 use crate::opening::Opening;
+use crate::plan::Plan;
 use crate::sample::Draft;
-use crate::{Generator, Step};
 
 const HEADINGS: [&str; 6] = ["order", "context", "token", "count", "out of", "probability"];
 /// The one column that is set to the left, so that it reads on from the context.
 const TOKEN_COLUMN: usize = 2;
 
 /// Lays out the steps of one sample.
-pub(super) struct Table<'a> {
-    model: &'a Model,
+pub(super) struct StepTable<'a> {
+    plan: &'a Plan,
     /// The tokens of the unit so far, or the last of them, after a start marker. A step shows as
     /// many as its order says, which takes in the marker only where the sample had it.
     history: Vec<WordId>,
@@ -24,11 +25,10 @@ pub(super) struct Table<'a> {
     has_headings: bool,
 }
 
-impl<'a> Table<'a> {
-    pub(super) fn new(generator: &Generator<'a>, opening: &Opening<'_>) -> Table<'a> {
-        let model = generator.plan.model;
-        let history = [&[model.vocabulary().start()], &opening.words[..]].concat();
-        Table { model, history, widths: [0; 6], has_headings: false }
+impl<'a> StepTable<'a> {
+    pub(super) fn new(plan: &'a Plan, opening: &Opening<'_>) -> StepTable<'a> {
+        let history = [&[plan.model.start()], &opening.words[..]].concat();
+        StepTable { plan, history, widths: [0; 6], has_headings: false }
     }
 
     /// A row for each step, each after a line break.
@@ -57,30 +57,32 @@ impl<'a> Table<'a> {
     }
 
     fn row(&mut self, step: &Step) -> [String; 6] {
-        let context = &self.history[self.history.len().saturating_sub(step.order - 1)..];
+        let context =
+            &self.history[self.history.len().saturating_sub(step.order.saturating_sub(1))..];
         let names: Vec<String> = context.iter().map(|&word| self.name(word)).collect();
-        let gap = if self.model.settings().text.tokens == Tokens::Chars { "" } else { " " };
+        let gap = if self.plan.text_rules.tokens == Tokens::Chars { "" } else { " " };
         let context = if names.is_empty() { "(none)".into() } else { names.join(gap) };
         if step.token == WordId::END {
-            self.history = vec![self.model.vocabulary().start()];
+            self.history = vec![self.plan.model.start()];
         } else {
-            self.history.drain(..self.history.len().saturating_sub(self.model.order().get()));
+            self.history.drain(..self.history.len().saturating_sub(self.plan.order.get()));
             self.history.push(step.token);
         }
         let probability = match step.probability {
             small if small > 0.0 && small < 0.001 => format!("{small:.2e}"),
             probability => format!("{probability:.4}"),
         };
-        let (count, out_of) = (grouped(step.count), grouped(step.context_count));
+        let [count, out_of] =
+            [step.count, step.context_count].map(|count| count.map_or("-".into(), grouped));
         [step.order.to_string(), context, self.name(step.token), count, out_of, probability]
     }
 
     fn name(&self, word: WordId) -> String {
-        let vocabulary = self.model.vocabulary();
-        match vocabulary.word(word) {
+        let model = &self.plan.model;
+        match model.word(word) {
             _ if word == WordId::END => "(end)".into(),
-            _ if word == vocabulary.start() => "(start)".into(),
-            _ if word == vocabulary.unknown() => "(unknown)".into(),
+            _ if word == model.start() => "(start)".into(),
+            _ if word == model.unknown() => "(unknown)".into(),
             " " => "\u{2423}".into(),
             text => visible(text).into(),
         }

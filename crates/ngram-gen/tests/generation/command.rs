@@ -4,13 +4,20 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Command, Output, Stdio};
 
 use ngram_build::BuildOptions;
-use ngram_gen::{Batch, Format, Generator, Options, Printer};
+use ngram_gen::{Batch, Format, Generator, Printer};
 use ngram_testkit::{Built, build_text, spaced};
 use serde_json::{Value, json};
 
+use crate::support::plain;
+
 const CORPUS: &str = "the cat sat\nthe dog sat\nthe dog ran\na cat ran far\n";
 
+/// The command with the plain draw, since these corpora are too small for new text.
 fn command(built: &Built, args: &[&str]) -> Command {
+    default_command(built, &[&["--allow-copies"], args].concat())
+}
+
+pub fn default_command(built: &Built, args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ngram-gen"));
     command.arg(&built.path).args(args);
     command
@@ -130,6 +137,26 @@ fn a_prompt_whose_limits_cannot_be_met_keeps_its_lines_and_the_run_goes_on() {
 }
 
 #[test]
+fn a_line_that_cannot_be_read_gets_its_answer_and_the_run_goes_on() {
+    let built = build_text(CORPUS, &spaced(2));
+    let file = built.path.with_file_name("prompts.txt");
+    let run = |second: &[u8]| {
+        std::fs::write(&file, [b"%PDF the\n", second, b"\nstray\ra\nthe\n"].concat()).unwrap();
+        let mut command = command(&built, &["--seed", "5", "--json", "--prompts"]);
+        let output = command.arg(&file).output().unwrap();
+        let lines = output.stdout.lines().map(|line| line.unwrap().parse().unwrap());
+        (output.status.code(), lines.collect::<Vec<Value>>())
+    };
+    let (status, mut expected) = run(b"the");
+    assert_eq!((status, expected.len()), (Some(0), 4));
+    let (status, mut found) = run(b"caf\xE9");
+    let unread = found.remove(1);
+    assert!(unread["text"].is_null() && unread["error"].to_string().contains("line 2"), "{unread}");
+    expected.remove(1);
+    assert_eq!((status, found), (Some(1), expected));
+}
+
+#[test]
 fn a_hyphen_is_standard_input_unless_it_follows_two() {
     let built = build_text("- a dash\ncafé au lait\n", &spaced(3));
     let file = built.path.with_file_name("prompts.txt");
@@ -143,10 +170,7 @@ fn a_hyphen_is_standard_input_unless_it_follows_two() {
 #[test]
 fn balanced_samples_are_those_whose_marks_pair_up() {
     let corpus = "A \"big cat\" sat. My (big cat) ran. Our big cat left.";
-    let built = build_text(
-        corpus,
-        &BuildOptions { order: ngram_core::Order::new(2), ..Default::default() },
-    );
+    let built = build_text(corpus, &BuildOptions::default().with_order(ngram_core::Order::new(2)));
     let distinct = |args: &[&str]| -> Vec<String> {
         let text = printed(&built, &[args, &["-n", "300", "--seed", "1", "--balanced"]].concat());
         let lines: std::collections::BTreeSet<_> = text.lines().map(String::from).collect();
@@ -175,7 +199,7 @@ fn endless_output_streams_and_ends_quietly_at_a_closed_pipe() {
 
 #[test]
 fn odd_tokens_stay_text() {
-    let line = "\"q\\ \x1b[2J \u{9b}é\x7f <s> <unk>";
+    let line = "\"q\\ \x1b[2J \u{9b}é\x7f <s> <b>";
     let built = build_text(line, &spaced(3));
     let json = printed(&built, &["--json", "--explain"]);
     assert!(!json.trim_end().contains(char::is_control));
@@ -183,17 +207,17 @@ fn odd_tokens_stay_text() {
     assert_eq!(printed(&built, &[]), format!("{line}\n"));
     assert_eq!(printed(&built, &["two\nlines", "--length", "0"]), "two\\nlines\n");
 
-    let (options, mut out) = (Options::default(), Vec::new());
+    let (options, mut out) = (plain(), Vec::new());
     let generator = Generator::new(&built.model, &options).unwrap();
     let batch = Batch { samples: 1, seed: 0, threads: None };
     Printer::new(&generator, batch, Format::Terminal).print(&[""], &mut out).unwrap();
-    assert_eq!(String::from_utf8(out).unwrap(), "\"q\\ \\x1b[2J \\x9bé\\x7f <s> <unk>\n");
+    assert_eq!(String::from_utf8(out).unwrap(), "\"q\\ \\x1b[2J \\x9bé\\x7f <s> <b>\n");
 }
 
 #[test]
 fn wrong_calls_and_failures_have_their_status_and_name_their_cause() {
     let whole = build_text(CORPUS, &spaced(3));
-    let pruned = build_text(CORPUS, &BuildOptions { prune: vec![0, 1], ..spaced(3) });
+    let pruned = build_text(CORPUS, &spaced(3).with_prune([0, 1]));
     let cases = [
         (&whole, "--temperature -1", 2, "--temperature"),
         (&whole, "--temperature nan", 2, "--temperature"),
@@ -209,13 +233,18 @@ fn wrong_calls_and_failures_have_their_status_and_name_their_cause() {
             &whole,
             "--min-length 9 --max-length 5",
             2,
-            "--min-length needs 9 tokens, which --max-length 5",
+            "--min-length does not go with --max-length: it needs 9 tokens",
         ),
         (&whole, "--length 5 --max-chars 50", 2, "--max-chars"),
         (&whole, "--length 5 --balanced", 2, "--balanced"),
+        (&whole, "--length 5 --ends-with sat", 2, "--ends-with"),
+        (&whole, "--include cat --avoid CAT", 2, "--avoid"),
+        (&whole, "--avoid @missing.txt", 1, "missing.txt"),
+        (&whole, pruned.path.to_str().unwrap(), 2, "--with"),
+        (&whole, "--ends-with unicorn", 1, "--ends-with needs"),
         (&whole, "the --prompts -", 2, "--prompts"),
         (&whole, "--include unicorn", 1, "\"unicorn\""),
-        (&whole, "--max-chars 3", 1, "--max-chars 3"),
+        (&whole, "--max-chars 2", 1, "--max-chars 2"),
         (&whole, "--prompts missing.txt", 1, "missing.txt"),
     ];
     for (built, args, status, named) in cases {

@@ -3,7 +3,7 @@
 use assert_cmd::Command;
 use ngram_testkit::golden;
 
-/// A model, the arguments beside `--seed 7`, and what is printed.
+/// A model, the arguments beside `--seed 7 --allow-copies`, and what is printed.
 const SAMPLES: [(&str, &str, &str); 9] = [
     ("v1-prose", "--max-length 14", "\"It must be the damp,\" she said at last.\n"),
     (
@@ -44,7 +44,10 @@ const SAMPLES: [(&str, &str, &str); 9] = [
 fn released_models_keep_their_seeded_samples() {
     for (name, arguments, printed) in SAMPLES {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ngram-gen"));
-        let run = command.arg(golden(name)).args(["--seed", "7"]).args(arguments.split(' '));
+        let run = command
+            .arg(golden(name))
+            .args(["--seed", "7", "--allow-copies"])
+            .args(arguments.split(' '));
         run.assert().success().stdout(printed);
     }
 }

@@ -2,10 +2,12 @@
 
 mod command;
 mod constraints;
+mod content;
 mod corpora;
 mod distributions;
 mod golden;
 mod hard_inputs;
-mod read_ahead;
+mod models;
+mod new_text;
 mod repeatable;
 mod support;

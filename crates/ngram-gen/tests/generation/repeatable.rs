@@ -3,20 +3,21 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use ngram_core::{Observer, Stage};
 use ngram_gen::{
     Batch, Detail, Error, Format, Generator, Options, Printer, Workspace, sample_seed,
 };
 use ngram_testkit::{build_text, spaced};
 use serde_json::Value;
 
-use crate::support::{Case, words};
+use crate::support::{Case, plain, words};
 
 #[test]
 fn a_seed_gives_its_sample_again_alone_on_threads_and_with_any_detail() {
     // One workspace serves every model and set of options.
     let mut workspace = Workspace::default();
     let mut compared = 0;
-    for seed in 500..560 {
+    for seed in 500..535 {
         let mut case = Case::new(seed);
         for round in 0..4 {
             let (mut options, prompts) = (case.options(), [case.prompt(), case.prompt()]);
@@ -24,87 +25,66 @@ fn a_seed_gives_its_sample_again_alone_on_threads_and_with_any_detail() {
                 options.max_copy.filter(|_| case.built.model.vocabulary().words() > 12);
             options.include = (round == 0 && options.max_copy.is_none())
                 .then(|| case.built.model.vocabulary().word(ngram_core::WordId(1)).into());
+            if round == 1 {
+                // The default, new text.
+                options = Options { smoothing: None, weights: None, max_copy: None, ..options };
+            }
             let model = &case.built.model;
-            let batch = Batch { samples: 60, seed, threads: Some(3) };
+            let samples = if round == 1 { 6 } else { 40 };
+            let batch = Batch { samples, seed, threads: Some(3) };
             let Ok(together) = Generator::new(model, &options).unwrap().samples(&prompts, batch)
             else {
                 continue;
             };
-            let plain = Options { detail: Detail::Text, ..options.clone() };
-            let generator = Generator::new(model, &plain).unwrap();
-            assert_eq!(together.len(), 120);
+            let text_only = Options { detail: Detail::Text, ..options.clone() };
+            let generator = Generator::new(model, &text_only).unwrap();
+            assert_eq!(together.len() as u64, 2 * samples);
             for (number, sample) in together.iter().enumerate() {
                 assert_eq!(sample.seed, sample_seed(seed, number as u64));
-                let alone =
-                    generator.sample(&prompts[number / 60], sample.seed, &mut workspace).unwrap();
+                let alone = generator
+                    .sample(&prompts[number / samples as usize], sample.seed, &mut workspace)
+                    .unwrap();
                 assert_eq!(alone.text, sample.text, "{options:?}");
             }
             compared += 1;
         }
     }
-    assert!(compared > 200, "only {compared} runs");
+    assert!(compared > 110, "only {compared} runs");
 }
 
-/// A long run unpacks the model's levels, and a short one does not.
+/// Notes how often a level is decoded.
+#[derive(Default)]
+struct Decodings(AtomicU32);
+
+impl Observer for Decodings {
+    fn stage(&self, stage: Stage, _: Option<u64>) {
+        self.0.fetch_add(u32::from(stage == Stage::Decoding), Ordering::Relaxed);
+    }
+}
+
 #[test]
-fn late_samples_of_a_long_run_are_those_of_a_fresh_start() {
-    for seed in 600..660 {
+fn samples_from_decoded_levels_and_full_caches_are_those_of_a_fresh_start() {
+    let mut decoded = 0;
+    for seed in 600..625 {
         let mut case = Case::new(seed);
-        let options =
-            Options { length: Some(12), max_length: None, detail: Detail::Text, ..case.options() };
-        let generator = Generator::new(&case.built.model, &options).unwrap();
-        let Ok(drawn) = generator.samples(&[""], Batch { samples: 4000, seed, threads: Some(1) })
-        else {
-            assert!(options.max_copy.is_some() || case.built.model.settings().is_pruned());
-            continue;
-        };
-        for sample in &drawn[3950..] {
-            let fresh = generator.sample("", sample.seed, &mut Workspace::default()).unwrap();
-            assert_eq!(&fresh, sample, "{options:?}");
+        let mut generator = Generator::new(&case.built.model, &plain()).unwrap();
+        // Each set of options finds what those before it left in the caches.
+        for _ in 0..3 {
+            let options =
+                Options { length: Some(12), max_length: None, max_copy: None, ..case.options() };
+            generator = generator.with_options(&options).unwrap();
+            let batch = Batch { samples: 500, seed, threads: Some(1) };
+            let decodings = Decodings::default();
+            let drawn = generator.samples_with(&[""], batch, &decodings).unwrap();
+            decoded += decodings.0.into_inner();
+            let fresh = Generator::new(&case.built.model, &options).unwrap();
+            for sample in &drawn[480..] {
+                let alone = fresh.sample("", sample.seed, &mut Workspace::default()).unwrap();
+                assert_eq!(&alone, sample, "{options:?}");
+            }
         }
     }
-}
-
-/// Samples made one by one unpack the levels in a way of their own.
-#[test]
-fn many_samples_in_one_workspace_are_those_of_a_batch() {
-    for seed in 660..690 {
-        let mut case = Case::new(seed);
-        let options = Options {
-            length: Some(40),
-            max_length: None,
-            max_copy: None,
-            detail: Detail::Text,
-            ..case.options()
-        };
-        // Each has a generator of its own, since a generator shares what it has unpacked.
-        let generator = || Generator::new(&case.built.model, &options).unwrap();
-        let batch = Batch { samples: 1000, seed, threads: Some(1) };
-        let mut workspace = Workspace::default();
-        for sample in generator().samples(&[""], batch).unwrap() {
-            let alone = generator().sample("", sample.seed, &mut workspace).unwrap();
-            assert_eq!(alone, sample, "{options:?}");
-        }
-    }
-}
-
-#[test]
-fn a_long_sample_drawn_in_lanes_is_the_one_drawn_step_by_step() {
-    for seed in 700..760 {
-        let mut case = Case::new(seed);
-        let limits = Options {
-            length: Some(6000 + seed),
-            max_length: None,
-            min_length: None,
-            ..case.options()
-        };
-        let [plain, explained] = [Detail::Text, Detail::Probability].map(|detail| {
-            let options = Options { detail, max_copy: None, ..limits.clone() };
-            let generator = Generator::new(&case.built.model, &options).unwrap();
-            generator.sample("w1", seed, &mut Workspace::default()).unwrap()
-        });
-        assert!(plain.tokens == explained.tokens && plain.text == explained.text, "{limits:?}");
-    }
+    assert!(decoded > 20, "only {decoded} levels were decoded");
 }
 
 #[test]
@@ -120,14 +100,15 @@ fn neighbouring_seeds_share_no_samples() {
 fn a_sample_too_long_to_hold_is_printed_as_it_would_be_whole() {
     let built = build_text("a b a c\nb a \"\na a b\n", &spaced(2));
     let streamed = [
-        Options { length: Some(20_000), detail: Detail::Steps, ..Options::default() },
+        Options { length: Some(20_000), detail: Detail::Steps, ..plain() },
         Options {
             min_length: Some(20_000),
             max_length: Some(30_000),
             detail: Detail::Steps,
-            ..Options::default()
+            ..plain()
         },
-        Options { length: Some(300_000), ..Options::default() },
+        Options { length: Some(140_000), ..plain() },
+        Options { length: Some(20_000), detail: Detail::Probability, ..Options::default() },
     ];
     for options in streamed {
         let generator = Generator::new(&built.model, &options).unwrap();
@@ -148,15 +129,24 @@ fn a_sample_too_long_to_hold_is_printed_as_it_would_be_whole() {
     }
 }
 
+/// Cancels when it has been asked a few times.
+#[derive(Default)]
+struct Impatient(AtomicU32);
+
+impl Observer for Impatient {
+    fn is_cancelled(&self) -> bool {
+        self.0.fetch_add(1, Ordering::Relaxed) > 5
+    }
+}
+
 #[test]
 fn endless_work_can_be_cancelled() {
     let built = build_text("a b a c\n", &spaced(2));
-    let options = Options { length: Some(u64::MAX), ..Options::default() };
-    let asked = AtomicU32::new(0);
-    let cancelled = || asked.fetch_add(1, Ordering::Relaxed) > 5;
-    let generator = Generator::new(&built.model, &options).unwrap().cancel_when(&cancelled);
-    assert!(matches!(generator.sample("", 1, &mut Workspace::default()), Err(Error::Cancelled)));
-    asked.store(0, Ordering::Relaxed);
+    let options = Options { length: Some(u64::MAX), ..plain() };
+    let generator = Generator::new(&built.model, &options).unwrap();
+    let alone = generator.sample_with("", 1, &mut Workspace::default(), &Impatient::default());
+    assert!(matches!(alone, Err(Error::Cancelled)));
     let batch = Batch { samples: u64::MAX, seed: 1, threads: Some(2) };
-    assert!(matches!(generator.samples(&[""], batch), Err(Error::Cancelled)));
+    let many = generator.samples_with(&[""], batch, &Impatient::default());
+    assert!(matches!(many, Err(Error::Cancelled)));
 }

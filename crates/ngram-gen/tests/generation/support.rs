@@ -1,6 +1,8 @@
 //! Random models with random options, and short ways to sample.
 
-use ngram_build::BuildOptions;
+use std::collections::BTreeSet;
+
+use ngram_backoff::AnyModel;
 use ngram_core::{Model, Order, Smoothing};
 use ngram_gen::{Batch, Detail, Error, Generator, Options, Sample};
 use ngram_testkit::{Built, Reference, build_text, random_corpus, spaced};
@@ -8,8 +10,14 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-pub const METHODS: [Smoothing; 4] =
-    [Smoothing::Fallback, Smoothing::None, Smoothing::Mix, Smoothing::KneserNey];
+/// Options for the plain draw, with nothing else set.
+pub fn plain() -> Options {
+    Options { allow_copies: true, ..Options::default() }
+}
+
+pub fn methods() -> Vec<Smoothing> {
+    Smoothing::all().collect()
+}
 
 pub struct Case {
     pub text: String,
@@ -30,7 +38,7 @@ impl Case {
             _ => (vec![], None),
         };
         let reference = Reference::new(&text, order, &prune, max_vocab);
-        let built = build_text(&text, &BuildOptions { prune, max_vocab, ..spaced(order) });
+        let built = build_text(&text, &spaced(order).with_prune(prune).with_max_vocab(max_vocab));
         Case { text, built, reference, random }
     }
 
@@ -39,7 +47,7 @@ impl Case {
         let (model, random) = (&self.built.model, &mut self.random);
         let own = model.order().get();
         let order = if random.random_bool(0.7) { own } else { random.random_range(1..=own) };
-        let smoothing = *METHODS.choose(random).unwrap();
+        let smoothing = *methods().choose(random).unwrap();
         let weights = (smoothing == Smoothing::Mix && random.random_bool(0.6)).then(|| {
             let mut weights: Vec<f64> =
                 (0..=order).map(|_| f64::from(random.random_range(0..4))).collect();
@@ -53,7 +61,7 @@ impl Case {
             min_length: sometimes(random, &[2, 3]),
             max_length: length.is_none().then_some(12),
             order: Order::new(order),
-            smoothing,
+            smoothing: Some(smoothing),
             weights,
             temperature: sometimes(random, &[0.0, 0.001, 0.05, 0.6, 1.7, 1000.0]),
             top_k: sometimes(random, &[1, 2, 5, 40]),
@@ -93,7 +101,7 @@ fn sometimes<T: Copy>(random: &mut Xoshiro256PlusPlus, values: &[T]) -> Option<T
 }
 
 pub fn try_samples(
-    model: &Model,
+    model: impl Into<AnyModel>,
     options: &Options,
     prompt: &str,
     samples: u64,
@@ -102,16 +110,53 @@ pub fn try_samples(
 }
 
 #[track_caller]
-pub fn samples(model: &Model, options: &Options, prompt: &str, samples: u64) -> Vec<Sample> {
+pub fn samples(
+    model: impl Into<AnyModel>,
+    options: &Options,
+    prompt: &str,
+    samples: u64,
+) -> Vec<Sample> {
     try_samples(model, options, prompt, samples).unwrap()
 }
 
 /// The samples, or none if the limits cannot be met.
 pub fn samples_if_any(model: &Model, options: &Options, prompt: &str, samples: u64) -> Vec<Sample> {
     match try_samples(model, options, prompt, samples) {
-        Err(Error::Unmet(_)) => Vec::new(),
+        Err(Error::Unmet { .. }) => Vec::new(),
         other => other.unwrap(),
     }
+}
+
+#[track_caller]
+pub fn texts(
+    model: impl Into<AnyModel>,
+    options: &Options,
+    prompt: &str,
+    count: u64,
+) -> BTreeSet<String> {
+    samples(model, options, prompt, count).into_iter().map(|sample| sample.text).collect()
+}
+
+/// The prose that comes with the project.
+pub fn sample_corpus() -> String {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../corpora/sample.txt");
+    std::fs::read_to_string(path).unwrap()
+}
+
+/// Lines of 8 to 23 words from a small Markov chain, so that lines often cross. Each word opens with
+/// `prefix`.
+pub fn crossing_lines(prefix: &str, lines: usize, seed: u64) -> String {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut text = String::new();
+    for _ in 0..lines {
+        let mut word = random.random_range(0..20u32);
+        let words = (0..random.random_range(8..24)).map(|_| {
+            word = (word * 7 + random.random_range(0..6u32).pow(3)) % 503;
+            format!("{prefix}{word}")
+        });
+        text += &(words.collect::<Vec<_>>().join(" ") + " .\n");
+    }
+    text
 }
 
 pub fn words<'m>(model: &'m Model, sample: &Sample) -> Vec<&'m str> {

@@ -1,0 +1,238 @@
+//! One sample in the making: its tokens so far, and all the rules that they must meet.
+//!
+//! A sampler knows the model and nothing else. It draws a token and [pushes](SampleBuilder::push) it.
+//! Unless the [`Status`] is `Going`, it then calls [`SampleBuilder::settle`], which ends the unit or the
+//! sample, or takes tokens back. So both samplers obey every option in the same way.
+
+mod retry;
+mod settle;
+
+use ngram_core::text::Joiner;
+use ngram_core::{Lexicon, WordId};
+
+use self::retry::Detour;
+pub(crate) use self::settle::{Next, Task};
+use crate::copying::{CopyTracker, CorpusMatch};
+use crate::opening::Opening;
+use crate::phrase::Script;
+use crate::plan::Plan;
+use crate::random::{Random, unit_seed};
+use crate::sample::Draft;
+use crate::search::{Demand, Fault, Search};
+
+/// A long draft is looked after each time that it has grown by this many tokens.
+const PAUSE_WORDS: usize = 1 << 12;
+
+/// What the last token did to a sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Going,
+    /// There is no attempt yet.
+    Unstarted,
+    /// The token needs a closer look, or the draft needs memory or writing out.
+    Paused,
+    /// It was the end marker.
+    UnitEnded,
+    /// The sample stops in the middle of a unit.
+    Cut,
+    Failed(Fault),
+}
+
+pub(crate) struct SampleBuilder {
+    /// The index of its job.
+    pub(crate) job: usize,
+    pub(crate) random: Random,
+    pub(crate) draft: Draft,
+    /// The tokens generated, without markers: in all, and in this unit.
+    pub(crate) generated: u64,
+    pub(crate) unit_generated: u64,
+    /// The prompt has tokens in this unit.
+    pub(crate) is_unit_prompted: bool,
+    /// The next token is drawn after at most this many tokens.
+    pub(crate) longest_context: usize,
+    /// The tokens that the sample must begin with, if it is to hold a phrase.
+    script: Script,
+    copy_trackers: Vec<CopyTracker>,
+    search: Search,
+    /// What `search` goes back to for each new unit.
+    search_of_sample: Search,
+    detour: Detour,
+    /// The units that this attempt has ended, and the attempts before it.
+    units: u64,
+    attempts: u64,
+    seed: u64,
+    /// With `max_chars`, the characters so far, and the text that they are counted from.
+    chars: u64,
+    joiner: Joiner,
+    scratch: String,
+}
+
+impl SampleBuilder {
+    pub(crate) fn new(blank: &Opening<'_>) -> SampleBuilder {
+        SampleBuilder {
+            job: 0,
+            random: Random::new(0),
+            draft: Draft::default(),
+            generated: 0,
+            unit_generated: 0,
+            is_unit_prompted: false,
+            longest_context: 0,
+            script: Script::default(),
+            copy_trackers: Vec::new(),
+            search: Search::default(),
+            search_of_sample: Search::default(),
+            detour: Detour::default(),
+            units: 0,
+            attempts: 0,
+            seed: 0,
+            chars: 0,
+            joiner: blank.joiner.clone(),
+            scratch: String::new(),
+        }
+    }
+
+    /// A random number in [0, 1) that stays the same for all attempts at this unit.
+    pub(crate) fn unit_fraction(&self) -> f64 {
+        Random::new(unit_seed(!self.seed, 0, self.units + 1)).fraction()
+    }
+
+    /// Takes on a new sample. Settling the status returned starts it.
+    #[inline]
+    pub(crate) fn assign(&mut self, plan: &Plan, job: usize, seed: u64) -> Status {
+        self.job = job;
+        self.seed = seed;
+        self.random = Random::new(seed);
+        self.attempts = 0;
+        self.search = Search::new(plan);
+        self.search_of_sample = self.search;
+        self.script.words.clear();
+        self.script.is_cut = false;
+        Status::Unstarted
+    }
+
+    /// The next token, if the script decides it.
+    #[inline(always)]
+    pub(crate) fn scripted(&self) -> Option<WordId> {
+        self.script.words.get(usize::try_from(self.generated).ok()?).copied()
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_unit_empty(&self) -> bool {
+        !self.is_unit_prompted && self.unit_generated == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_end_barred(&self, plan: &Plan) -> bool {
+        self.is_unit_empty() || self.generated < plan.limits.min_tokens
+    }
+
+    /// How the unit being drawn opened. `None` if it has no history before its first token.
+    #[inline]
+    pub(crate) fn unit_opening<'o>(&self, task: Task<'o>) -> Option<&'o Opening<'o>> {
+        match self.units {
+            0 if self.script.is_cut => None,
+            0 => Some(task.opening),
+            _ => Some(task.run.blank),
+        }
+    }
+
+    /// The last `most` tokens of the unit, of which the start marker may be one.
+    pub(crate) fn history(&self, task: Task<'_>, most: usize) -> Vec<WordId> {
+        let opening = self.unit_opening(task);
+        let has_start = opening.is_some_and(|opening| opening.has_start);
+        let start = has_start.then(|| task.run.plan.model.start());
+        let prompted = opening.map_or(&[][..], |opening| &opening.words);
+        let unit = start.iter().chain(prompted).chain(self.unit_words());
+        let mut history: Vec<WordId> = unit.rev().take(most).copied().collect();
+        history.reverse();
+        history
+    }
+
+    /// The last `most` generated tokens, whichever units they are in.
+    pub(crate) fn last_generated(&self, most: usize) -> Vec<WordId> {
+        let mut tokens: Vec<WordId> = self.draft.tokens().rev().take(most).collect();
+        tokens.reverse();
+        tokens
+    }
+
+    /// Appends `word`. `find` tells what each corpus that must not be copied has of it, by index.
+    #[inline(always)]
+    pub(crate) fn push(
+        &mut self,
+        plan: &Plan,
+        word: WordId,
+        find: impl Fn(usize) -> CorpusMatch,
+    ) -> Status {
+        self.draft.words.push(word);
+        let mut long_run = None;
+        if plan.wants_new_text {
+            let spelling = plan.word(word);
+            for (corpus, tracker) in self.copy_trackers.iter_mut().enumerate() {
+                long_run = long_run.max(tracker.push(find(corpus), spelling));
+            }
+        }
+        if word == WordId::END {
+            return Status::UnitEnded;
+        }
+        self.generated += 1;
+        self.unit_generated += 1;
+        if self.generated == self.detour.end {
+            self.longest_context = self.search.order - 1;
+        }
+        if plan.limits.max_chars.is_some_and(|most| self.count_chars(plan, word) > most) {
+            return Status::Failed(Fault::Limit);
+        }
+        if let Some(tokens) = long_run.filter(|_| self.search.demand <= Demand::New) {
+            return Status::Failed(Fault::LongRun { tokens });
+        }
+        let may_be_avoided = match &plan.avoided {
+            Some(avoided) => avoided.may_end_with(plan.word(word)),
+            None => false,
+        };
+        if may_be_avoided || self.generated.is_multiple_of(PAUSE_WORDS as u64) {
+            return Status::Paused;
+        }
+        self.length_status(plan)
+    }
+
+    /// The status where plain maximum likelihood meets a context that the corpus lacks. A sample that
+    /// is too short, or has a script to follow, goes on from a shorter context.
+    pub(crate) fn unseen_context_status(&self, plan: &Plan) -> Status {
+        if self.generated < plan.limits.min_tokens || self.scripted().is_some() {
+            Status::Going
+        } else if plan.limits.max_chars.is_some() {
+            Status::Failed(Fault::Limit)
+        } else {
+            Status::Cut
+        }
+    }
+
+    #[inline(always)]
+    fn length_status(&self, plan: &Plan) -> Status {
+        let limits = &plan.limits;
+        match limits.max_chars {
+            // Only the end marker makes a whole unit.
+            Some(_) if self.generated > limits.max_tokens => Status::Failed(Fault::Limit),
+            None if self.generated >= limits.max_tokens => Status::Cut,
+            _ => Status::Going,
+        }
+    }
+
+    #[inline(always)]
+    fn count_chars(&mut self, plan: &Plan, word: WordId) -> u64 {
+        self.scratch.clear();
+        self.joiner.push(plan.word(word), &mut self.scratch);
+        self.chars += self.scratch.chars().count() as u64;
+        self.chars
+    }
+
+    /// The generated tokens of this unit that have not been written out, without an end marker.
+    fn unit_words(&self) -> &[WordId] {
+        let words = &self.draft.words[..];
+        let words = match self.unit_generated {
+            0 => &[],
+            _ => words.strip_suffix(&[WordId::END]).unwrap_or(words),
+        };
+        &words[(words.len() as u64).saturating_sub(self.unit_generated) as usize..]
+    }
+}

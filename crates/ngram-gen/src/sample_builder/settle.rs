@@ -1,0 +1,254 @@
+//! Acting on a [`Status`]: judging a finished unit or sample, and handing it over.
+
+use ngram_core::text::is_balanced;
+use ngram_core::{Lexicon, WordId};
+
+use super::retry::Detour;
+use super::{PAUSE_WORDS, SampleBuilder, Status};
+use crate::copying::{familiarity, is_unit_of};
+use crate::error::check_spare_memory;
+use crate::limits::REVOCABLE_TOKENS;
+use crate::opening::Opening;
+use crate::random::{Random, unit_seed};
+use crate::run::{Run, Scout, Sink};
+use crate::sample::write_text;
+use crate::search::{Demand, Fault};
+use crate::{Detail, Error};
+
+/// The quotes of a longer unit would seldom all pair up by chance, so they need not by default.
+const MAX_PAIRED_TOKENS: u64 = 128;
+/// More than the small allocations between two pauses come to.
+const SPARE_BYTES: usize = 1 << 20;
+
+/// What one sample is drawn under.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    pub(crate) run: &'a Run<'a>,
+    pub(crate) opening: &'a Opening<'a>,
+}
+
+/// What the sampler must do after a status is settled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Next {
+    /// Draw the next token.
+    Draw,
+    /// The same, but after a new [history](SampleBuilder::history).
+    DrawAfterHistory,
+    /// Nothing: the sink has the sample, or has abandoned it.
+    Finished,
+    /// Report that the limits cannot be met.
+    Unmet,
+}
+
+impl SampleBuilder {
+    /// Acts on `status`, and on each status that this leads to.
+    pub(crate) fn settle(
+        &mut self,
+        mut status: Status,
+        task: Task<'_>,
+        scout: &mut Scout<'_>,
+        sink: &mut dyn Sink,
+    ) -> Result<Next, Error> {
+        let plan = task.run.plan;
+        let mut next = Next::Draw;
+        loop {
+            status = match status {
+                Status::Going => return Ok(next),
+                Status::Unstarted if task.opening.is_avoided => return Ok(Next::Unmet),
+                Status::Unstarted => {
+                    next = Next::DrawAfterHistory;
+                    self.write_script(task, scout)?;
+                    self.start_attempt(task)
+                }
+                Status::Paused => match self.find_avoided(task)? {
+                    Some(fault) => Status::Failed(fault),
+                    None if self.make_room(task.run, sink)? => self.length_status(plan),
+                    None => return Ok(Next::Finished),
+                },
+                Status::UnitEnded | Status::Cut => {
+                    let is_cut = status == Status::Cut;
+                    if let Some(fault) = self.judge_unit(task, is_cut)? {
+                        Status::Failed(fault)
+                    } else if plan.limits.crosses_units && !is_cut {
+                        next = Next::DrawAfterHistory;
+                        self.start_next_unit(task)
+                    } else if let Some(fault) = self.judge_sample(task, is_cut)? {
+                        Status::Failed(fault)
+                    } else {
+                        sink.finish(self.job, &mut self.draft)?;
+                        return Ok(Next::Finished);
+                    }
+                }
+                Status::Failed(fault) => {
+                    next = Next::DrawAfterHistory;
+                    match self.retry(fault, task, scout)? {
+                        Some(status) => status,
+                        None => return Ok(Next::Unmet),
+                    }
+                }
+            }
+        }
+    }
+
+    /// Starts the sample from its prompt.
+    pub(super) fn start_attempt(&mut self, task: Task<'_>) -> Status {
+        let plan = task.run.plan;
+        self.draft.truncate(0);
+        self.draft.is_copy = false;
+        self.generated = 0;
+        self.units = 0;
+        self.open_unit(task);
+        if let Some(max_chars) = plan.limits.max_chars {
+            self.chars = task.opening.prompt.chars().count() as u64;
+            self.joiner = task.opening.joiner.clone();
+            if self.chars > max_chars {
+                return Status::Failed(Fault::Limit);
+            }
+        }
+        self.length_status(plan)
+    }
+
+    /// Each unit has random numbers of its own, and its own search for new text. Once a unit with no
+    /// prompt has had to be a copy, the corpus is too small, and the later ones are not searched for.
+    fn start_next_unit(&mut self, task: Task<'_>) -> Status {
+        if self.units == 0 || self.search.demand <= Demand::New {
+            self.search = self.search_of_sample;
+        }
+        self.units += 1;
+        self.random = Random::new(unit_seed(self.seed, self.attempts, self.units));
+        self.open_unit(task);
+        Status::Going
+    }
+
+    pub(super) fn open_unit(&mut self, task: Task<'_>) {
+        let opening = self.unit_opening(task);
+        self.unit_generated = 0;
+        self.is_unit_prompted = opening.is_some_and(|opening| !opening.words.is_empty());
+        self.longest_context = self.search.order - 1;
+        self.detour = Detour::default();
+        if self.search.skips_context && self.units == 0 {
+            self.longest_context = 0;
+            self.detour.end = self.script.words.len() as u64 + 1;
+        }
+        if task.run.plan.wants_new_text {
+            let opened = &opening.unwrap_or(task.run.blank).copy_trackers;
+            self.copy_trackers.resize_with(opened.len(), Default::default);
+            for (tracker, opened) in self.copy_trackers.iter_mut().zip(opened) {
+                tracker.reset_to(opened);
+                if opening.is_none() {
+                    tracker.keep_last(0);
+                }
+            }
+        }
+    }
+
+    /// Whether the last token has completed an avoided phrase.
+    fn find_avoided(&mut self, task: Task<'_>) -> Result<Option<Fault>, Error> {
+        let plan = task.run.plan;
+        let Some(avoided) = &plan.avoided else { return Ok(None) };
+        let recent = self.last_generated(avoided.most_tokens());
+        let reaches_prompt = self.generated <= recent.len() as u64;
+        let before = if reaches_prompt { task.opening } else { task.run.blank };
+        let text = text_after(task, before, &recent, &mut self.scratch)?;
+        Ok(avoided.are_in(text).then_some(Fault::Avoided { tokens: recent.len() as u32 }))
+    }
+
+    /// Hands a long draft's front to the sink, and reserves memory up to the next pause. False if
+    /// the sink abandons the sample.
+    fn make_room(&mut self, run: &Run<'_>, sink: &mut dyn Sink) -> Result<bool, Error> {
+        if !self.generated.is_multiple_of(PAUSE_WORDS as u64) {
+            return Ok(true);
+        }
+        // Each token may be followed by an end marker.
+        let kept = 2 * REVOCABLE_TOKENS as usize;
+        self.copy_trackers.iter_mut().for_each(|tracker| tracker.keep_last(kept));
+        check_spare_memory(SPARE_BYTES)?;
+        self.draft.words.try_reserve(2 * PAUSE_WORDS)?;
+        if run.plan.detail > Detail::Text {
+            self.draft.steps.try_reserve(2 * PAUSE_WORDS)?;
+        }
+        match self.draft.words.len() >= run.piece_words {
+            true => sink.piece(self.job, &mut self.draft.take_front(kept)),
+            false => Ok(true),
+        }
+    }
+
+    /// Whether the unit, which has ended or `is_cut`, is new text, as far as that is demanded.
+    fn judge_unit(&mut self, task: Task<'_>, is_cut: bool) -> Result<Option<Fault>, Error> {
+        let plan = task.run.plan;
+        // What is left of a unit when the tokens run out has only to hold no long run.
+        let is_remnant = is_cut && self.units > 0;
+        if !plan.wants_new_text || is_remnant || self.unit_generated >= REVOCABLE_TOKENS {
+            return Ok(None);
+        }
+        let demand = self.search.demand;
+        let has_long_run = self.copy_trackers.iter().any(|tracker| tracker.has_long_run(is_cut));
+        if has_long_run && demand <= Demand::New {
+            return Ok(Some(Fault::Copy));
+        }
+        let opening = self.unit_opening(task).unwrap_or(task.run.blank);
+        let unit = [&opening.words, self.unit_words()].concat();
+        let in_corpus = |corpus| unit.iter().map(|&id| plan.id_in(corpus, id)).collect::<Vec<_>>();
+        let is_unit = plan.corpora.iter().any(|corpus| is_unit_of(corpus, &in_corpus(corpus)));
+        if is_unit && demand <= Demand::NoUnit {
+            return Ok(Some(Fault::Copy));
+        }
+        // Where pairing is a limit, `judge_sample` sees to it.
+        let prefers_paired = demand == Demand::NewAndPaired && !plan.limits.balanced;
+        if prefers_paired && !is_cut && self.unit_generated <= MAX_PAIRED_TOKENS {
+            let mut scratch = std::mem::take(&mut self.scratch);
+            let text = text_after(task, opening, self.unit_words(), &mut scratch)?;
+            let is_paired = is_balanced(&plan.text_rules, text, opening.prompt.len());
+            self.scratch = scratch;
+            if !is_paired {
+                return Ok(Some(Fault::Unpaired));
+            }
+        }
+        if self.search.compares_units(plan) && !self.is_unit_long(plan) {
+            let by_corpus =
+                plan.corpora.iter().map(|corpus| familiarity(corpus, &in_corpus(corpus)));
+            if !self.search.is_familiar(by_corpus.fold(0.0, f32::max)) {
+                return Ok(Some(Fault::Unfamiliar));
+            }
+        }
+        self.draft.is_copy |= has_long_run || is_unit;
+        Ok(None)
+    }
+
+    /// Whether the whole sample meets the limits that only its end can tell.
+    fn judge_sample(&mut self, task: Task<'_>, is_cut: bool) -> Result<Option<Fault>, Error> {
+        let Task { run, opening } = task;
+        let is_blank =
+            self.generated == 0 && opening.words.is_empty() && opening.prompt.trim().is_empty();
+        let lacks_ending =
+            is_cut && self.scripted().is_some_and(|word| run.plan.model.is_word(word));
+        if is_blank || lacks_ending {
+            return Ok(Some(Fault::Limit));
+        }
+        if !run.plan.limits.balanced && run.seen.is_none() {
+            return Ok(None);
+        }
+        let text = text_after(task, opening, &self.draft.words, &mut self.scratch)?;
+        Ok(
+            if run.plan.limits.balanced
+                && !is_balanced(&run.plan.text_rules, text, opening.prompt.len())
+            {
+                Some(Fault::Limit)
+            } else {
+                run.seen.filter(|seen| seen.contains(text)).map(|_| Fault::Repeated)
+            },
+        )
+    }
+}
+
+/// The prompt of `opening` and then `words`, written over `text`.
+fn text_after<'t>(
+    task: Task<'_>,
+    opening: &Opening<'_>,
+    words: &[WordId],
+    text: &'t mut String,
+) -> Result<&'t str, Error> {
+    opening.prompt.clone_into(text);
+    write_text(task.run.plan, words, &mut opening.joiner.clone(), text)?;
+    Ok(text)
+}
