@@ -90,6 +90,23 @@ pub enum Error {
         /// The program that makes files of that name.
         compressor: &'static str,
     },
+    /// An export for NeMo was asked of a model of words, or in another format than ARPA.
+    #[error(
+        "{} is for the ARPA export of a model of subwords: build one with {}",
+        option("nemo"),
+        option("tokenizer")
+    )]
+    NotForNemo,
+    /// A piece's id has no character in NeMo's spelling.
+    #[error(
+        "NeMo cannot spell the piece with the id {id}, since Unicode has no character {}: use a \
+         tokenizer of at most 55,196 pieces",
+        u64::from(*id) + 100
+    )]
+    NemoId {
+        /// The tokenizer's id.
+        id: u32,
+    },
     /// The caller's writer or callback failed.
     #[error("cannot write the output")]
     Output(#[source] io::Error),

@@ -16,6 +16,7 @@ use std::ops::Range;
 
 use ngram_backoff::AnyModel;
 use ngram_core::raw::Node;
+use ngram_core::text::option_name::option;
 use ngram_core::{Estimator, Model, ModelFile, Order, Smoothing, Stage};
 
 pub use self::ngrams::{Ngrams, ngrams};
@@ -50,11 +51,13 @@ pub struct Export {
     pub json: bool,
     /// Escape the control characters that an ARPA file could hold too, since a terminal obeys them.
     pub for_terminal: bool,
+    /// Spell the subword piece with the id `i` as the character `i + 100`, as NeMo's decoders do.
+    pub nemo: bool,
 }
 
 impl From<Table> for Export {
     fn from(table: Table) -> Export {
-        Export { table, order: None, json: false, for_terminal: false }
+        Export { table, order: None, json: false, for_terminal: false, nemo: false }
     }
 }
 
@@ -66,6 +69,7 @@ pub struct Exported {
     pub escaped_words: u64,
     /// How the first of them is written.
     pub first_escaped: Option<String>,
+    is_for_nemo: bool,
 }
 
 impl Exported {
@@ -76,10 +80,18 @@ impl Exported {
             1 => "1 word is".into(),
             many => format!("{many} words are"),
         };
-        Some(format!(
-            "{words} written with escapes, such as {example}, since the format cannot hold them: \
-             spell them so in any text that another tool scores"
-        ))
+        let reason = match self.is_for_nemo {
+            true => format!(
+                "the tokenizer has no id for them: to count them as the unknown word, build with \
+                 its pieces as {}",
+                option("vocab")
+            ),
+            false => {
+                "the format cannot hold them: spell them so in any text that another tool scores"
+                    .into()
+            }
+        };
+        Some(format!("{words} written with escapes, such as {example}, since {reason}"))
     }
 }
 

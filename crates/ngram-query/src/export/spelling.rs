@@ -17,6 +17,8 @@ use crate::{Error, spelling};
 
 /// KenLM takes `<UNK>` for the unknown word too.
 const MARKERS: [&str; 4] = ["<s>", "</s>", "<unk>", "<UNK>"];
+/// NeMo adds this to an id, so that no character is white space in ASCII.
+const NEMO_OFFSET: u32 = 100;
 /// The bytes of a slot. The last holds the length, or this if the spelling does not fit.
 const SLOT: usize = 16;
 
@@ -31,12 +33,20 @@ pub(super) struct Spellings {
 impl Spellings {
     /// The spellings, and which words they escape.
     pub(super) fn new(model: &impl Lexicon, what: Export) -> Result<(Spellings, Exported), Error> {
+        if what.nemo && !(what.table == Table::Arpa && model.text_rules().has_subwords()) {
+            return Err(Error::NotForNemo);
+        }
         let mut spellings = Spellings::default();
-        let mut escaper =
-            Escaper { model, what, taken: FastSet::default(), report: Exported::default() };
+        let mut escaper = Escaper {
+            model,
+            what,
+            taken: FastSet::default(),
+            report: Exported { is_for_nemo: what.nemo, ..Exported::default() },
+        };
         let mut in_json = Vec::new();
         for id in (0..=model.start().0 + model.extra_words()).map(WordId) {
             let text = match model.is_word(id) {
+                true if what.nemo => escaper.spell_for_nemo(model.word(id))?.into(),
                 true => escaper.spell(model.word(id)),
                 false => spelling(model, id).into(),
             };
@@ -113,8 +123,23 @@ impl<M: Lexicon> Escaper<'_, M> {
         {
             escaped.push('_');
         }
+        self.reported(escaped).into()
+    }
+
+    fn spell_for_nemo(&mut self, piece: &str) -> Result<String, Error> {
+        let Some(id) = self.model.text_rules().piece_id(piece) else {
+            // Several characters, so that it is no id.
+            return Ok(self.reported(piece.escape_unicode().to_string()));
+        };
+        match id.checked_add(NEMO_OFFSET).and_then(char::from_u32) {
+            Some(character) => Ok(self.spell(&character.to_string()).into_owned()),
+            None => Err(Error::NemoId { id }),
+        }
+    }
+
+    fn reported(&mut self, escaped: String) -> String {
         self.report.escaped_words += 1;
         self.report.first_escaped.get_or_insert_with(|| escaped.clone());
-        escaped.into()
+        escaped
     }
 }

@@ -27,7 +27,7 @@ fn json_has_the_documented_fields() {
         "tokenizer_version": 2, "prune": [], "max_vocab": null});
     assert_eq!(
         info,
-        json!({"format_version": 2, "order": 3, "tokens": 11, "units": 4, "words": 4, "parts": null,
+        json!({"kind": "counts", "format_version": 2, "order": 3, "tokens": 11, "units": 4, "words": 4, "parts": null,
             "ngrams": [6, 9, 7], "bytes": part_bytes.sum::<u64>(), "settings": settings})
     );
     assert_eq!(ask(&["count", "--start", "a b"], "").json(), json!({"phrase": "a b", "count": 3}));

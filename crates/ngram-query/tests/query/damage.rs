@@ -8,7 +8,7 @@ use ngram_testkit::{build_text, header_offset, random_corpus, reseal, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::support::{exported, pruned, run, threads};
+use crate::support::{pruned, run, threads};
 
 /// Any answer will do, and so will an error.
 fn ask_everything(model: &Model, text: &str) {
@@ -115,7 +115,6 @@ fn each_command_says_what_a_foreign_file_is() {
     let path = built.path.with_file_name("other.ngm");
     for (bytes, saying) in [
         (&b"Plain text.\n"[..], "is a text file"),
-        (exported(&built.model, Table::Arpa).as_bytes(), "is an ARPA file"),
         (&sound[..sound.len() / 2], "is cut off"),
         (&newer, "newer format"),
         (&[], "is empty"),

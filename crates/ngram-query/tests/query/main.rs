@@ -9,6 +9,7 @@ mod damage;
 mod explanations;
 mod exports;
 mod golden;
+mod kinds;
 mod likeliest;
 mod markers;
 mod probabilities;

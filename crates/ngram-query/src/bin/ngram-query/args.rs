@@ -7,7 +7,8 @@ use ngram_core::{Order, Smoothing};
 use ngram_query::{Per, Ranking, Table};
 
 use crate::shared_args::{
-    LimitArgs, MarkerArgs, ModelArg, SmoothingArgs, TextArgs, ThreadsArg, smoothing_help,
+    BlendArgs, LimitArgs, MarkerArgs, ModelArg, RulesArgs, SmoothingArgs, TextArgs, ThreadsArg,
+    smoothing_help,
 };
 
 /// Counts, scores and explains with an n-gram model file.
@@ -86,6 +87,7 @@ Examples:
 Examples:
   ngram-query score news.ngm held-out.txt
   ngram-query score news.ngm crawl.txt.gz --each | awk '$1 < 300' | cut -f5
+  ngram-query score news.ngm held-out.txt --with general.arpa.gz=0.3
   echo \"Prices rose.\" | ngram-query score news.ngm --explain")]
     Score(ScoreArgs),
 
@@ -177,6 +179,12 @@ pub struct NextArgs {
 
     #[command(flatten)]
     pub smoothing: SmoothingArgs,
+
+    #[command(flatten)]
+    pub blend: BlendArgs,
+
+    #[command(flatten)]
+    pub rules: RulesArgs,
 }
 
 #[derive(Args)]
@@ -221,6 +229,9 @@ pub struct TableArgs {
 
     #[command(flatten)]
     pub smoothing: SmoothingArgs,
+
+    #[command(flatten)]
+    pub rules: RulesArgs,
 }
 
 #[derive(Args)]
@@ -231,6 +242,12 @@ pub struct ScoreArgs {
 
     #[command(flatten)]
     pub smoothing: SmoothingArgs,
+
+    #[command(flatten)]
+    pub blend: BlendArgs,
+
+    #[command(flatten)]
+    pub rules: RulesArgs,
 
     /// A row for each line or table row: perplexity, log10 probability, tokens, unknown words, text
     #[arg(long)]
@@ -283,6 +300,13 @@ pub struct ExportArgs {
     #[command(flatten)]
     pub format: FormatArgs,
 
+    /// With --arpa: spell the subword with the id i as the character i + 100, for NeMo
+    #[arg(long)]
+    pub nemo: bool,
+
+    #[command(flatten)]
+    pub rules: RulesArgs,
+
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -298,7 +322,7 @@ pub struct ExportArgs {
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct FormatArgs {
-    /// The Kneser-Ney model in the ARPA format
+    /// The ARPA format: the Kneser-Ney model of counts, or stored probabilities
     #[arg(long)]
     arpa: bool,
 

@@ -16,7 +16,7 @@ use crate::output::Output;
 use crate::shared_args::ModelArg;
 
 pub fn info(model: &ModelArg, out: &mut Output) -> Result<()> {
-    let model = model.open_any()?;
+    let model = model.open(out)?;
     let info = ngram_query::info_any(&model);
     if out.json {
         return Ok(out.json_line(&info)?);
@@ -123,13 +123,14 @@ fn print_discounts(info: &Info, out: &mut Output) -> io::Result<()> {
 }
 
 pub fn export(args: &ExportArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open_any()?;
+    let model = args.model.open_with(&args.rules.options(Some(&args.threads)), &[], out)?;
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
     let what = Export {
         table: args.format.table(),
         order: args.order,
         json: out.json,
         for_terminal: path.map_or(out.is_terminal, is_terminal),
+        nemo: args.nemo,
     };
     let progress = Progress::new("writing", !what.for_terminal);
     let run = args.threads.run(&progress);
@@ -168,7 +169,7 @@ fn is_terminal(path: &Path) -> bool {
 }
 
 pub fn verify(model: &ModelArg, out: &mut Output) -> Result<()> {
-    let model = model.open_any()?;
+    let model = model.open(out)?;
     model.verify_with(&())?;
     if out.json {
         return Ok(out.json_line(&json!({ "ok": true, "bytes": model.bytes() }))?);

@@ -2,9 +2,14 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::{Arc, Mutex};
 
+use ngram_backoff::AnyModel;
 use ngram_cli::visible;
+use ngram_core::Lexicon;
+use ngram_core::raw::CheckedWriter;
+use ngram_core::raw::parallel::lock;
 use ngram_core::text::digits::{push_fixed, push_scientific};
 use ngram_core::text::shown::write_json;
 use serde::Serialize;
@@ -14,7 +19,9 @@ const BAR_CELLS: usize = 24;
 
 /// Buffered standard output, and how results are to look on it.
 pub struct Output {
-    stdout: BufWriter<Stdout>,
+    stdout: BufWriter<Box<dyn Write + Send>>,
+    /// Results borrow their words from the model, whose file may change until they are written.
+    watched: Arc<Mutex<Vec<AnyModel>>>,
     pub json: bool,
     pub is_terminal: bool,
     pub colour: bool,
@@ -22,12 +29,22 @@ pub struct Output {
 
 impl Output {
     pub fn new(json: bool) -> Output {
+        let watched = Arc::<Mutex<Vec<AnyModel>>>::default();
+        let models = Arc::clone(&watched);
+        let check = move || lock(&models).iter().try_for_each(Lexicon::check);
+        let stdout = Box::new(CheckedWriter::new(io::stdout(), check));
         Output {
-            stdout: BufWriter::with_capacity(BUFFER_BYTES, io::stdout()),
+            stdout: BufWriter::with_capacity(BUFFER_BYTES, stdout),
+            watched,
             json,
             is_terminal: io::stdout().is_terminal(),
             colour: ngram_cli::colour(),
         }
+    }
+
+    /// Makes every later write fail if `model` turns out to be damaged or overwritten.
+    pub fn watch(&self, model: &AnyModel) {
+        lock(&self.watched).push(model.clone());
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> io::Result<()> {

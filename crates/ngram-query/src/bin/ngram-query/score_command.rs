@@ -5,15 +5,19 @@ use std::io::{self, Write};
 use anyhow::Result;
 use ngram_cli::{Progress, visible};
 use ngram_core::text::digits::{push_count, push_fixed};
-use ngram_core::{Estimator, LanguageModel, Smoothing};
+use ngram_core::{LanguageModel, Smoothing};
 use ngram_query::{Count, Evaluation, Label, Per, ScoredRow, Step};
 
 use crate::args::ScoreArgs;
 use crate::output::{Output, probability, push_probability, tsv_field};
 
 pub fn score(args: &ScoreArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
-    let model = Estimator::with_options(&model, &args.smoothing.options(Smoothing::KneserNey))?;
+    let options = args.rules.options(Some(&args.text.threads));
+    let model = args.model.open_with(&options, &args.blend.others, out)?;
+    if args.explain || args.per == Some(Per::Sentence) {
+        model.require_words("showing the tokens")?;
+    }
+    let model = model.language_model(&args.smoothing.options(Smoothing::KneserNey))?;
     let per = args.per.or(args.each.then_some(Per::Row));
     let progress = Progress::new("scoring", !(out.is_terminal && (per.is_some() || args.explain)));
     let input = args.text.input()?;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use ngram_cli::{grouped, visible};
-use ngram_core::{Estimator, Model, Order, Smoothing};
+use ngram_core::{Model, Order, Smoothing};
 use ngram_input::{ErrorKind, Source};
 use ngram_query::{Count, Run, TopOptions, TopRow};
 use serde::Serialize;
@@ -16,7 +16,7 @@ use crate::args::{CountArgs, FindArgs, NextArgs, TableArgs, TopArgs};
 use crate::output::{Output, probability, tsv_field};
 
 pub fn count(args: &CountArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
+    let model = args.model.open_counts("count", out)?;
     let mut answers = Answers { model: &model, out, has_named_find: false };
     let reads_stdin = match &args.phrases[..] {
         [phrase] => ngram_cli::names_stdin(phrase),
@@ -98,7 +98,7 @@ impl Answers<'_> {
 }
 
 pub fn find(args: &FindArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
+    let model = args.model.open_counts("find", out)?;
     let markers = args.markers.get();
     let found =
         ngram_query::find(&model, &args.pattern, markers, args.limit.get(), Run::default())?;
@@ -110,7 +110,7 @@ pub fn find(args: &FindArgs, out: &mut Output) -> Result<()> {
 }
 
 pub fn top(args: &TopArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
+    let model = args.model.open_counts("top", out)?;
     let mut options = TopOptions::default();
     options.order = args.order;
     options.limit = args.limit.get();
@@ -151,8 +151,9 @@ fn note_dropped(dropped_up_to: Option<u64>, out: &mut Output) -> io::Result<()> 
 }
 
 pub fn next(args: &NextArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
-    let model = Estimator::with_options(&model, &args.smoothing.options(Smoothing::Fallback))?;
+    let model = args.model.open_with(&args.rules.options(None), &args.blend.others, out)?;
+    model.require_words("next")?;
+    let model = model.language_model(&args.smoothing.options(Smoothing::Fallback))?;
     let mut context = args.context.clone().unwrap_or_default();
     if ngram_cli::names_stdin(&context) {
         let lines = ngram_input::lines(Source::Stdin, args.encoding.as_deref())?;
@@ -179,22 +180,27 @@ pub fn next(args: &NextArgs, out: &mut Output) -> Result<()> {
     if let Some(total) = next.context_count.map(grouped) {
         out.note(format_args!("order {}; the context's continuations count {total}", next.order))?;
     }
-    if next.next.is_empty() && !prefix.is_empty() && args.smoothing.smoothing.is_none() {
+    let is_unsmoothed = next.context_count.is_some() && args.smoothing.smoothing.is_none();
+    if next.next.is_empty() && !prefix.is_empty() && is_unsmoothed {
         out.note("note: --smoothing kneser-ney also lists words that never followed the context")?;
     }
     Ok(note_dropped(next.dropped_up_to, out)?)
 }
 
 pub fn table(args: &TableArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
-    let mut options = args.smoothing.options(Smoothing::None);
+    let model = args.model.open_with(&args.rules.options(None), &[], out)?;
+    let wants_counts = !args.probabilities && args.smoothing.smoothing.is_none();
+    if wants_counts {
+        model.counts("a table without --probabilities")?;
+    }
+    // To a model without counts, the default method stands for its own probabilities.
+    let default = model.as_counts().map_or(Smoothing::default(), |_| Smoothing::None);
+    let mut options = args.smoothing.options(default);
     options.order = options.order.or(Order::new(model.order().get().min(2)));
-    let table =
-        ngram_query::bigram_table(&Estimator::with_options(&model, &options)?, &args.words)?;
+    let table = ngram_query::bigram_table(&model.language_model(&options)?, &args.words)?;
     if out.json {
         return Ok(out.json_line(&table)?);
     }
-    let wants_counts = !args.probabilities && args.smoothing.smoothing.is_none();
     let cells: Vec<Vec<String>> = match table.counts.as_ref().filter(|_| wants_counts) {
         Some(counts) => {
             let bound = Count::AtMost(table.dropped_up_to.unwrap_or(0));

@@ -5,11 +5,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use ngram_backoff::{AnyModel, OpenOptions};
+use ngram_backoff::{AnyModel, Blend, OpenOptions};
 use ngram_cli::{Progress, ReadArgs, weight};
+use ngram_core::text::Normalization;
 use ngram_core::{Model, Observer, Order, Smoothing, SmoothingOptions};
 use ngram_input::Source;
 use ngram_query::{Input, Markers, Run};
+
+use crate::output::Output;
 
 #[derive(Args)]
 pub struct ModelArg {
@@ -18,17 +21,59 @@ pub struct ModelArg {
 }
 
 impl ModelArg {
-    pub fn open(&self) -> Result<Model, ngram_core::Error> {
-        Model::open(&self.model)
+    /// Opens a model of any kind. From now on, `out` writes nothing unless the model is sound.
+    pub fn open(&self, out: &Output) -> Result<AnyModel, ngram_backoff::Error> {
+        self.open_with(&OpenOptions::default(), &[], out)
     }
 
-    /// Opens a model of any kind, and prints what there is to say about its file.
-    pub fn open_any(&self) -> Result<AnyModel, ngram_backoff::Error> {
+    /// As [`ModelArg::open`], for a `job` that needs counts.
+    pub fn open_counts(&self, job: &str, out: &Output) -> Result<Model, ngram_backoff::Error> {
+        self.open(out)?.counts(job).cloned()
+    }
+
+    /// As [`ModelArg::open`], with `others` blended in.
+    pub fn open_with(
+        &self,
+        options: &OpenOptions,
+        others: &[Blend],
+        out: &Output,
+    ) -> Result<AnyModel, ngram_backoff::Error> {
         let progress = Progress::new("reading", true);
-        let model = AnyModel::open_with(&self.model, &OpenOptions::default(), &progress)?;
+        let model = AnyModel::open_with(&self.model, options, &progress)?;
+        let model = model.blend(others, options, &progress)?;
         model.notes().iter().for_each(|note| progress.note(note));
+        out.watch(&model);
         Ok(model)
     }
+}
+
+#[derive(Args)]
+pub struct RulesArgs {
+    /// For an ARPA or KenLM file of subwords: its tokenizer.json or SentencePiece .model
+    #[arg(long, value_name = "FILE")]
+    tokenizer: Option<PathBuf>,
+
+    /// For such a file: normalise text as cc_net or datatrove does
+    #[arg(long, value_name = "TOOL")]
+    normalize: Option<Normalization>,
+}
+
+impl RulesArgs {
+    /// `threads` read an ARPA file.
+    pub fn options(&self, threads: Option<&ThreadsArg>) -> OpenOptions {
+        let mut options = OpenOptions::default();
+        options.tokenizer = self.tokenizer.clone();
+        options.normalize = self.normalize;
+        options.threads = threads.and_then(|given| given.threads).map(usize::from);
+        options
+    }
+}
+
+#[derive(Args)]
+pub struct BlendArgs {
+    /// Mix in another model; the main one has the rest of the weight. Repeatable
+    #[arg(long = "with", value_name = "MODEL=WEIGHT")]
+    pub others: Vec<Blend>,
 }
 
 #[derive(Args)]

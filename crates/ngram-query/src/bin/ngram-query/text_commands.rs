@@ -10,7 +10,7 @@ use crate::args::{CopiedArgs, TuneArgs};
 use crate::output::{Output, probability};
 
 pub fn tune(args: &TuneArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
+    let model = args.model.open_counts("tune", out)?;
     let progress = Progress::new("reading", true);
     let run = args.text.threads.run(&progress);
     let tuned = ngram_query::tune(&model, args.text.input()?, args.order, run)?;
@@ -24,7 +24,7 @@ pub fn tune(args: &TuneArgs, out: &mut Output) -> Result<()> {
 }
 
 pub fn copied(args: &CopiedArgs, out: &mut Output) -> Result<()> {
-    let model = args.model.open()?;
+    let model = args.model.open_counts("copied", out)?;
     let progress = Progress::new("checking", out.json || !out.is_terminal);
     let (input, run) = (args.text.input()?, args.text.threads.run(&progress));
     if out.json {
