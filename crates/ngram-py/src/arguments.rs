@@ -6,6 +6,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
+pub type Any<'py> = Bound<'py, PyAny>;
+
 /// The text of a `str`, or of `bytes` in UTF-8.
 pub fn text<'a>(value: &'a Bound<'_, PyAny>) -> PyResult<&'a str> {
     if let Ok(string) = value.cast::<PyString>() {
@@ -45,14 +47,6 @@ pub fn list<'py, T>(
 ) -> PyResult<Vec<T>> {
     // Iterators written in C do not look for Ctrl-C themselves.
     items(value)?.map(|item| value.py().check_signals().and(item).and_then(&convert)).collect()
-}
-
-/// Passes `work` the [`text`] of each of the [`items`] of `value`, without copying it.
-pub fn with_texts<R>(
-    value: &Bound<'_, PyAny>,
-    work: impl FnOnce(&[&str]) -> PyResult<R>,
-) -> PyResult<R> {
-    work(&list(value, Ok)?.iter().map(text).collect::<PyResult<Vec<_>>>()?)
 }
 
 pub fn wrong_type(wanted: &str, value: &Bound<'_, PyAny>) -> PyErr {

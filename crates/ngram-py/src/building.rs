@@ -1,70 +1,85 @@
-//! `ngramkit.build`.
+//! The native part of `ngramkit.build`.
 
-use std::ffi::CString;
+use std::fs;
 
-use ngram_build::{BuildOptions, parse_size};
-use ngram_core::text::MAX_TOKEN_BYTES;
-use pyo3::exceptions::{PyTypeError, PyUserWarning, PyValueError};
+use ngramkit::building::parse_size;
+use ngramkit::input::Tally;
+use ngramkit::text::{MAX_TOKEN_BYTES, TextRules, TextSettings};
+use ngramkit::{BuildError, BuildOptions, BuildReport};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arguments::path;
-use crate::errors::Raise;
+use crate::arguments::{Any, path};
+use crate::errors::{Raise, warn};
 use crate::keywords::{Given, Keywords};
-use crate::model::Model;
 use crate::reading::Reading;
 
-/// Build a model file at `output`, and return it as a Model.
-///
-/// `inputs` is a path or several: files, folders, archives, or models to merge.
-/// `texts=` is an iterable of strings, a document each, which is streamed.
-///
-/// The other keywords are the options of ngram-build: order, tokens, lowercase,
-/// unit, prune, max_vocab, memory, temp_dir, threads, encoding, format, field,
-/// where, containing and remove. If the build fails or is interrupted, what was
-/// at `output` is untouched.
+/// Builds a model file at `output`.
 #[pyfunction]
-#[pyo3(signature = (inputs=None, output=None, **options))]
-pub fn build<'py>(
-    py: Python<'py>,
-    inputs: Option<&Bound<'py, PyAny>>,
-    output: Option<&Bound<'py, PyAny>>,
-    options: Option<&Given<'py>>,
-) -> PyResult<Model> {
-    let output = output.ok_or_else(|| PyTypeError::new_err("pass the model's path as output="))?;
+pub fn build<'py>(inputs: &Any<'py>, output: &Any<'py>, options: &Given<'py>) -> PyResult<()> {
+    let py = inputs.py();
     let output = std::path::absolute(path(output)?)?;
-    let (reading, options) = Keywords::read(options, |keywords| {
-        let reading = Reading::new(inputs, keywords)?;
-        let options = BuildOptions {
-            order: keywords.order("order")?,
-            tokens: keywords.choice("tokens")?,
-            lowercase: keywords.flag("lowercase")?,
-            unit: keywords.choice("unit")?,
-            memory: keywords.convert("memory", size)?,
-            temp_dir: keywords.convert("temp_dir", path)?,
-            threads: reading.threads,
-            prune: keywords.get("prune")?.unwrap_or_default(),
-            max_vocab: keywords.get("max_vocab")?,
-            ..BuildOptions::default()
-        };
-        Ok((reading, options))
+    let (reading, options) = Keywords::read(Some(options), |keywords| {
+        Ok((Reading::new(inputs, keywords)?, build_options(keywords)?))
     })?;
-    let (report, model) = reading.run(py, move |input, interrupt| {
-        let options = BuildOptions { read: input.options, ..options };
-        let report = ngram_build::build(input.sources, &output, &options, interrupt).or_raise()?;
-        Ok((report, Model::open(&output)?))
+    let rules = rules_for_ids(&options, &reading)?;
+    let threads = reading.threads;
+    let report = reading.run(py, &rules, move |input, interrupt| {
+        let options = options.with_read(input.options).with_threads(threads);
+        ngramkit::build_with(input.sources, &output, &options, interrupt).or_raise()
     })?;
-    let long = format!("tokens longer than {MAX_TOKEN_BYTES} bytes, cut to that length");
-    let skipped = "files skipped in folders and archives";
-    for (count, what) in [(report.tally.skipped_files, skipped), (report.long_tokens, &long)] {
-        if count > 0 {
-            let message = CString::new(format!("{what}: {count}"))?;
-            PyErr::warn(py, &py.get_type::<PyUserWarning>(), &message, 1)?;
-        }
+    warn(py, losses(&report))
+}
+
+/// What a build left out or changed, beyond what its filters asked for.
+pub fn losses(report: &BuildReport) -> Vec<String> {
+    let mut lost = Tally::default();
+    lost.skipped_files = report.tally.skipped_files;
+    lost.bad_rows = report.tally.bad_rows;
+    lost.repeated_members = report.tally.repeated_members;
+    let mut notes = lost.remarks();
+    if report.long_tokens > 0 {
+        let count = report.long_tokens;
+        notes.push(format!(
+            "tokens longer than {MAX_TOKEN_BYTES} bytes, cut to that length: {count}"
+        ));
     }
-    Ok(model)
+    notes
+}
+
+/// All but the reading options and `threads`.
+pub fn build_options(keywords: &mut Keywords<'_>) -> PyResult<BuildOptions> {
+    let mut options = BuildOptions::default();
+    options.order = keywords.order("order")?;
+    options.tokens = keywords.choice("tokens")?;
+    options.tokenizer = keywords.convert("tokenizer", path)?;
+    options.normalize = keywords.choice("normalize")?;
+    options.lowercase = keywords.flag("lowercase")?;
+    options.unit = keywords.choice("unit")?;
+    options.line_ends = keywords.choice("line_ends")?;
+    options.prune = keywords.get("prune")?.unwrap_or_default();
+    options.max_vocab = keywords.get("max_vocab")?;
+    options.vocab = keywords.convert("vocab", path)?;
+    options.memory = keywords.convert("memory", size)?;
+    options.temp_dir = keywords.convert("temp_dir", path)?;
+    Ok(options)
+}
+
+/// The rules that spell a text which is a list of ids.
+fn rules_for_ids(options: &BuildOptions, reading: &Reading<'_>) -> PyResult<TextRules> {
+    let settings = TextSettings::default();
+    let Some(path) = options.tokenizer.clone().filter(|_| reading.has_texts()) else {
+        return Ok(settings.into());
+    };
+    match fs::read(&path) {
+        Ok(file) => TextRules::with_tokenizer_file(settings, &file)
+            .map_err(|cause| BuildError::Tokenizer { path, cause }),
+        Err(cause) => Err(BuildError::TokenizerFile { path, cause }),
+    }
+    .or_raise()
 }
 
 /// A number of bytes, or a size such as `512M`.
-fn size(value: &Bound<'_, PyAny>) -> PyResult<u64> {
+fn size(value: &Any<'_>) -> PyResult<u64> {
     parse_size(value.str()?.to_str()?).map_err(|error| PyValueError::new_err(error.to_string()))
 }

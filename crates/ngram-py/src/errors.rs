@@ -1,99 +1,48 @@
-//! The libraries' errors as Python's ordinary exceptions.
+//! The libraries' errors as Python's ordinary exceptions, and their notes as warnings.
 
-use std::error::Error;
-use std::io::{self, ErrorKind};
+use std::ffi::CString;
+use std::io;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
+use ngramkit::{Error, ErrorKind};
+use pyo3::exceptions::{
+    PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyUserWarning, PyValueError,
+};
 use pyo3::prelude::*;
 
 pyo3::import_exception!(ngramkit, ModelError);
 
-/// An error that has a Python exception. Making one does not need the GIL.
-pub trait Exception {
-    fn exception(self) -> PyErr;
-}
-
 pub trait Raise<T> {
+    /// The error as an exception. Making one does not need the GIL.
     fn or_raise(self) -> PyResult<T>;
 }
 
-impl<T, E: Exception> Raise<T> for Result<T, E> {
+impl<T, E: Into<Error>> Raise<T> for Result<T, E> {
+    #[inline]
     fn or_raise(self) -> PyResult<T> {
-        self.map_err(E::exception)
+        self.map_err(|error| exception(&error.into()))
     }
 }
 
-impl Exception for ngram_core::Error {
-    fn exception(self) -> PyErr {
-        match &self {
-            Self::Io { cause, .. } => system(cause, message(&self)),
-            Self::Cancelled => PyKeyboardInterrupt::new_err(message(&self)),
-            _ if self.is_usage() => PyValueError::new_err(message(&self)),
-            _ => ModelError::new_err(message(&self)),
+#[cold]
+fn exception(error: &Error) -> PyErr {
+    let causes =
+        std::iter::successors(Some(error as &dyn std::error::Error), |&error| error.source());
+    let mut message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    if let Some(cause) = error.io_error() {
+        let is_no_path =
+            matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidFilename);
+        if is_no_path && matches!(error, Error::Input(_)) {
+            message += "; check the path, or pass text itself as texts=";
         }
+        return system(cause, message);
     }
-}
-
-impl Exception for ngram_input::Error {
-    fn exception(self) -> PyErr {
-        let message = message(&self);
-        match self.io_error() {
-            Some(cause)
-                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) =>
-            {
-                system(cause, message + "; check the path, or pass text itself as texts=")
-            }
-            Some(cause) => system(cause, message),
-            None if self.wanted_bytes().is_some() => PyMemoryError::new_err(message),
-            None => PyValueError::new_err(message),
-        }
+    match error.kind() {
+        ErrorKind::BadModel => ModelError::new_err(message),
+        ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
+        ErrorKind::Cancelled => PyKeyboardInterrupt::new_err(message),
+        ErrorKind::Internal => PyRuntimeError::new_err(message),
+        _ => PyValueError::new_err(message),
     }
-}
-
-impl Exception for ngram_build::Error {
-    fn exception(self) -> PyErr {
-        let message = message(&self);
-        match self {
-            Self::Input(error) => error.exception(),
-            Self::Model(error) => error.exception(),
-            Self::Memory { .. } | Self::Reserve(_) => PyMemoryError::new_err(message),
-            Self::Output { cause, .. } | Self::Temporary { cause, .. } => system(&cause, message),
-            Self::Cancelled => PyKeyboardInterrupt::new_err(message),
-            _ => PyValueError::new_err(message),
-        }
-    }
-}
-
-impl Exception for ngram_gen::Error {
-    fn exception(self) -> PyErr {
-        let message = message(&self);
-        match self {
-            Self::Model(error) if !error.is_usage() => ModelError::new_err(message),
-            Self::Write(cause) => system(&cause, message),
-            Self::Cancelled => PyKeyboardInterrupt::new_err(message),
-            Self::OutOfMemory => PyMemoryError::new_err(message),
-            _ => PyValueError::new_err(message),
-        }
-    }
-}
-
-impl Exception for ngram_query::Error {
-    fn exception(self) -> PyErr {
-        let message = message(&self);
-        match self {
-            Self::Input(error) => error.exception(),
-            Self::Model(error) => error.exception(),
-            Self::Output(source) | Self::File { source, .. } => system(&source, message),
-            Self::Cancelled => PyKeyboardInterrupt::new_err(message),
-            _ => PyValueError::new_err(message),
-        }
-    }
-}
-
-/// The error and its causes.
-fn message(error: &(dyn Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// The subclass of `OSError` that suits `cause`.
@@ -103,4 +52,12 @@ fn system(cause: &io::Error, message: String) -> PyErr {
         Some(errno) if cfg!(unix) => PyOSError::new_err((errno, message)),
         _ => io::Error::new(cause.kind(), message).into(),
     }
+}
+
+/// Gives a `UserWarning` for each note, at the line that called the package's Python wrapper.
+pub fn warn(py: Python<'_>, notes: impl IntoIterator<Item = impl AsRef<str>>) -> PyResult<()> {
+    notes.into_iter().try_for_each(|note| {
+        let message = CString::new(note.as_ref().replace('\0', "\\0"))?;
+        PyErr::warn(py, &py.get_type::<PyUserWarning>(), &message, 2)
+    })
 }

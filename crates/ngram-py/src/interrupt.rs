@@ -1,11 +1,15 @@
 //! Long work without the GIL, which Ctrl-C stops.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use ngramkit::Observer;
+use ngramkit::query::Run;
 use pyo3::prelude::*;
+
+use crate::errors::warn;
 
 /// How often signal handlers get to run. Each time may wait some milliseconds for the GIL.
 pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -17,13 +21,19 @@ pub struct Interrupt {
     /// The intervals that had passed at the last look for signals.
     looked: AtomicU32,
     raised: OnceLock<PyErr>,
+    notes: Mutex<Vec<String>>,
 }
 
 impl Interrupt {
     /// For a call from this thread.
     pub fn new() -> Interrupt {
-        let (caller, started) = (thread::current().id(), Instant::now());
-        Interrupt { caller, started, looked: AtomicU32::new(0), raised: OnceLock::new() }
+        Interrupt {
+            caller: thread::current().id(),
+            started: Instant::now(),
+            looked: AtomicU32::new(0),
+            raised: OnceLock::new(),
+            notes: Mutex::default(),
+        }
     }
 
     /// Stops the work. False if it was told to stop before.
@@ -44,19 +54,26 @@ impl Interrupt {
         self.raised.get().is_some()
     }
 
-    /// The exception that stopped the work, if any.
-    pub fn check(&self, py: Python<'_>) -> PyResult<()> {
-        self.raised.get().map_or(Ok(()), |error| Err(error.clone_ref(py)))
+    /// Raises the exception that stopped the work, if any, or else gives its notes as warnings.
+    pub fn finish(&self, py: Python<'_>) -> PyResult<()> {
+        if let Some(error) = self.raised.get() {
+            return Err(error.clone_ref(py));
+        }
+        warn(py, std::mem::take(&mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    pub fn run(&self, threads: Option<usize>) -> ngram_query::Run<'_> {
-        ngram_query::Run { threads, observer: self }
+    pub fn run(&self, threads: Option<usize>) -> Run<'_> {
+        Run { threads, observer: self }
     }
 }
 
-impl ngram_build::Observer for Interrupt {
+impl Observer for Interrupt {
     fn is_cancelled(&self) -> bool {
         self.is_raised()
+    }
+
+    fn note(&self, note: &str) {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note.to_owned());
     }
 }
 
@@ -67,5 +84,5 @@ pub fn interruptible<T: Send>(
 ) -> PyResult<T> {
     let interrupt = Interrupt::new();
     let result = py.detach(|| work(&interrupt));
-    interrupt.check(py).and(result)
+    interrupt.finish(py).and(result)
 }

@@ -4,14 +4,15 @@ use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use ngram_core::{Estimator, Model, Order, Smoothing};
-use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use ngramkit::{Order, Smoothing, SmoothingOptions};
+use pyo3::exceptions::{PyException, PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
+use pythonize::depythonize;
+use serde::de::DeserializeOwned;
 
 use crate::arguments::{list, text};
-use crate::errors::Raise;
 
 /// A function's `**options`.
 pub type Given<'py> = Bound<'py, PyDict>;
@@ -28,12 +29,36 @@ impl<'py> Keywords<'py> {
         let pairs = given.into_iter().flatten().map(|(name, value)| Ok((name.extract()?, value)));
         let mut keywords = Keywords(pairs.collect::<PyResult<_>>()?);
         let taken = take(&mut keywords)?;
-        match keywords.0.first() {
-            Some((name, _)) => {
-                Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'")))
+        keywords.refuse_the_rest()?;
+        Ok(taken)
+    }
+
+    pub fn refuse_the_rest(&self) -> PyResult<()> {
+        self.0.first().map_or(Ok(()), |(name, _)| Err(unexpected(name)))
+    }
+
+    /// Takes all that remain, as the fields of a library's list of options.
+    pub fn deserialize_the_rest<T: DeserializeOwned + Default>(&mut self) -> PyResult<T> {
+        let rest = std::mem::take(&mut self.0);
+        let Some((_, first)) = rest.first() else { return Ok(T::default()) };
+        let deserialize = |pairs: &[(PyBackedStr, Bound<'py, PyAny>)]| -> PyResult<T> {
+            let fields = PyDict::new(first.py());
+            for (name, value) in pairs.iter().filter(|(_, value)| !value.is_none()) {
+                fields.set_item(name, value)?;
             }
-            None => Ok(taken),
-        }
+            Ok(depythonize(&fields)?)
+        };
+        deserialize(&rest).map_err(|error| {
+            // The error does not say which field it is about, so try each alone.
+            let culprit = rest.chunks(1).find_map(|one| Some((&one[0], deserialize(one).err()?)));
+            match culprit {
+                Some(((name, _), error)) if error.to_string().contains("unknown field") => {
+                    unexpected(name)
+                }
+                Some(((name, value), error)) => named(name, value, error),
+                None => error,
+            }
+        })
     }
 
     pub fn convert<T>(
@@ -73,30 +98,23 @@ impl<'py> Keywords<'py> {
         Ok(self.get::<NonZeroUsize>("threads")?.map(usize::from))
     }
 
-    /// `smoothing`, which is `usual` by default, `weights` and `order`.
-    pub fn method(&mut self, usual: Smoothing) -> PyResult<Method> {
-        Ok(Method {
-            smoothing: self.choice("smoothing")?.unwrap_or(usual),
-            weights: self.get("weights")?,
-            order: self.order("order")?,
-        })
+    /// The method, which is `usual` by default, and its parameters.
+    pub fn smoothing(&mut self, usual: Smoothing) -> PyResult<SmoothingOptions> {
+        let mut options = SmoothingOptions::from(self.choice("smoothing")?.unwrap_or(usual));
+        options.order = self.order("order")?;
+        options.weights = self.get("weights")?;
+        options.k = self.get("k")?;
+        options.alpha = self.get("alpha")?;
+        options.vocab_size = self.get("vocab_size")?;
+        Ok(options)
     }
 }
 
-/// How counts become probabilities.
-pub struct Method {
-    pub smoothing: Smoothing,
-    pub weights: Option<Vec<f64>>,
-    pub order: Option<Order>,
+fn unexpected(name: &str) -> PyErr {
+    PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))
 }
 
-impl Method {
-    pub fn on<'m>(&self, model: &'m Model) -> PyResult<Estimator<'m>> {
-        Estimator::new(model, self.smoothing, self.order, self.weights.as_deref()).or_raise()
-    }
-}
-
-fn parse<T: FromStr<Err: Display>>(text: &str) -> PyResult<T> {
+pub fn parse<T: FromStr<Err: Display>>(text: &str) -> PyResult<T> {
     text.parse().map_err(|error: T::Err| PyValueError::new_err(error.to_string()))
 }
 
@@ -108,6 +126,9 @@ fn named(name: &str, value: &Bound<'_, PyAny>, error: PyErr) -> PyErr {
         PyValueError::new_err(format!("{name}: {value} is negative or too large"))
     } else if kind.is(py.get_type::<PyTypeError>()) || kind.is(py.get_type::<PyValueError>()) {
         PyErr::from_type(kind, format!("{name}: {}", error.value(py)))
+    } else if kind.is(py.get_type::<PyException>()) {
+        // What serde refuses comes as a bare Exception.
+        PyValueError::new_err(format!("{name}: {}", error.value(py)))
     } else {
         error
     }

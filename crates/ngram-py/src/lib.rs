@@ -6,12 +6,12 @@
 mod arguments;
 mod building;
 mod errors;
-mod generation;
+
 mod interrupt;
 mod keywords;
 mod model;
+mod phrase;
 mod reading;
-mod scratch;
 
 /// The native part of ngramkit.
 #[pyo3::pymodule]

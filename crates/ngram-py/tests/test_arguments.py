@@ -6,7 +6,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import ngramkit
 import pytest
 from ngramkit import AtMost, Model, ModelError, build
 
@@ -69,9 +68,9 @@ def test_a_shortened_token_is_reported(tmp_path: Path) -> None:
     ("options", "kind", "message"),
     [
         ({"texts": None}, TypeError, "texts="),
-        ({"output": None}, TypeError, "output="),
         ({"texts": ["a", None]}, TypeError, "not NoneType"),
-        ({"texts": [["a", "b"]]}, TypeError, "not list"),
+        ({"texts": [{"text": "a"}]}, TypeError, "not dict"),
+        ({"texts": [[1, 2]]}, TypeError, "tokenizer="),
         ({"texts": Path("a.txt")}, TypeError, "Path"),
         ({"texts": [b"\xff"]}, UnicodeDecodeError, "utf-8"),
         ({"texts": ["\ud800"]}, UnicodeEncodeError, "surrogates"),
@@ -84,7 +83,7 @@ def test_a_shortened_token_is_reported(tmp_path: Path) -> None:
         ({"max_vocab": -1}, ValueError, "max_vocab"),
         ({"threads": 0}, ValueError, "threads"),
         ({"tokens": "bpe"}, ValueError, "prose"),
-        ({"where": {"a": True}}, TypeError, "as the file spells it"),
+        ({"where": {"a": None}}, TypeError, "a str or a number"),
         ({"remove": "("}, ValueError, "remove"),
         ({"memory": 1 << 20}, MemoryError, "too little"),
     ],
@@ -123,9 +122,29 @@ def test_faults_of_a_model(model: Model, sample: Path, tmp_path: Path) -> None:
         Model(tmp_path / "damaged").verify()
 
 
-def test_the_stubs_name_every_call_and_each_has_a_docstring() -> None:
-    stubs = Path(ngramkit.__file__).with_name("_native.pyi").read_text("utf-8")
-    for name in dir(Model):
-        if not name.startswith("_"):
-            assert f"def {name}(" in stubs
-            assert getattr(Model, name).__doc__
+@pytest.mark.parametrize(
+    ("options", "kind", "message"),
+    [
+        ({"temperature": "hot"}, TypeError, "temperature"),
+        ({"top_k": -1}, ValueError, "top_k"),
+        ({"top_p": 2}, ValueError, "`top_p`"),
+        ({"smoothing": "none of them"}, ValueError, "kneser-ney"),
+        ({"order": 0}, ValueError, "order"),
+        ({"lenght": 3}, TypeError, "lenght"),
+        ({"avoid": "@missing.txt"}, FileNotFoundError, "missing.txt"),
+    ],
+)
+def test_faults_of_generation(model, options, kind, message):
+    with pytest.raises(kind, match=message):
+        model.generate(seed=1, **options)
+
+
+def test_a_whole_book_given_as_a_path_gets_a_short_error(sample):
+    with pytest.raises(OSError, match="texts=") as caught:
+        build(sample.read_text("utf-8"))
+    assert len(str(caught.value)) < 500
+
+
+def test_a_corpus_too_small_for_new_text_gives_a_warning():
+    with pytest.warns(UserWarning, match="cop"):
+        assert build(texts="One lone sentence.").generate() == "One lone sentence."

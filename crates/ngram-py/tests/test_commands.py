@@ -40,6 +40,8 @@ def test_build(
         {"min_length": 5, "max_length": 9, "max_copy": 2},
         {"max_chars": 60, "include": "and"},
         {"balanced": True},
+        {"allow_copies": True},
+        {"avoid": "river", "ends_with": "ferry"},
         {"smoothing": "kneser-ney", "temperature": 0.7, "top_k": 40, "top_p": 0.9},
         {"smoothing": "mix", "weights": [0, 1, 2, 3]},
     ],
@@ -74,6 +76,15 @@ def test_queries(command: Command, model: Model, tmp_path: Path) -> None:
     assert query("next", start=True, all=True) == [model.next(start=True, all=True)]
     assert query("top") == [model.top()]
     assert query("top", order=2, n=3) == [model.top(order=2, n=3)]
+    assert query("top", order=2, by="pmi", min_count=3, no_punctuation=True) == [
+        model.top(order=2, by="pmi", min_count=3, no_punctuation=True)
+    ]
+    assert query("find", "the * of") == [model.find("the * of")]
+    assert query("next", "the", prefix="r") == [model.next("the", prefix="r")]
+    assert query("table", "of", "the") == [model.table(["of", "the"])]
+    assert query("score", text, per="sentence") == model.evaluate_each(
+        text, per="sentence"
+    )
     assert query("score", text, order=2) == [model.evaluate(text, order=2)]
     assert query("score", text) == [model.evaluate(texts=text.read_text("utf-8"))]
     assert query("score", text, each=True) == model.evaluate_each(str(text))

@@ -7,10 +7,9 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import pytest
-from ngramkit import Model, build
+from ngramkit import Model, ModelError, build
 
 
 def test_a_pickle_holds_the_absolute_path(
@@ -60,41 +59,22 @@ def test_a_fork_amid_work_has_its_own_random_samples(
     assert (result, order) == (busy[0].result(), 5)
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"length": 700}, {"top_k": 3, "max_chars": 80}]
-)
-def test_a_loop_gives_the_samples_of_single_calls(
-    model: Model, options: dict[str, Any]
-) -> None:
-    def alone(seed: int) -> object:
-        return model.sample_batch("The", seed=seed, **options)[0]
-
-    for seeds in [range(1200), range(2**64 - 5, 2**64), [None] * 100]:
-        for seed in seeds:
-            sample = model.sample("The", seed=seed, **options)
-            assert seed in (None, sample["seed"])
-            assert sample == alone(sample["seed"])
-
-
-def test_a_change_of_call_ends_a_streak(model: Model, tmp_path: Path) -> None:
-    other = build(texts="a b", output=tmp_path / "m")
-    changes: list[tuple[Model, str, dict[str, Any]]]
-    changes = [(other, "", {}), (model, "The", {}), (model, "", {"length": 2})]
-    for changed, prompt, options in changes:
-        for seed in range(20):
-            model.generate(seed=seed)
-        expected = changed.generate_batch(prompt, seed=20, **options)
-        assert [changed.generate(prompt, seed=20, **options)] == expected
+def test_a_pickle_refuses_a_rebuilt_file(tmp_path):
+    pickled = pickle.dumps(build(texts="a b", output=tmp_path / "m"))
+    build(texts="a b", output=tmp_path / "m")
+    assert pickle.loads(pickled).count("a") == 1
+    build(texts="a c", output=tmp_path / "m")
+    with pytest.raises(ModelError, match="another model"):
+        pickle.loads(pickled)
 
 
 def test_a_sample_that_proves_long_is_the_same(tmp_path: Path) -> None:
     endless = build(texts="a a b b " * 50_000, output=tmp_path / "m", order=2)
-    samples = [endless.sample(max_length=10**5) for _ in range(20)]
+    plain = {"max_length": 10**5, "allow_copies": True}
+    samples = [endless.sample(**plain) for _ in range(20)]
     assert max(len(sample["tokens"]) for sample in samples) > 50_000
     for sample in samples:
-        assert [sample] == endless.sample_batch(
-            "", seed=sample["seed"], max_length=10**5
-        )
+        assert [sample] == endless.sample_batch("", seed=sample["seed"], **plain)
 
 
 INTERRUPTED = """

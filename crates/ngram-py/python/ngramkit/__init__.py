@@ -1,33 +1,31 @@
 """Build, sample and score n-gram language models.
 
-build() makes a model file from paths or strings, and Model opens one:
+build() makes a model from paths or strings, and Model opens one:
 
-    model = ngramkit.build("book.txt", "book.ngm", order=3)
+    model = ngramkit.build("book.txt", "book.ngm")
     model.generate("The river", seed=1)
     model.score("The river rose.")
+
+ngramkit.kenlm stands in for the kenlm module, and ngramkit.ctc for pyctcdecode.
 """
 
-from dataclasses import dataclass
+from ._building import build
+from ._model import Mixture, Model
+from ._native import __version__
+from ._results import AtMost, ModelError
 
-from ._native import Model, __version__, build
-
-__all__ = ["AtMost", "LanguageModel", "Model", "ModelError", "__version__", "build"]
+__all__ = [
+    "AtMost",
+    "LanguageModel",
+    "Mixture",
+    "Model",
+    "ModelError",
+    "__version__",
+    "build",
+]
 
 LanguageModel = Model
 
-
-class ModelError(OSError, ValueError):
-    """The file is no model, a damaged one, or one of a newer format."""
-
-
-@dataclass(frozen=True)
-class AtMost:
-    """The count of a phrase that prune or max_vocab may have dropped: 0 to `most`."""
-
-    most: int
-
-    def __str__(self) -> str:
-        return f"<={self.most}"
-
-    def __bool__(self) -> bool:
-        raise ValueError(f"the count is {self}: the model cannot tell whether it is 0")
+# Tracebacks, `help` and pickles show the names that users type.
+for _exported in (AtMost, Mixture, Model, ModelError, build):
+    _exported.__module__ = __name__
