@@ -128,6 +128,7 @@ impl Chunk {
                 line: row.line,
                 origin,
                 role,
+                surplus_cells: row.surplus_cells,
             })
         })?;
         Ok(tally)
@@ -164,6 +165,7 @@ struct PackedRow {
     raw_end: usize,
     line: u64,
     origin_index: u32,
+    surplus_cells: i32,
     role: Role,
 }
 
@@ -185,6 +187,7 @@ impl Batch {
             line: row.line,
             origin_index: self.origins.len() as u32 - 1,
             role: row.role,
+            surplus_cells: row.surplus_cells,
         });
     }
 
@@ -204,7 +207,13 @@ impl Batch {
         for packed in &self.rows {
             let text = &self.text[text_start..packed.text_end];
             let raw = &self.raw[raw_start..packed.raw_end];
-            let row = Row { text, raw, line: packed.line, role: packed.role };
+            let row = Row {
+                text,
+                raw,
+                line: packed.line,
+                role: packed.role,
+                surplus_cells: packed.surplus_cells,
+            };
             visit(row, &self.origins[packed.origin_index as usize])?;
             text_start = packed.text_end;
             raw_start = packed.raw_end;

@@ -34,6 +34,7 @@
 //! `decode` makes text of it, and `sniff` tells its format. `table` and `subtitles` find its
 //! documents, and `pack` puts them in chunks. The threads that tokenise apply `filter`.
 
+mod added_column;
 mod archive;
 mod bytes;
 mod chunk;
@@ -68,6 +69,8 @@ pub use options::{Document, Format, Quotes, ReadOptions, Source};
 pub use part::{Part, split};
 pub use reader::Reader;
 pub use record::{Origin, Record, Role};
+#[cfg(feature = "parquet")]
+pub use table::parquet_copy::{ParquetCopier, ParquetFile};
 pub use tally::Tally;
 
 /// The most bytes in a table row, or in a line that is read as a row: these are held whole.

@@ -104,12 +104,12 @@ impl LineBlock {
             if plan.skip_bad && has_escape(raw) {
                 visit(Row::without_text(Role::Broken, raw, line))?;
             } else if !is_json {
-                visit(Row { text: without_line_end(raw), raw, line, role: Role::Text })?;
+                visit(Row { raw, ..Row::of_text(without_line_end(raw), line) })?;
             } else if json_of(raw).is_empty() {
                 visit(Row::without_text(Role::Filler, raw, line))?;
             } else {
                 match parser.parse(json_of(raw)) {
-                    Ok((text, role)) => visit(Row { text, raw, line, role })?,
+                    Ok((text, role)) => visit(Row { raw, role, ..Row::of_text(text, line) })?,
                     Err(error) if plan.skips(&error) => {
                         visit(Row::without_text(Role::Broken, raw, line))?;
                     }

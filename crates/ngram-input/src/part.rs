@@ -189,6 +189,11 @@ impl Part {
         &self.path
     }
 
+    /// Whether it is known not to be corpus text, so that reading it only counts it as skipped.
+    pub fn is_skipped(&self) -> bool {
+        self.kind == Kind::Skipped
+    }
+
     /// Its size on disk.
     pub fn bytes(&self) -> u64 {
         self.range.end - self.range.start

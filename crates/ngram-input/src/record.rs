@@ -23,6 +23,7 @@ pub struct Record<'a> {
     pub origin: &'a Arc<Origin>,
     /// What it is to its file.
     pub role: Role,
+    pub(crate) surplus_cells: i32,
 }
 
 impl<'a> Record<'a> {
@@ -65,16 +66,18 @@ pub(crate) struct Row<'a> {
     pub raw: &'a str,
     pub line: u64,
     pub role: Role,
+    /// In CSV and TSV, how many more cells it has than the header. They are blank.
+    pub surplus_cells: i32,
 }
 
 impl<'a> Row<'a> {
     /// A row with a text, and no bytes of its own to keep.
     pub fn of_text(text: &'a str, line: u64) -> Self {
-        Self { text, raw: "", line, role: Role::Text }
+        Self { text, raw: "", line, role: Role::Text, surplus_cells: 0 }
     }
 
     pub fn without_text(role: Role, raw: &'a str, line: u64) -> Self {
-        Self { text: "", raw, line, role }
+        Self { raw, role, ..Self::of_text("", line) }
     }
 
     /// Whether it would be a document, but has nothing in it.

@@ -78,6 +78,20 @@ pub enum Error {
         /// The output.
         path: PathBuf,
     },
+    /// A filter's output would replace one of its inputs, a model, or its other output.
+    #[error("the output {} is {what}: name another", path.display())]
+    OutputInUse {
+        /// The output.
+        path: PathBuf,
+        /// What else it is.
+        what: &'static str,
+    },
+    /// An input changed between the two readings that a filter needs to keep a share.
+    #[error("{} changed while it was read: run the filter again", path.display())]
+    InputChanged {
+        /// The input.
+        path: PathBuf,
+    },
     /// The name of an export says that it is compressed.
     #[error(
         "an export is plain text, and the name {} says otherwise: write to standard output, and \
@@ -131,6 +145,7 @@ impl Error {
             Error::Backoff(error) => error.is_usage(),
             #[cfg(feature = "files")]
             Error::Input(error) => error.is_usage(),
+            Error::InputChanged { .. } => false,
             Error::NoTokens | Error::Output(_) | Error::File { .. } | Error::Cancelled => false,
             _ => true,
         }

@@ -55,6 +55,8 @@ mod evaluate;
 #[cfg(feature = "files")]
 mod explain;
 #[cfg(feature = "files")]
+mod filter;
+#[cfg(feature = "files")]
 mod output_file;
 #[cfg(feature = "files")]
 mod places;
@@ -67,10 +69,11 @@ mod tune;
 
 #[cfg(feature = "files")]
 pub use {
-    copied::{Copied, CopyTotals, Piece, Span, copied, mark_copies},
+    copied::{Copied, CopiedRow, CopyTotals, Piece, Span, copied, copied_rows, mark_copies},
     evaluate::evaluate,
     explain::{Step, explain},
     export::export_to_file,
+    filter::{FilterOptions, FilterSummary, Share, filter},
     rows::{Per, ScoredRow, score_rows},
     stream::Input,
     tune::{Tuned, tune},

@@ -15,18 +15,41 @@ pub(crate) fn write_file<T>(
     write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let attempt = || {
-        if let Some(stream) = open_stream(path) {
-            return write(&mut stream.map_err(Error::Output)?);
-        }
-        let replacement = Replacement::begin(path).map_err(Error::Output)?;
-        let result = write(&mut Syncing { replacement: &replacement, unsynced_bytes: 0 })?;
-        replacement.commit().map_err(Error::Output)?;
+        let mut file = OutputFile::create(path, Replacement::begin).map_err(Error::Output)?;
+        let result = write(&mut file)?;
+        file.commit().map_err(Error::Output)?;
         Ok(result)
     };
     attempt().map_err(|error| match error {
         Error::Output(source) => Error::File { path: path.into(), source },
         other => other,
     })
+}
+
+/// What [`write_file`] writes to. Dropping it leaves no partial file.
+pub(crate) enum OutputFile {
+    Stream(Box<dyn Write + Send>),
+    Replacing { replacement: Replacement, unsynced_bytes: usize },
+}
+
+impl OutputFile {
+    pub(crate) fn create(
+        path: &Path,
+        begin: fn(&Path) -> io::Result<Replacement>,
+    ) -> io::Result<OutputFile> {
+        Ok(match open_stream(path) {
+            Some(stream) => OutputFile::Stream(Box::new(stream?)),
+            None => OutputFile::Replacing { replacement: begin(path)?, unsynced_bytes: 0 },
+        })
+    }
+
+    /// Gives the file its name.
+    pub(crate) fn commit(self) -> io::Result<()> {
+        match self {
+            OutputFile::Stream(mut stream) => stream.flush(),
+            OutputFile::Replacing { replacement, .. } => replacement.commit(),
+        }
+    }
 }
 
 /// Opens `path` unless it is a plain file, or nothing yet. A folder gets the system's own refusal.
@@ -58,24 +81,27 @@ fn descriptor_behind(path: &Path) -> Option<u32> {
     })
 }
 
-/// Sends what is written on to the disk as it goes, so that little is left to wait for at the end.
-struct Syncing<'a> {
-    replacement: &'a Replacement,
-    unsynced_bytes: usize,
-}
-
-impl Write for Syncing<'_> {
+impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // What is written goes on to the disk at once, so that little is left to wait for at the end.
         const SYNC_BYTES: usize = 32 << 20;
-        self.unsynced_bytes += bytes.len();
-        if self.unsynced_bytes > SYNC_BYTES {
-            self.unsynced_bytes = 0;
-            self.replacement.start_syncing();
+        match self {
+            OutputFile::Stream(stream) => stream.write(bytes),
+            OutputFile::Replacing { replacement, unsynced_bytes } => {
+                *unsynced_bytes += bytes.len();
+                if *unsynced_bytes > SYNC_BYTES {
+                    *unsynced_bytes = 0;
+                    replacement.start_syncing();
+                }
+                replacement.file().write(bytes)
+            }
         }
-        self.replacement.file().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        match self {
+            OutputFile::Stream(stream) => stream.flush(),
+            OutputFile::Replacing { .. } => Ok(()),
+        }
     }
 }

@@ -22,6 +22,13 @@ pub struct Replacement {
 impl Replacement {
     /// Starts a file for `path`, with the owner, group and permissions of the one that is there, if any.
     pub fn begin(path: &Path) -> io::Result<Replacement> {
+        remove_abandoned(folder_of(&follow_links(path)));
+        Replacement::begin_another(path)
+    }
+
+    /// As [`begin`](Self::begin), for a folder that it has been called in. This does not list the
+    /// folder again, which for each of many files would take quadratic time.
+    pub fn begin_another(path: &Path) -> io::Result<Replacement> {
         // Such as a loop of links, or a name that is too long.
         if let Err(error) = path.metadata()
             && error.kind() != io::ErrorKind::NotFound
@@ -37,7 +44,6 @@ impl Replacement {
         if old.is_some() {
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
-        remove_abandoned(folder_of(&path));
         loop {
             let partial = tempfile::Builder::new()
                 .prefix(PREFIX)

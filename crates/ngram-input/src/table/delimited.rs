@@ -183,23 +183,21 @@ impl Table<'_> {
         let row = &self.row;
         let line = self.line;
         let Header { cells: names, named, .. } = &self.header;
+        let surplus_cells = row.len() as i32 - names.len() as i32;
+        let without_text = |role| Row { surplus_cells, ..Row::without_text(role, raw, line) };
         let Some(last_filled) = row.filled(raw).next_back() else {
             // Only with one column is a blank line a row, whose text is empty.
             let is_row =
                 row.len() > 1 || raw.starts_with('"') || names.len() == 1 && packer.is_by_row();
             let role = self.plan.selection.role(|_| Cell::default());
-            return packer.row(Row::without_text(
-                if is_row { role } else { Role::Filler },
-                raw,
-                line,
-            ));
+            return packer.row(without_text(if is_row { role } else { Role::Filler }));
         };
         let usual_width = self.usual_width.unwrap_or(row.len());
         let is_padded =
             row.len() == usual_width && row.len() >= *named && last_filled < names.len();
         let has_right_width = row.len() == names.len() || is_padded;
         if self.plan.skip_bad && (!has_right_width || has_escape(raw)) {
-            return packer.row(Row::without_text(Role::Broken, raw, line));
+            return packer.row(without_text(Role::Broken));
         }
         if !has_right_width {
             return Err(self.wrong_width());
@@ -209,11 +207,11 @@ impl Table<'_> {
         let is_name =
             |column: usize| row.cell(raw, column).trim_start_matches('\u{feff}') == names[column];
         if *named > 1 && !self.plan.no_header && (0..*named).all(is_name) {
-            return packer.row(Row::without_text(Role::Header, raw, line));
+            return packer.row(without_text(Role::Header));
         }
         let role = self.plan.selection.role(|at| Cell::untyped(row.cell(raw, self.columns[at])));
         let text = if role == Role::Text { row.cell(raw, self.columns[0]) } else { "".into() };
-        packer.row(Row { text: &text, raw, line, role })
+        packer.row(Row { text: &text, ..without_text(role) })
     }
 
     fn wrong_width(&self) -> Error {

@@ -1,5 +1,7 @@
 //! Tables: which column holds the text and which rows are kept, for every format.
 
+#[cfg(feature = "parquet")]
+mod arrow_schema;
 mod cells;
 mod condition;
 pub mod delimited;
@@ -11,6 +13,8 @@ pub mod object;
 mod pages;
 #[cfg(feature = "parquet")]
 pub mod parquet;
+#[cfg(feature = "parquet")]
+pub mod parquet_copy;
 
 #[cfg(not(feature = "parquet"))]
 pub mod parquet {

@@ -30,7 +30,7 @@ pub(crate) fn with_nulls(json: &str) -> Option<String> {
 
 /// Visits each key of the object `json`, with its value's JSON.
 #[inline]
-pub(super) fn for_each_member<'a>(
+pub(crate) fn for_each_member<'a>(
     json: &'a str,
     visit: impl FnMut(&str, &'a str),
 ) -> serde_json::Result<()> {

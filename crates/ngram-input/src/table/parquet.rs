@@ -27,6 +27,10 @@ pub(super) fn decode<T>(call: impl FnOnce() -> Result<T, ParquetError>) -> Resul
         ParquetError::NYI(what) => {
             Error::unsupported(format_args!("this kind of Parquet file is unsupported ({what})"))
         }
+        ParquetError::External(cause) => match cause.downcast::<std::io::Error>() {
+            Ok(cause) => Error::from(*cause),
+            Err(cause) => Error::damaged(cause),
+        },
         error => Error::damaged(error),
     })
 }

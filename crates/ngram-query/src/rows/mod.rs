@@ -1,6 +1,6 @@
 //! A score for each line or row, each sentence, or each file of a text.
 
-mod records;
+pub(crate) mod records;
 mod units;
 
 use std::io;

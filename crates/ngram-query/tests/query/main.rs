@@ -8,6 +8,8 @@ mod counts;
 mod damage;
 mod explanations;
 mod exports;
+mod filter_files;
+mod filtering;
 mod golden;
 mod kinds;
 mod likeliest;

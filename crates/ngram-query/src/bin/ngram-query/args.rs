@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use ngram_core::{Order, Smoothing};
 use ngram_query::{Per, Ranking, Table};
 
+use crate::filter_command::FilterArgs;
 use crate::shared_args::{
     BlendArgs, LimitArgs, MarkerArgs, ModelArg, RulesArgs, SmoothingArgs, TextArgs, ThreadsArg,
     smoothing_help,
@@ -105,6 +106,15 @@ Examples:
   ngram-query copied news.ngm essay.txt
   ngram-gen news.ngm -n 100 | ngram-query copied news.ngm --run 4 --json")]
     Copied(CopiedArgs),
+
+    /// Keep the rows of files by their perplexity, domain or overlap with the corpus
+    #[command(after_help = "\
+Examples:
+  ngram-query filter wiki.ngm crawl.jsonl.gz --max 500 -o clean.jsonl.gz
+  ngram-query filter wiki.ngm crawl/ --add perplexity -o scored/
+  ngram-query filter medical.ngm crawl.txt --against general.ngm --keep 10% -o medical.txt
+  ngram-query filter benchmark.ngm train.parquet --copied 13 --max 0 -o clean.parquet")]
+    Filter(Box<FilterArgs>),
 
     /// Write the model as text, for other tools
     #[command(after_help = "\
@@ -287,6 +297,14 @@ pub struct CopiedArgs {
     /// How many tokens in a row make a copy [default: the model's order]
     #[arg(long, value_name = "K")]
     pub run: Option<Order>,
+
+    /// A row for each line or table row: share copied, copied tokens, tokens, line, file
+    #[arg(long)]
+    pub each: bool,
+
+    /// Such a row for each row (as --each), sentence or file
+    #[arg(long, value_name = "WHAT")]
+    pub per: Option<Per>,
 
     #[command(flatten)]
     pub text: TextArgs,

@@ -1,12 +1,14 @@
 //! `ngram-query`: parses the options, calls the library and prints.
 
 mod args;
+mod copied_command;
+mod filter_command;
 mod model_commands;
 mod output;
 mod score_command;
 mod search_commands;
 mod shared_args;
-mod text_commands;
+mod tune_command;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -30,8 +32,9 @@ fn main() -> ExitCode {
             Command::Export(args) => model_commands::export(args, out),
             Command::Verify(model) => model_commands::verify(model, out),
             Command::Score(args) => score_command::score(args, out),
-            Command::Tune(args) => text_commands::tune(args, out),
-            Command::Copied(args) => text_commands::copied(args, out),
+            Command::Tune(args) => tune_command::tune(args, out),
+            Command::Copied(args) => copied_command::copied(args, out),
+            Command::Filter(args) => filter_command::filter(args, out),
         };
         // The results before an error are written too.
         let flushed = out.flush();

@@ -20,6 +20,12 @@ pub struct ModelArg {
     model: PathBuf,
 }
 
+impl From<PathBuf> for ModelArg {
+    fn from(model: PathBuf) -> ModelArg {
+        ModelArg { model }
+    }
+}
+
 impl ModelArg {
     /// Opens a model of any kind. From now on, `out` writes nothing unless the model is sound.
     pub fn open(&self, out: &Output) -> Result<AnyModel, ngram_backoff::Error> {
