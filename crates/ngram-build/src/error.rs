@@ -1,7 +1,7 @@
 //! Why a build can fail.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ngram_core::raw::format::{MAX_TOKENS, MAX_WORDS};
 use ngram_core::text::TokenizerError;
@@ -23,9 +23,10 @@ pub enum Error {
     },
     /// There are filters, but only models to read. The result would pass for filtered.
     #[error(
-        "{}, {} and {} act on text, and no input is text: pass them when you build each part",
+        "{}, {}, {} and {} act on text, and no input is text: pass them when you build each part",
         option("where"),
         option("containing"),
+        option("extract"),
         option("remove")
     )]
     FiltersWithoutText,
@@ -194,9 +195,66 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// A build on a cluster failed for a cause that only those have.
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
     /// The [`Observer`](crate::Observer) asked to stop.
     #[error("the build was interrupted")]
     Cancelled,
+}
+
+/// Why a build on a [`cluster`](crate::cluster) can fail, beside the causes of any build.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClusterError {
+    /// A file of the work folder could not be written or read.
+    #[error(
+        "cannot use {}: {cause}; pass a writable {} with enough room",
+        path.display(),
+        option("work_dir")
+    )]
+    WorkFile {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A file of the work folder is not as it was written.
+    #[error("{} is damaged, so the work done so far is given up: run the build again", .0.display())]
+    DamagedWorkFile(PathBuf),
+    /// Another driver is building the same output through the same work folder.
+    #[error("another build of this output is using {}: wait for it, or stop it", .0.display())]
+    InUse(PathBuf),
+    /// A worker cannot see the work folder.
+    #[error(
+        "a worker cannot see {}: {} must be shared, at the same path on every machine",
+        .0.display(),
+        option("work_dir")
+    )]
+    NotShared(PathBuf),
+    /// A worker cannot see an input, or it is not the file that the driver saw.
+    #[error(
+        "a worker does not find {} as the driver did: an input must be shared, at the same path on \
+         every machine, and must not change during the build",
+        .0.display()
+    )]
+    InputDiffers(PathBuf),
+    /// A worker runs another release.
+    #[error("a worker has ngramkit {worker}, but the driver has {driver}: install the same on all")]
+    VersionsDiffer {
+        /// The driver's release.
+        driver: String,
+        /// The worker's.
+        worker: String,
+    },
+    /// The [`Scheduler`](crate::cluster::Scheduler) failed, or passed on the error of a task.
+    #[error(transparent)]
+    Scheduler(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// Turns the errors of using `path`, in the work folder, into those of a build.
+pub(crate) fn work_file_error(path: &Path) -> impl Fn(io::Error) -> Error + Copy {
+    move |cause| ClusterError::WorkFile { path: path.into(), cause }.into()
 }
 
 impl Error {

@@ -43,7 +43,8 @@ impl Inputs {
 }
 
 fn has_filters(options: &ReadOptions) -> bool {
-    !(options.filters.is_empty() && options.containing.is_empty() && options.remove.is_empty())
+    let ReadOptions { filters, containing, remove, extract, .. } = options;
+    !(filters.is_empty() && containing.is_empty() && remove.is_empty() && extract.is_none())
 }
 
 /// Splits the inputs into models, opened, and texts.

@@ -14,9 +14,10 @@
 //!
 //! [`build`] runs two steps, each with a module: `vocabulary` turns text into word ids, and
 //! `counting` turns those into the levels of the model. `merge` lets a model stand in for its text.
-//! All keep what waits in a `store`, within the budget of `memory`. `docs/architecture.md` follows a
-//! small corpus through them.
+//! All keep what waits in a `store`, within the budget of `memory`. [`cluster`] runs the same steps
+//! as tasks on many machines. `docs/architecture.md` follows a small corpus through them.
 
+pub mod cluster;
 mod corpus;
 mod counting;
 mod error;

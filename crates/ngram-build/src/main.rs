@@ -2,16 +2,13 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Mutex;
 use std::time::Instant;
 
 use clap::Parser;
-use indicatif::{ProgressBar, ProgressStyle};
-use ngram_build::{BuildOptions, Observer, Report, Source, Stage, parse_size};
-use ngram_cli::{ReadArgs, counted, grouped, interrupt, size, visible};
+use ngram_build::{BuildOptions, Report, Source, parse_size};
+use ngram_cli::{Progress, ReadArgs, counted, grouped, interrupt, size, visible};
 use ngram_core::Order;
-use ngram_core::raw::parallel::lock;
-use ngram_core::text::{LineEnds, MAX_TOKEN_BYTES, Normalization, Tokens, Unit};
+use ngram_core::text::{LineEnds, Normalization, Tokens, Unit};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -104,9 +101,9 @@ fn main() -> ExitCode {
         let started = Instant::now();
         let options = arguments.options();
         let sources = arguments.inputs.into_iter().map(Source::from).collect();
-        let bars = Bars(Mutex::new(ProgressBar::hidden()));
-        let outcome = ngram_build::build(sources, &arguments.output, &options, &bars);
-        lock(&bars.0).finish_and_clear();
+        let progress = Progress::new("reading", true);
+        let outcome = ngram_build::build(sources, &arguments.output, &options, &progress);
+        progress.finish();
         interrupt::resume();
         let report = outcome.map_err(|error| {
             if error.is_usage() { ngram_cli::usage(error) } else { error.into() }
@@ -129,34 +126,6 @@ fn check_thresholds(arguments: &Arguments) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A progress bar for each stage.
-struct Bars(Mutex<ProgressBar>);
-
-impl Observer for Bars {
-    fn stage(&self, stage: Stage, total: Option<u64>) {
-        let mut bar = lock(&self.0);
-        bar.finish_and_clear();
-        *bar = match stage {
-            Stage::Reading => ngram_cli::progress("reading", total),
-            _ => {
-                interrupt::defer();
-                let style =
-                    ProgressStyle::with_template("counting {wide_bar} {percent:>3}% {eta} left");
-                ProgressBar::new(total.unwrap_or(u64::MAX))
-                    .with_style(style.expect("the template is valid"))
-            }
-        };
-    }
-
-    fn advance(&self, amount: u64) {
-        lock(&self.0).inc(amount);
-    }
-
-    fn is_cancelled(&self) -> bool {
-        interrupt::is_pending()
-    }
-}
-
 fn summary(report: &Report, path: &str, seconds: f64) -> String {
     let ngrams: u64 = report.ngrams.iter().sum();
     let mut lines = vec![
@@ -175,17 +144,7 @@ fn summary(report: &Report, path: &str, seconds: f64) -> String {
             report.bytes as f64 / ngrams as f64
         ),
     ];
-    let long = format!("tokens longer than {MAX_TOKEN_BYTES} bytes, cut to that length");
-    for (count, what) in [
-        (report.tally.filtered_out, "documents left out by the filters"),
-        (report.tally.empty_rows, "rows with an empty text, skipped"),
-        (report.tally.skipped_files, "files skipped in folders and archives"),
-        (report.long_tokens, &long),
-        (report.unknown_tokens, "tokens counted as the unknown word"),
-        (report.unseen_words.into(), "words of the vocabulary that the corpus lacks"),
-    ] {
-        lines.extend((count > 0).then(|| format!("  {what}: {}", grouped(count))));
-    }
+    lines.extend(report.remarks().iter().map(|remark| format!("  {remark}")));
     lines.extend(
         (report.spilled_bytes > 0)
             .then(|| format!("  temporary files at their peak: {}", size(report.spilled_bytes))),

@@ -87,6 +87,13 @@ impl Destination {
         Ok(Output { writer, file, destination: self })
     }
 
+    /// Gives the model that others have written at `finished` its name.
+    pub(crate) fn adopt(&self, finished: &Path, observer: &dyn Observer) -> Result<Model> {
+        let mut file = Replacement::begin(&self.path).map_err(output_error(&self.path))?;
+        file.take_content(finished).map_err(output_error(&self.path))?;
+        self.commit(file, observer)
+    }
+
     /// Gives a finished model its name.
     fn commit(&self, file: Replacement, observer: &dyn Observer) -> Result<Model> {
         file.file().sync_all().map_err(output_error(&self.path))?;

@@ -16,7 +16,7 @@ use crate::counting::shuffle::Mail;
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
 use crate::lock::OutputLock;
-use crate::memory::MemoryBudget;
+use crate::memory::{MemoryBudget, TokenizerMemory};
 use crate::options::BuildOptions;
 use crate::output::Destination;
 use crate::reduce::reduce;
@@ -35,11 +35,27 @@ pub fn build(
     options: &BuildOptions,
     observer: &dyn Observer,
 ) -> Result<Report> {
-    let _lock = OutputLock::acquire(&sources, output, observer)?;
-    build_counts(sources, output, options, observer)
+    build_with(sources, output, options, observer, &|sources, output, options| {
+        build_counts(sources, output, options, observer)
+    })
 }
 
-/// Builds a model of counts.
+/// Makes a model of counts at a path: on this machine, or on a cluster.
+pub(crate) type CountTexts<'c> = dyn Fn(Vec<Source>, &Path, &BuildOptions) -> Result<Report> + 'c;
+
+/// What a build does wherever its n-grams are counted.
+pub(crate) fn build_with(
+    sources: Vec<Source>,
+    output: &Path,
+    options: &BuildOptions,
+    observer: &dyn Observer,
+    count: &CountTexts<'_>,
+) -> Result<Report> {
+    let _lock = OutputLock::acquire(&sources, output, observer)?;
+    count(sources, output, options)
+}
+
+/// Builds a model of counts on this machine.
 pub(crate) fn build_counts(
     sources: Vec<Source>,
     output: &Path,
@@ -49,9 +65,10 @@ pub(crate) fn build_counts(
     // Check all that can be checked before any work.
     let Inputs { models, texts, settings, is_reduction } = Inputs::open(sources, output, options)?;
     let settings = &settings;
-    let reader = Reader::new(texts, &options.read, *settings.text)?;
-    let budget =
-        MemoryBudget::new(options.memory, thread_count(options.threads), !models.is_empty())?;
+    let reader = Reader::new(texts, &options.read, &settings.text)?;
+    let threads = thread_count(options.threads);
+    let tokenizer = TokenizerMemory::of(&settings.text);
+    let budget = MemoryBudget::new(options.memory, threads, !models.is_empty(), tokenizer)?;
     let destination = Destination::prepare(output, &models)?;
     let mut pages = PageMemory::new(budget);
     let temp_dir = options.temp_dir.as_deref().unwrap_or(destination.folder());

@@ -1,5 +1,7 @@
 //! What a build tells its caller.
 
+use ngram_core::text::MAX_TOKEN_BYTES;
+use ngram_core::text::shown::grouped;
 use ngram_input::Tally;
 
 /// What a build read and wrote.
@@ -43,6 +45,20 @@ pub struct Diagnostics {
 }
 
 impl Report {
+    /// What was left out, changed or decided on the way, a line for each, for people to read.
+    pub fn remarks(&self) -> Vec<String> {
+        let long = format!("tokens longer than {MAX_TOKEN_BYTES} bytes, cut to that length");
+        let counts = [
+            (self.long_tokens, &*long),
+            (self.unknown_tokens, "tokens counted as the unknown word"),
+            (self.unseen_words.into(), "words of the vocabulary that the corpus lacks"),
+        ];
+        let present = counts.into_iter().filter(|&(count, _)| count > 0);
+        let mut remarks = self.tally.remarks();
+        remarks.extend(present.map(|(count, what)| format!("{what}: {}", grouped(count))));
+        remarks
+    }
+
     /// The totals and sizes of `model`.
     pub(crate) fn of(model: &ngram_core::Model) -> Report {
         let vocabulary = model.vocabulary();

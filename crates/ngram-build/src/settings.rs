@@ -108,7 +108,7 @@ fn text_rules(options: &BuildOptions, first: Option<&TextRules>) -> Result<TextR
     }
 }
 
-fn with_subword_tokenizer(settings: TextSettings, path: &Path) -> Result<TextRules> {
+pub(crate) fn with_subword_tokenizer(settings: TextSettings, path: &Path) -> Result<TextRules> {
     let file =
         std::fs::read(path).map_err(|cause| Error::TokenizerFile { path: path.into(), cause })?;
     TextRules::with_tokenizer_file(settings, &file)

@@ -10,6 +10,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arguments::{Any, path};
+use crate::cluster::{self, Cluster};
 use crate::errors::{Raise, warn};
 use crate::keywords::{Given, Keywords};
 use crate::reading::Reading;
@@ -19,14 +20,18 @@ use crate::reading::Reading;
 pub fn build<'py>(inputs: &Any<'py>, output: &Any<'py>, options: &Given<'py>) -> PyResult<()> {
     let py = inputs.py();
     let output = std::path::absolute(path(output)?)?;
-    let (reading, options) = Keywords::read(Some(options), |keywords| {
-        Ok((Reading::new(inputs, keywords)?, build_options(keywords)?))
+    let (reading, options, cluster) = Keywords::read(Some(options), |keywords| {
+        Ok((
+            Reading::new(inputs, keywords)?,
+            build_options(keywords)?,
+            Cluster::from_keywords(keywords)?,
+        ))
     })?;
     let rules = rules_for_ids(&options, &reading)?;
     let threads = reading.threads;
     let report = reading.run(py, &rules, move |input, interrupt| {
         let options = options.with_read(input.options).with_threads(threads);
-        ngramkit::build_with(input.sources, &output, &options, interrupt).or_raise()
+        cluster::build(cluster, input.sources, &output, options, interrupt)
     })?;
     warn(py, losses(&report))
 }

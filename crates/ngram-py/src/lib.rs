@@ -5,6 +5,7 @@
 
 mod arguments;
 mod building;
+mod cluster;
 mod errors;
 
 mod interrupt;
@@ -17,7 +18,7 @@ mod reading;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::{building::build, model::Model};
+    use crate::{building::build, cluster::_check_worker, cluster::_run_task, model::Model};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

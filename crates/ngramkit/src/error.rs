@@ -4,6 +4,7 @@ use std::io;
 
 use ngram_backoff::Error as BackoffError;
 use ngram_build::Error as BuildError;
+use ngram_build::cluster::ClusterError;
 use ngram_core::Error as ModelError;
 use ngram_gen::Error as GenerateError;
 use ngram_input::Error as InputError;
@@ -96,7 +97,8 @@ impl Error {
             | Error::Build(
                 BuildError::Output { cause, .. }
                 | BuildError::Temporary { cause, .. }
-                | BuildError::TokenizerFile { cause, .. },
+                | BuildError::TokenizerFile { cause, .. }
+                | BuildError::Cluster(ClusterError::WorkFile { cause, .. }),
             )
             | Error::Generate(GenerateError::Write(cause))
             | Error::Query(QueryError::Output(cause) | QueryError::File { source: cause, .. }) => {

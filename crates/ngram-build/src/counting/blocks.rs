@@ -37,11 +37,11 @@ pub(crate) struct LevelPart<'a> {
 #[derive(Default)]
 pub(crate) struct PartOutline {
     /// The nodes that complete a block which an earlier job began.
-    leading_nodes: Vec<NodeData>,
+    pub(crate) leading_nodes: Vec<NodeData>,
     /// The sum of the whole blocks.
-    extent: Extent,
+    pub(crate) extent: Extent,
     /// The nodes after the last block that is complete.
-    trailing_nodes: Vec<NodeData>,
+    pub(crate) trailing_nodes: Vec<NodeData>,
 }
 
 impl<'a> PartEncoder<'a> {

@@ -9,7 +9,7 @@ use super::rows::with_limbs;
 use super::scan::{ScanBuffers, scan_job};
 use super::shuffle::{Mail, Outbox};
 use crate::error::Result;
-use crate::store::StreamReader;
+use crate::store::{PageStore, StreamReader};
 
 /// In pass k, a job counts its k-grams, which lets it encode their contexts, the (k - 1)-grams. So
 /// there is one pass more than the order: it counts nothing, and encodes the top level.
@@ -20,6 +20,8 @@ pub(crate) struct Job<'a> {
     pub(crate) number: usize,
     /// `None` in the first pass.
     pub(crate) contexts: Option<Contexts<'a>>,
+    /// Where the encoded contexts go.
+    pub(crate) block_store: &'a PageStore<'a>,
 }
 
 /// The n-grams that the same job counted in the last pass.
@@ -45,10 +47,13 @@ impl<'a> Job<'a> {
         buffers: &mut ScanBuffers,
         outbox: &mut Outbox<'a>,
     ) -> Result<JobResult<'a>> {
-        let Job { pass, number, contexts } = self;
+        let Job { pass, number, contexts, block_store } = self;
         let Counting { store, settings, .. } = *counting;
         let contexts = contexts.map(|Contexts { ngrams, nodes_before }| {
-            ContextEncoder::new(ngrams, PartEncoder::new(store, settings, pass - 1, nodes_before))
+            ContextEncoder::new(
+                ngrams,
+                PartEncoder::new(block_store, settings, pass - 1, nodes_before),
+            )
         });
         if pass > counting.order() {
             let encoded = contexts.map(ContextEncoder::finish).transpose()?;

@@ -56,15 +56,15 @@ impl<'a> Counting<'a> {
         (self.order() + usize::from(ngram_order > 1)).saturating_sub(ngram_order)
     }
 
-    /// An outbox for the rows of the n-grams of `ngram_order` tokens.
-    pub(crate) fn outbox(&self, ngram_order: usize) -> Outbox<'a> {
+    /// An outbox in `store` for the rows of the n-grams of `ngram_order` tokens.
+    pub(crate) fn outbox(&self, store: &'a PageStore<'a>, ngram_order: usize) -> Outbox<'a> {
         let ranges = 0..self.partition.ranges.len();
-        Outbox::new(self.store, ranges.map(|range| self.packing(ngram_order, range)))
+        Outbox::new(store, ranges.map(|range| self.packing(ngram_order, range)))
     }
 
     /// One of those for each thread.
     pub(crate) fn outboxes(&self, ngram_order: usize) -> Vec<Outbox<'a>> {
-        (0..self.memory.threads).map(|_| self.outbox(ngram_order)).collect()
+        (0..self.memory.threads).map(|_| self.outbox(self.store, ngram_order)).collect()
     }
 
     /// How the rows of the n-grams of `ngram_order` tokens are packed for `range`.

@@ -33,7 +33,8 @@ impl Partition {
         Self::new(word_counts, memory.max_range_rows, JOBS_PER_THREAD * memory.threads as u64)
     }
 
-    /// A partition into about `wanted_jobs`, or fewer if they would be smaller than a range.
+    /// A partition into at most `wanted_jobs` and the start marker's. There are fewer if they would be
+    /// smaller than a range.
     pub(crate) fn new(
         word_counts: Buffer<u64>,
         max_range_rows: u64,
@@ -42,12 +43,11 @@ impl Partition {
         let start_marker = word_counts.len() - 1;
         let counts = &word_counts[..start_marker];
         let range_groups = group(counts.iter().copied(), max_range_rows);
-        let max_job_rows = (counts.iter().sum::<u64>() / wanted_jobs).max(max_range_rows);
-        let job_groups = group(range_groups.iter().map(|range| range.rows), max_job_rows);
+        let job_rows = (counts.iter().sum::<u64>() / wanted_jobs + 1).max(max_range_rows);
+        let mut jobs = share_evenly(range_groups.iter().map(|range| range.rows), job_rows);
         let sorted_ranges = range_groups.iter().filter(|range| range.members.len() > 1);
         let max_sorted_rows = sorted_ranges.map(|range| range.rows as usize).max().unwrap_or(0);
 
-        let mut jobs: Vec<_> = job_groups.into_iter().map(|job| job.members).collect();
         jobs.push(range_groups.len()..range_groups.len() + 1);
         let mut ranges = Vec::new();
         let mut range_of_word = Buffer::zeroed(word_counts.len())?;
@@ -71,7 +71,7 @@ impl Partition {
     }
 }
 
-/// Neighbouring words or ranges, and the rows that they have together.
+/// Neighbouring words, and the rows that they have together.
 struct Group {
     members: Range<usize>,
     rows: u64,
@@ -90,4 +90,22 @@ fn group(rows_of_each: impl Iterator<Item = u64>, max_rows: u64) -> Vec<Group> {
         }
     }
     groups
+}
+
+/// Lays items of these `sizes` end to end, cuts the whole into shares of `share_size`, and gives each
+/// item to the share that holds its middle. Returns the items of each share that got any.
+pub(crate) fn share_evenly(sizes: impl Iterator<Item = u64>, share_size: u64) -> Vec<Range<usize>> {
+    let mut shares: Vec<Range<usize>> = Vec::new();
+    let mut last_share = None;
+    let mut start = 0;
+    for (index, size) in sizes.enumerate() {
+        let share = Some((start + size / 2) / share_size);
+        match shares.last_mut() {
+            Some(last) if share == last_share => last.end += 1,
+            _ => shares.push(index..index + 1),
+        }
+        last_share = share;
+        start += size;
+    }
+    shares
 }

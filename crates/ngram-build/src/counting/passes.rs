@@ -53,6 +53,7 @@ pub(crate) fn run_passes<'a>(
             pass,
             number,
             contexts: contexts.next(),
+            block_store: counting.store,
         });
         let mut workers: Vec<_> = buffers.iter_mut().zip(counting.outboxes(pass + 1)).collect();
         // The first thread to start takes this.

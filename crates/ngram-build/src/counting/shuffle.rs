@@ -73,6 +73,11 @@ impl<'a> Outbox<'a> {
         }
     }
 
+    /// The rows for each range, from an outbox that only one job has used.
+    pub(crate) fn into_streams(self) -> Result<Vec<StreamReader<'a, u8>>> {
+        self.streams.into_iter().map(|(stream, _)| stream.finish()).collect()
+    }
+
     /// Marks all that was sent since the last call as the rows of `job`.
     pub(crate) fn end_job(&mut self, job: usize) {
         for ((stream, _), job_ends) in self.streams.iter().zip(&mut self.job_ends) {
@@ -123,6 +128,20 @@ impl<'a> Mail<'a> {
         Ok(Mail(inboxes.into_iter().map(Mutex::new).collect()))
     }
 
+    /// Mail for a number of `ranges`, with no rows yet.
+    pub(crate) fn empty(ranges: usize) -> Mail<'a> {
+        Mail((0..ranges).map(|_| Mutex::default()).collect())
+    }
+
+    /// Adds all that the next job sent to `range`.
+    pub(crate) fn deliver(&mut self, range: usize, packing: Packing, rows: StreamReader<'a, u8>) {
+        let mut inbox = lock(&self.0[range]);
+        let stream = inbox.streams.len();
+        inbox.packing = packing;
+        inbox.segments.push(Segment { job: stream, stream, bytes: rows.len() as usize });
+        inbox.streams.push(rows);
+    }
+
     /// Passes the rows of `range` to `visit`, in order, and frees them.
     #[inline(always)]
     pub(crate) fn receive(
@@ -141,8 +160,8 @@ impl<'a> Mail<'a> {
                 unread_bytes -= used_bytes;
                 visit(PackedRows { packing, used_bytes, bytes })?;
             }
+            streams[segment.stream].free_if_finished();
         }
-        // Nothing is left to read, but reaching its end frees a stream's last page.
-        streams.into_iter().try_for_each(StreamReader::discard)
+        Ok(())
     }
 }

@@ -6,6 +6,9 @@
 mod size;
 pub(crate) mod system;
 
+use ngram_core::text::TextRules;
+use serde::{Deserialize, Serialize};
+
 pub use self::size::{ParseSizeError, parse_size};
 use crate::error::{Error, Result};
 
@@ -25,6 +28,10 @@ const THREAD_BYTES_PER_WORD: u64 = 8;
 const BYTES_PER_PAGE_ENTRY: u64 = 64;
 /// The streams that fingerprints are dealt into, each with an open page, to be sorted.
 pub(crate) const SORT_BUCKETS: usize = 32;
+/// Enough for the tasks of a cluster to get about equal shares of the rows.
+const RANGES_PER_TASK: u64 = 4;
+/// However many tasks there are, that of the most frequent word may have one in this many rows.
+const MIN_TASKS_PER_CORPUS: u64 = 8;
 /// Ranges are numbered in 16 bits.
 const MAX_RANGES: u64 = u16::MAX as u64;
 
@@ -52,29 +59,66 @@ pub(crate) struct CountingMemory {
     pub(crate) cache_bytes: u64,
 }
 
+/// What a subword tokenizer holds.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct TokenizerMemory {
+    shared_bytes: u64,
+    bytes_per_thread: u64,
+}
+
+impl TokenizerMemory {
+    pub(crate) fn of(rules: &TextRules) -> TokenizerMemory {
+        let shared_bytes = rules.memory_bytes(0);
+        TokenizerMemory { shared_bytes, bytes_per_thread: rules.memory_bytes(1) - shared_bytes }
+    }
+}
+
 /// A bound on the resident memory of a build.
 #[derive(Clone, Copy)]
 pub(crate) struct MemoryBudget {
     bound: u64,
     max_threads: u64,
     merges_models: bool,
+    tokenizer: TokenizerMemory,
     /// What the process's own limits leave for the cache, however high the bound.
     max_cache_bytes: u64,
+    /// If this is the budget of each task of a cluster, how many share a pass.
+    tasks: Option<u64>,
 }
 
 impl MemoryBudget {
     /// The default `bound` is half of the memory that is available.
-    pub(crate) fn new(bound: Option<u64>, max_threads: usize, merges_models: bool) -> Result<Self> {
+    pub(crate) fn new(
+        bound: Option<u64>,
+        max_threads: usize,
+        merges_models: bool,
+        tokenizer: TokenizerMemory,
+    ) -> Result<Self> {
         // More than any machine has would only fail to be reserved.
         let bound = bound.unwrap_or_else(|| system::available_memory() / 2).min(1 << 44);
         let max_cache_bytes = system::unmapped_allowance().map_or(u64::MAX, |bytes| bytes / 2);
         let max_threads = max_threads as u64;
-        let budget = MemoryBudget { bound, max_threads, merges_models, max_cache_bytes };
+        let budget = MemoryBudget {
+            bound,
+            max_threads,
+            merges_models,
+            tokenizer,
+            max_cache_bytes,
+            tasks: None,
+        };
         let nothing = CorpusSize::default();
         match budget.plan_counting(nothing) {
             Some(_) => Ok(budget),
+            None if tokenizer.shared_bytes > 0 => {
+                Err(budget.too_small_for(nothing, "this tokenizer".into()))
+            }
             None => Err(budget.too_small_for(nothing, "a build".into())),
         }
+    }
+
+    /// This budget for each of the `tasks` that share a pass on a cluster.
+    pub(crate) fn for_each_of(self, tasks: usize) -> MemoryBudget {
+        MemoryBudget { tasks: Some(tasks as u64), ..self }
     }
 
     pub(crate) fn bound(&self) -> u64 {
@@ -88,7 +132,16 @@ impl MemoryBudget {
     }
 
     pub(crate) fn reading_threads(&self) -> usize {
-        self.max_threads.min(self.bound / 8 / BYTES_PER_THREAD).max(1) as usize
+        self.max_threads.min(self.bound / 8 / self.bytes_per_reading_thread()).max(1) as usize
+    }
+
+    fn bytes_per_reading_thread(&self) -> u64 {
+        BYTES_PER_THREAD + self.tokenizer.bytes_per_thread
+    }
+
+    /// What is held from the start of a build to its end.
+    fn fixed_bytes(&self) -> u64 {
+        FIXED_BYTES + self.tokenizer.shared_bytes + self.mapped_model_bytes()
     }
 
     /// The bytes of pages that may be cached while the vocabulary can still grow.
@@ -105,9 +158,9 @@ impl MemoryBudget {
     pub(crate) fn holds_vocabulary(&self, size: CorpusSize) -> bool {
         let words = size.word_text_bytes + READING_BYTES_PER_WORD * size.distinct_words;
         // Not rounded to whole threads, or a larger bound could hold fewer words.
-        let threads =
-            (self.bound / 8).min(self.max_threads * BYTES_PER_THREAD).max(BYTES_PER_THREAD);
-        let set_aside = FIXED_BYTES + self.reading_cache_bytes() + self.mapped_model_bytes();
+        let each_thread = self.bytes_per_reading_thread();
+        let threads = (self.bound / 8).clamp(each_thread, self.max_threads * each_thread);
+        let set_aside = self.fixed_bytes() + self.reading_cache_bytes();
         set_aside + threads + size.reader_bytes + words <= self.bound
     }
 
@@ -116,11 +169,15 @@ impl MemoryBudget {
         if !self.holds_vocabulary(size) {
             return None;
         }
-        let available = self.bound - FIXED_BYTES - self.mapped_model_bytes();
+        let available = self.bound - self.fixed_bytes();
         // About 500 ranges keep both their open pages and one range's rows in the CPU's cache.
         let preferred_rows = (size.rows / 400).max(1 << 15);
-        let range_sizes =
-            (0..8).flat_map(|shift| [preferred_rows >> shift, preferred_rows << shift]);
+        let rows_for_balance =
+            self.tasks.map_or(u64::MAX, |tasks| size.rows / tasks / RANGES_PER_TASK);
+        let preferred_rows = preferred_rows.min(rows_for_balance);
+        let range_sizes = (0..8)
+            .flat_map(|shift| [preferred_rows >> shift, preferred_rows << shift])
+            .map(|rows| rows.max(1));
         (1..=self.max_threads.min(available / BYTES_PER_THREAD)).rev().find_map(|threads| {
             let costs = range_sizes
                 .clone()
@@ -158,7 +215,8 @@ impl MemoryBudget {
         let each_thread =
             BYTES_PER_THREAD + THREAD_BYTES_PER_WORD * size.distinct_words + open_pages + sorting;
         let word_tables = vocabularies * COUNTING_BYTES_PER_WORD * size.distinct_words;
-        let page_lists = size.rows * size.row_bytes / self.page_bytes() * BYTES_PER_PAGE_ENTRY;
+        let listed_rows = size.rows / self.tasks.map_or(1, |tasks| tasks.min(MIN_TASKS_PER_CORPUS));
+        let page_lists = listed_rows * size.row_bytes / self.page_bytes() * BYTES_PER_PAGE_ENTRY;
         let fingerprint_pages = SORT_BUCKETS as u64 * self.page_bytes();
         let is_indexable = ranges <= MAX_RANGES && max_range_rows <= u32::MAX.into();
         is_indexable.then_some(word_tables + page_lists + fingerprint_pages + threads * each_thread)

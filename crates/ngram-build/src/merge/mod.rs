@@ -36,9 +36,10 @@ use crate::counting::partition::Partition;
 use crate::counting::shuffle::{Mail, Outbox};
 use crate::error::Result;
 use crate::fingerprints::FingerprintCollector;
+use crate::memory::MemoryBudget;
 use crate::report::Diagnostics;
 use crate::store::{StreamReader, StreamWriter};
-use crate::vocabulary::WordCounter;
+use crate::vocabulary::{WordCounter, final_ids_of_own};
 
 /// A model among the inputs, whose words have been counted.
 pub(crate) struct MergedModel<'a> {
@@ -101,6 +102,20 @@ impl<'a> MergedModel<'a> {
         Ok(MergedModel { model, max_mapped_bytes, provisional_ids: provisional_ids.finish()? })
     }
 
+    /// What another task needs, beside the model, to [`reopen`](MergedModel::reopen) it.
+    pub(crate) fn into_provisional_ids(self) -> StreamReader<'a, u32> {
+        self.provisional_ids
+    }
+
+    /// A model whose words another task has counted.
+    pub(crate) fn reopen(
+        model: Model,
+        provisional_ids: StreamReader<'a, u32>,
+        budget: MemoryBudget,
+    ) -> Self {
+        MergedModel { model, max_mapped_bytes: max_mapped_bytes(budget), provisional_ids }
+    }
+
     /// The most memory that [`MergedModel::send_rows`] can use for decoded levels.
     pub(crate) fn decoded_bytes(&self) -> u64 {
         let rows: u64 = self.model.levels().iter().map(|level| level.len() + 1).sum();
@@ -120,7 +135,7 @@ impl<'a> MergedModel<'a> {
         let order = counting.order();
         let threads = outboxes.len();
         let partition = Partition::for_threads(unigram_counts(&model)?, counting.memory)?;
-        let final_ids = final_ids_of_own(provisional_ids, final_ids, &partition)?;
+        let final_ids = final_ids_of_own(provisional_ids, final_ids)?;
         let bounded = || BoundedModel::new(&model, max_mapped_bytes, counting.observer);
 
         let first_levels =
@@ -185,19 +200,4 @@ fn unigram_counts(model: &Model) -> Result<Buffer<u64>> {
     let level = &model.levels()[0];
     let mut unigrams = Cursor::new(level, Node(0));
     Ok(Buffer::collect((0..level.len() as usize).map(|_| unigrams.next(true).count))?)
-}
-
-/// The final id of each of the model's own ids, but the start marker's.
-fn final_ids_of_own(
-    provisional_ids: StreamReader<'_, u32>,
-    final_ids: &[u32],
-    partition: &Partition,
-) -> Result<Buffer<u32>> {
-    let mut of_own = Buffer::zeroed(partition.word_counts.len())?;
-    let mut slots = of_own[1..].iter_mut();
-    provisional_ids.for_each_page(|ids| {
-        ids.iter().zip(&mut slots).for_each(|(&id, slot)| *slot = final_ids[id as usize]);
-        Ok(())
-    })?;
-    Ok(of_own)
 }

@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use ngram_core::raw::Buffer;
 
-use super::{Page, PageStore};
+use super::{Location, Page, PageStore, SavedSource, SavedStream};
 use crate::error::Result;
 
 /// The writing end of a stream of `T`.
@@ -66,14 +67,7 @@ impl<'a, T: Pod> StreamWriter<'a, T> {
 
     pub(crate) fn finish(mut self) -> Result<StreamReader<'a, T>> {
         self.end_page()?;
-        Ok(StreamReader {
-            page: &mut [],
-            read_bytes: 0,
-            used_bytes: 0,
-            later_pages: self.full_pages.into_iter(),
-            store: self.store,
-            item: PhantomData,
-        })
+        Ok(StreamReader::new(self.store, self.full_pages, None))
     }
 
     #[cold]
@@ -101,10 +95,37 @@ pub(crate) struct StreamReader<'a, T> {
     used_bytes: usize,
     later_pages: std::vec::IntoIter<Page<'a>>,
     store: &'a PageStore<'a>,
+    /// The file of its pages, if another task saved them.
+    source: Option<SavedSource>,
     item: PhantomData<T>,
 }
 
-impl<T: Pod> StreamReader<'_, T> {
+impl<'a, T: Pod> StreamReader<'a, T> {
+    pub(super) fn new(
+        store: &'a PageStore<'a>,
+        pages: Vec<Page<'a>>,
+        source: Option<SavedSource>,
+    ) -> Self {
+        StreamReader {
+            page: &mut [],
+            read_bytes: 0,
+            used_bytes: 0,
+            later_pages: pages.into_iter(),
+            store,
+            source,
+            item: PhantomData,
+        }
+    }
+
+    /// Where the pages are of a stream that was written to a saving store.
+    pub(crate) fn into_saved(self) -> SavedStream {
+        let pages = self.later_pages.map(|page| match page.location {
+            Location::Saved(saved) => saved,
+            _ => unreachable!("a saving store saves every page"),
+        });
+        SavedStream(pages.collect())
+    }
+
     /// The items that are left to read.
     pub(crate) fn len(&self) -> u64 {
         let later_pages = self.later_pages.as_slice().iter().map(|page| page.used_bytes as u64);
@@ -142,6 +163,38 @@ impl<T: Pod> StreamReader<'_, T> {
         }
     }
 
+    /// All that is left.
+    pub(crate) fn into_buffer(self) -> Result<Buffer<T>> {
+        let mut all = Buffer::zeroed(self.len() as usize)?;
+        let mut unfilled = &mut all[..];
+        self.for_each_page(|items| {
+            unfilled.split_off_mut(..items.len()).expect("it is as long").copy_from_slice(items);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    /// Passes over the first `items` of a saved stream, without reading the pages that they fill.
+    pub(crate) fn skip(mut self, items: u64) -> Result<Self> {
+        let mut bytes = items * size_of::<T>() as u64;
+        while let Some(page) = self.later_pages.as_slice().first()
+            && page.used_bytes as u64 <= bytes
+        {
+            bytes -= page.used_bytes as u64;
+            self.later_pages.next();
+        }
+        self.read_padded(bytes as usize / size_of::<T>())?;
+        Ok(self)
+    }
+
+    /// Frees the last page and closes its file, if nothing is left to read.
+    pub(crate) fn free_if_finished(&mut self) {
+        if self.read_bytes == self.used_bytes && self.later_pages.len() == 0 {
+            self.store.free(std::mem::take(&mut self.page));
+            self.source = None;
+        }
+    }
+
     /// Frees what is left.
     pub(crate) fn discard(self) -> Result<()> {
         self.for_each_page(|_| Ok(()))
@@ -154,7 +207,7 @@ impl<T: Pod> StreamReader<'_, T> {
         self.used_bytes = 0;
         if let Some(page) = self.later_pages.next() {
             let used_bytes = page.used_bytes;
-            self.page = self.store.load(page)?;
+            self.page = self.store.load(page, self.source.as_mut())?;
             self.used_bytes = used_bytes;
         }
         Ok(())

@@ -24,7 +24,7 @@ use ngram_input::{Limits, Reader};
 
 use self::counts::WordCounts;
 use self::interner::Interner;
-pub(crate) use self::ranking::{FinalIds, Ranking};
+pub(crate) use self::ranking::{FinalIds, Ranking, final_ids_of_own};
 pub(crate) use self::text::ReadingTotals;
 use self::words::WordList;
 use crate::counting::rows::{END_MARKER, RowLayout};
@@ -62,6 +62,14 @@ pub(crate) struct CountedWords {
     pub(crate) units: u64,
     pub(crate) size: CorpusSize,
     pub(crate) counting_memory: CountingMemory,
+}
+
+impl CountedWords {
+    /// Each word with its count, by provisional id from 1.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, u64)> {
+        let words = self.words.offsets().map(|offset| self.words.word_at(offset));
+        words.zip(self.counts[1..].iter().copied())
+    }
 }
 
 impl<'a> WordCounter<'a> {

@@ -10,6 +10,7 @@ use ngram_core::text::UNKNOWN_WORD;
 use super::words::{OFFSET_BITS, OFFSET_MASK, WordList};
 use super::{CountedWords, END_MARKER};
 use crate::error::{Error, Result};
+use crate::store::StreamReader;
 
 const PREFIX_BYTES: usize = 6;
 const COUNT_SHIFT: u32 = OFFSET_BITS + 8 * PREFIX_BYTES as u32;
@@ -104,6 +105,21 @@ impl Ranking {
         counts[start_marker] = units;
         Ok(FinalIds { of_provisional, counts })
     }
+}
+
+/// For an input that numbers its words itself: the final id of each of its own, from the end marker's
+/// on. `provisional_ids` are those that its words got, and `final_ids` is by provisional id.
+pub(crate) fn final_ids_of_own(
+    provisional_ids: StreamReader<'_, u32>,
+    final_ids: &[u32],
+) -> Result<Buffer<u32>> {
+    let mut of_own = Buffer::zeroed(provisional_ids.len() as usize + 1)?;
+    let mut slots = of_own[1..].iter_mut();
+    provisional_ids.for_each_page(|ids| {
+        ids.iter().zip(&mut slots).for_each(|(&id, slot)| *slot = final_ids[id as usize]);
+        Ok(())
+    })?;
+    Ok(of_own)
 }
 
 fn count_in(sort_key: u128) -> u64 {

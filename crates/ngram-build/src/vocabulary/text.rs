@@ -9,6 +9,7 @@ use ngram_core::raw::parallel::{lock, ordered};
 use ngram_core::text::{Token, TokenSink, Tokenizer};
 use ngram_core::{Observer, Settings};
 use ngram_input::{Chunk, Reader, Tally};
+use serde::{Deserialize, Serialize};
 
 use super::cache::{CacheKey, ShortWordCache};
 use super::interner::Interner;
@@ -21,7 +22,7 @@ use crate::store::StreamWriter;
 const MISS_BATCH: usize = 128;
 
 /// What reading found, beside the words.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct ReadingTotals {
     pub(crate) tally: Tally,
     pub(crate) long_tokens: u64,

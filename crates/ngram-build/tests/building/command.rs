@@ -22,7 +22,7 @@ fn a_wrong_call_has_status_2() {
         ("--memory lots", "512M"),
         ("--encoding klingon", "klingon"),
         ("--remove (", "no regular expression"),
-        ("--where label=1", "need a table"),
+        ("--where label=1", "needs a table"),
     ] {
         folder.fails(&format!("in.txt {options} -o out.ngm"), 2, &[cause]);
     }

@@ -70,7 +70,7 @@ impl Checksums {
 }
 
 /// Makes the table of checksums from all the bytes after the preamble, in order.
-pub(super) struct TableWriter {
+pub struct TableWriter {
     table: Vec<u8>,
     page: crc32fast::Hasher,
     /// Of the next byte, in the file.
@@ -78,16 +78,24 @@ pub(super) struct TableWriter {
 }
 
 impl TableWriter {
-    pub(super) fn new() -> TableWriter {
-        let page = crc32fast::Hasher::new();
-        TableWriter { table: Vec::new(), page, offset: PREAMBLE_BYTES as u64 }
+    /// For the bytes from `offset` on: the end of the preamble, or a multiple of [`CHECKSUM_PAGE`].
+    /// The tables of neighbouring stretches can be joined.
+    pub fn starting_at(offset: u64) -> TableWriter {
+        TableWriter { table: Vec::new(), page: crc32fast::Hasher::new(), offset }
+    }
+
+    /// Passes over a gap in a draft, and returns where it lies. The table is then of no use.
+    pub(super) fn skip(&mut self, bytes: u64) -> Range<u64> {
+        self.offset += bytes;
+        self.offset - bytes..self.offset
     }
 
     pub(super) fn offset(&self) -> u64 {
         self.offset
     }
 
-    pub(super) fn update(&mut self, mut bytes: &[u8]) {
+    /// Takes the next bytes.
+    pub fn update(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             let left_in_page = (CHECKSUM_PAGE - self.offset % CHECKSUM_PAGE) as usize;
             let (piece, rest) = bytes.split_at(bytes.len().min(left_in_page));
@@ -100,7 +108,8 @@ impl TableWriter {
         }
     }
 
-    pub(super) fn finish(mut self) -> Vec<u8> {
+    /// The table.
+    pub fn finish(mut self) -> Vec<u8> {
         if !self.offset.is_multiple_of(CHECKSUM_PAGE) {
             self.end_page();
         }

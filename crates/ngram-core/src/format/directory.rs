@@ -59,18 +59,47 @@ impl Extent {
         self.columns(self).map(|largest| width_of(largest) as u8)
     }
 
-    /// The row of `block`, which comes after the blocks that sum to this.
-    pub(super) fn row(&self, block: &Extent, widths: ColumnWidths, out: &mut [u8; 64]) -> usize {
-        let mut writer = BitWriter::new(out);
-        for (value, width) in self.columns(block).into_iter().zip(widths) {
-            writer.push(value, width.into());
-        }
-        writer.len()
-    }
-
     fn columns(&self, block: &Extent) -> [u64; COLUMNS] {
         let [count, adjusted, children] = self.sums;
         [self.bytes + block.pivot, block.first_key, block.key_shape, count, adjusted, children]
+    }
+}
+
+/// Makes a level's directory, a row at a time. It is plain data, so that another process can go on
+/// from where a [`LevelWriter`](super::LevelWriter) left a gap.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct RowEncoder {
+    /// The sum of the blocks that have a row so far.
+    before: Extent,
+    widths: ColumnWidths,
+    padding: [u8; 2],
+}
+
+impl RowEncoder {
+    pub(super) fn new(widths: ColumnWidths) -> RowEncoder {
+        RowEncoder { widths, ..RowEncoder::default() }
+    }
+
+    /// The row of the next block, in `buffer`.
+    #[inline]
+    pub fn encode<'b>(&mut self, block: &Extent, buffer: &'b mut [u8; 64]) -> &'b [u8] {
+        let mut writer = BitWriter::new(buffer);
+        for (value, width) in self.before.columns(block).into_iter().zip(self.widths) {
+            writer.push(value, width.into());
+        }
+        let len = writer.len();
+        self.before.absorb(block);
+        &buffer[..len]
+    }
+
+    /// Passes over blocks that sum to `extent`.
+    pub(super) fn skip(&mut self, extent: &Extent) {
+        self.before.absorb(extent);
+    }
+
+    pub(super) fn row_bytes(&self) -> u64 {
+        self.widths.iter().map(|&width| u64::from(width)).sum::<u64>().div_ceil(8)
     }
 }
 

@@ -6,7 +6,7 @@
 //! The sorted fingerprints are stored in groups. An index row holds a group's first fingerprint and
 //! where its gaps begin, and the gaps to the others are Rice coded.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 
 use ngram_text::Token;
 
@@ -172,7 +172,7 @@ pub struct FingerprintWriter<'a, W> {
     gap_bytes: u32,
 }
 
-impl<'a, W: Write + Seek> FingerprintWriter<'a, W> {
+impl<'a, W: Write> FingerprintWriter<'a, W> {
     pub(super) fn new(model: &'a mut ModelWriter<W>) -> Self {
         FingerprintWriter { model, group: Vec::new(), index: Vec::new(), gap_bytes: 0 }
     }

@@ -2,7 +2,7 @@
 //!
 //! | part of the file | modules |
 //! |---|---|
-//! | the container | `preamble`, `header`, `section`, `checksums`, `writer` |
+//! | the container | `preamble`, `header`, `section`, `checksums`, `writer`, `draft` |
 //! | reading it safely | `storage` owns the bytes, `checked_file` knows which are checked, `region` reads them |
 //! | another program's writes | `mapped_file`, `watch`, `truncation` |
 //! | the vocabulary | `word_table`, `vocabulary`, `lookup`, `hash` |
@@ -20,6 +20,7 @@ mod checksums;
 mod counts;
 pub(crate) mod cursor;
 pub(crate) mod directory;
+mod draft;
 mod encoder;
 pub(crate) mod entry;
 pub(crate) mod fingerprints;
@@ -43,12 +44,14 @@ mod writer;
 
 pub use bits::{BitWriter, width_of};
 pub use block::{BLOCK_NODES, LevelShape};
-pub use checksums::CHECKSUM_PAGE;
-pub use directory::Extent;
+pub use checksums::{CHECKSUM_PAGE, TableWriter};
+pub use directory::{Extent, RowEncoder};
+pub use draft::{DraftHeader, seal};
 pub use encoder::{BlockEncoder, Continuations, NodeData};
 pub use fingerprints::FingerprintWriter;
 pub use hash::hash_word;
 pub use header::{LevelCounts, Totals};
+pub use preamble::PREAMBLE_BYTES;
 pub use region::{PADDING, Window};
 pub use section::Tag;
 pub use writer::{LevelWriter, ModelWriter};

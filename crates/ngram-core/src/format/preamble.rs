@@ -9,7 +9,8 @@ use super::VERSION;
 use super::bits::word_at;
 use crate::{Error, ForeignFile};
 
-pub(crate) const PREAMBLE_BYTES: usize = 64;
+/// The size of the preamble. The first section follows it.
+pub const PREAMBLE_BYTES: usize = 64;
 /// Far above the header of an order-32 model.
 pub(super) const MAX_HEADER_BYTES: usize = 1 << 16;
 

@@ -4,7 +4,7 @@ use std::io::{self, Seek, Write};
 
 use super::block::{LEAD, LevelShape};
 use super::checksums::TableWriter;
-use super::directory::{ColumnWidths, Extent};
+use super::directory::{Extent, RowEncoder};
 use super::fingerprints::FingerprintWriter;
 use super::header::{self, Header, LevelCounts, LevelHeader, Totals, VocabularySize};
 use super::preamble::{self, PREAMBLE_BYTES};
@@ -24,12 +24,12 @@ pub(super) fn padded(content_bytes: u64) -> u64 {
 /// Writes a model: the vocabulary, each level from the first, then [`ModelWriter::finish`]. The
 /// fingerprints and other sections may come before or after any level.
 pub struct ModelWriter<W> {
-    out: W,
-    header: Header,
-    checksums: TableWriter,
+    pub(super) out: W,
+    pub(super) header: Header,
+    pub(super) checksums: TableWriter,
 }
 
-impl<W: Write + Seek> ModelWriter<W> {
+impl<W: Write> ModelWriter<W> {
     /// Starts a model with `words`, in the order of their ids. None may be empty.
     pub fn new<'a>(
         out: W,
@@ -65,7 +65,8 @@ impl<W: Write + Seek> ModelWriter<W> {
             levels: Vec::new(),
             sections: Vec::new(),
         };
-        let mut writer = ModelWriter { out, header, checksums: TableWriter::new() };
+        let mut writer =
+            ModelWriter { out, header, checksums: TableWriter::starting_at(PREAMBLE_BYTES as u64) };
         spellings.clone().try_for_each(|word| writer.write(word.as_bytes()))?;
         writer.end_section(Tag::WORD_TEXT, 0)?;
         write_ends(spellings.clone(), size, |bytes| writer.write(bytes))?;
@@ -103,7 +104,7 @@ impl<W: Write + Seek> ModelWriter<W> {
         extent: Extent,
     ) -> LevelWriter<'_, W> {
         self.header.levels.push(LevelHeader { counts, columns: extent.widths(), shape });
-        LevelWriter { model: self, widths: extent.widths(), before: Extent::default() }
+        LevelWriter { model: self, rows: RowEncoder::new(extent.widths()) }
     }
 
     /// Starts the fingerprints. A model has those of all its units, or none.
@@ -127,7 +128,10 @@ impl<W: Write + Seek> ModelWriter<W> {
     }
 
     /// As [`ModelWriter::finish`], for a model of probabilities.
-    pub fn finish_without_counts(mut self) -> io::Result<W> {
+    pub fn finish_without_counts(mut self) -> io::Result<W>
+    where
+        W: Seek,
+    {
         self.header.kind = ModelKind::Probabilities;
         let mut totals = Totals::default();
         // Every unigram but the start marker.
@@ -136,16 +140,14 @@ impl<W: Write + Seek> ModelWriter<W> {
     }
 
     /// Writes the checksums and the header, and returns the output, flushed.
-    pub fn finish(mut self, totals: Totals) -> io::Result<W> {
+    pub fn finish(mut self, totals: Totals) -> io::Result<W>
+    where
+        W: Seek,
+    {
         self.header.totals = totals;
         let checksum_table = self.checksums.finish();
         let header = header::v2::encode(&self.header, &checksum_table);
-        let header_offset = self.header.sections_end() + checksum_table.len() as u64;
-        self.out.write_all(&checksum_table)?;
-        self.out.write_all(&header)?;
-        self.out.rewind()?;
-        self.out.write_all(&preamble::encode(header_offset, &header))?;
-        self.out.flush()?;
+        write_trailer(&mut self.out, self.header.sections_end(), &checksum_table, &header)?;
         Ok(self.out)
     }
 
@@ -167,9 +169,23 @@ impl<W: Write + Seek> ModelWriter<W> {
     }
 }
 
+/// Writes what follows the sections, and then the preamble.
+pub(super) fn write_trailer(
+    out: &mut (impl Write + Seek),
+    sections_end: u64,
+    checksum_table: &[u8],
+    header: &[u8],
+) -> io::Result<()> {
+    out.write_all(checksum_table)?;
+    out.write_all(header)?;
+    out.rewind()?;
+    out.write_all(&preamble::encode(sections_end + checksum_table.len() as u64, header))?;
+    out.flush()
+}
+
 struct SectionWriter<'a, W>(&'a mut ModelWriter<W>);
 
-impl<W: Write + Seek> Write for SectionWriter<'_, W> {
+impl<W: Write> Write for SectionWriter<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(bytes).map(|()| bytes.len())
     }
@@ -181,19 +197,14 @@ impl<W: Write + Seek> Write for SectionWriter<'_, W> {
 
 /// Joins the blocks of one level: the extent of each in order, then their bytes.
 pub struct LevelWriter<'a, W> {
-    model: &'a mut ModelWriter<W>,
-    widths: ColumnWidths,
-    /// The sum of the blocks that have a row so far.
-    before: Extent,
+    pub(super) model: &'a mut ModelWriter<W>,
+    pub(super) rows: RowEncoder,
 }
 
-impl<W: Write + Seek> LevelWriter<'_, W> {
+impl<W: Write> LevelWriter<'_, W> {
     /// Adds the next block to the directory.
     pub fn row(&mut self, block: &Extent) -> io::Result<()> {
-        let mut row = [0; 64];
-        let len = self.before.row(block, self.widths, &mut row);
-        self.before.absorb(block);
-        self.model.write(&row[..len])
+        self.model.write(self.rows.encode(block, &mut [0; _]))
     }
 
     /// Ends the directory.

@@ -71,6 +71,20 @@ impl Replacement {
         self.partial.as_file()
     }
 
+    /// Takes the content of the file at `finished`: by moving it here, or from another file system
+    /// by copying it.
+    pub fn take_content(&mut self, finished: &Path) -> io::Result<()> {
+        let mut file = File::options().read(true).write(true).open(finished)?;
+        let access = self.file().metadata()?;
+        let _ = file.lock();
+        if fs::rename(finished, self.partial.path()).is_ok() {
+            copy_access(&access, &file);
+            *self.partial.as_file_mut() = file;
+            return Ok(());
+        }
+        io::copy(&mut file, self.partial.as_file_mut()).map(drop)
+    }
+
     /// Lets the disk start on what is written so far, so that the last sync has little left.
     pub fn start_syncing(&self) {
         #[cfg(target_os = "linux")]

@@ -28,6 +28,10 @@ def build(
 
     The other keywords are the options of ngram-build. If the build fails or is
     interrupted, what was at `output` is untouched.
+
+    With `client`, a Dask client, its workers do the work, through the shared folder
+    `work_dir`. `memory` then bounds each task, `tasks` is how many share a stage, and
+    `progress=False` keeps standard error quiet.
     """
     if output is not None:
         _native.build(inputs, output, options)

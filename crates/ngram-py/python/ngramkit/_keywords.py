@@ -92,6 +92,10 @@ class Building(Order, Tokenizing, Reading, total=False):
     vocab: Path | None
     memory: int | str | None
     temp_dir: Path | None
+    client: object
+    work_dir: Path | None
+    tasks: int | None
+    progress: bool | None
 
 
 class Generating(Method, total=False):

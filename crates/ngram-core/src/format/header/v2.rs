@@ -80,6 +80,12 @@ pub(crate) fn encode(header: &Header, checksum_table: &[u8]) -> Vec<u8> {
     })
 }
 
+/// What [`encode`] gave for a draft, now that its `checksum_table` is known.
+pub(crate) fn with_checksum_table(header: &[u8], checksum_table: &[u8]) -> Option<Vec<u8>> {
+    let draft: HeaderRecord = read_record(header).ok()?;
+    Some(write_record(&HeaderRecord { digest: hash_bytes(checksum_table), ..draft }))
+}
+
 /// Reads a header that lies at `offset` in its file.
 pub(super) fn decode(bytes: &[u8], offset: u64) -> Result<(Header, Checksums), Refusal> {
     // Another kind may have other fields, so the kind is read alone first.
