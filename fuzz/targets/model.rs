@@ -104,7 +104,7 @@ fn look_up(model: &Model, choices: &mut Choices<'_>) {
         for counts in
             [Counts::Raw, Counts::Adjusted].into_iter().filter(|_| context.children.len > 0)
         {
-            let total = model.summary(length, context, counts).total;
+            let total = model.child_counts(length, context, counts).total;
             let child = level.pick(context.children, counts, total / 2);
             level.find(context.children, level.key(context.children, child));
         }

@@ -192,7 +192,7 @@ impl<'a> Reducer<'_, 'a> {
             let context = model.context(ngram_length, at);
             continuations.adjusted_total = match ngram_length + 1 == self.settings.order.get() {
                 true => node.count,
-                false => model.summary(ngram_length, context, CountKind::Adjusted).total,
+                false => model.child_counts(ngram_length, context, CountKind::Adjusted).total,
             };
         }
         if total > node.count || continuations.adjusted_total > node.count {

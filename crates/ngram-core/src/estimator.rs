@@ -225,7 +225,7 @@ impl Estimator<'_> {
             }
             None => {
                 let ChildCounts { total, repeated } =
-                    self.model.summary(0, context, self.counts(0));
+                    self.model.child_counts(0, context, self.counts(0));
                 ContextCounts { total, kept: total, repeated }
             }
         };
@@ -254,7 +254,7 @@ impl Estimator<'_> {
             || level.sum(children, counts),
         );
         if self.recipe.adjusts_counts {
-            let ChildCounts { total, repeated } = entry.summary(level, counts);
+            let ChildCounts { total, repeated } = entry.child_counts(level, counts);
             return ContextCounts { total, kept: kept.unwrap_or(total), repeated };
         }
         let total = match kept {

@@ -152,7 +152,7 @@ pub(crate) fn dropped_word_bound(model: &Model) -> u64 {
 #[inline(always)]
 pub(crate) fn context_count(model: &Model, context_length: usize, context: Context) -> u64 {
     if context_length == 0 {
-        model.summary(0, context, CountKind::Raw).total
+        model.child_counts(0, context, CountKind::Raw).total
     } else if model.settings().threshold(context_length + 1) == 0 {
         model.raw_count(context_length, context.node)
     } else {

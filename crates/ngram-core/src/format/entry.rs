@@ -118,7 +118,7 @@ impl<'a> Entry<'a> {
 
     /// The counts of the children, which are in the level `next`. There must be some.
     #[inline(always)]
-    pub(crate) fn summary(&self, next: &Level, kind: CountKind) -> ChildCounts {
+    pub(crate) fn child_counts(&self, next: &Level, kind: CountKind) -> ChildCounts {
         let total = self.count(CountKind::Raw);
         let node = &self.counts;
         if kind == CountKind::Adjusted || next.shape.is_top {

@@ -97,7 +97,12 @@ impl Model {
 
     /// The counts of the children of `context`, which must have some.
     #[inline(always)]
-    pub fn summary(&self, context_length: usize, context: Context, kind: CountKind) -> ChildCounts {
+    pub fn child_counts(
+        &self,
+        context_length: usize,
+        context: Context,
+        kind: CountKind,
+    ) -> ChildCounts {
         let totals = &self.header().totals;
         match (context_length, kind) {
             (0, CountKind::Raw) => {
@@ -109,7 +114,7 @@ impl Model {
             _ => {
                 let levels = self.levels();
                 let entry = levels[context_length - 1].entry(context.node);
-                entry.summary(&levels[context_length], kind)
+                entry.child_counts(&levels[context_length], kind)
             }
         }
     }

@@ -40,14 +40,6 @@ impl ModelFile {
         })
     }
 
-    /// As [`ModelFile::verify`], with a call to `between` after each MiB.
-    pub fn verify_in_steps(&self, mut between: impl FnMut()) -> Result<(), Error> {
-        self.0.file.check_all(|_| {
-            between();
-            self.check()
-        })
-    }
-
     /// The error for a reader that finds that numbers in `part` contradict each other.
     pub fn damaged(&self, part: &str) -> Error {
         let contradiction = || Error::Damaged { path: self.path().into(), part: part.into() };

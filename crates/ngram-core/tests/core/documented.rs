@@ -35,7 +35,7 @@ fn check_header(plain: &Plain, model: &Model) {
     assert_eq!(plain.root_children, u64::from(model.root().children.len));
     let [raw @ .., _, _] = plain.root_classes.map(|class| class as u32);
     let [_, _, adjusted @ ..] = plain.root_classes.map(|class| class as u32);
-    let root = |counts| model.summary(0, model.root(), counts);
+    let root = |counts| model.child_counts(0, model.root(), counts);
     assert_eq!(
         root(CountKind::Raw),
         ChildCounts { total: plain.tokens + plain.units, repeated: raw }
@@ -94,7 +94,7 @@ fn check_levels(plain: &Plain, model: &Model) {
                 [raw_twos, raw_more],
                 if below.len() > 64 { raw.map(u64::from) } else { [0; 2] }
             );
-            let summary = |counts| model.summary(length, context, counts);
+            let summary = |counts| model.child_counts(length, context, counts);
             assert_eq!(
                 summary(CountKind::Adjusted),
                 ChildCounts { total: node.count - deficit, repeated }

@@ -123,7 +123,7 @@ pub fn check_model(model: &Model, nodes: &[NodeData]) {
     for (at, node) in (0..).map(Node).zip(nodes).filter(|(_, node)| node.continuations.children > 0)
     {
         let next = node.continuations;
-        let summary = |counts| model.summary(2, model.context(2, at), counts);
+        let summary = |counts| model.child_counts(2, model.context(2, at), counts);
         assert_eq!(
             summary(CountKind::Adjusted),
             ChildCounts { total: next.adjusted_total, repeated: next.adjusted }

@@ -361,7 +361,7 @@ fn suffix_step(lane: &Lane, length: usize, node: Node) -> SuffixStep {
 fn occurrences(source: &Source<'_>, length: usize, context: Context) -> u64 {
     match source.sampling {
         Sampling::Discounts => {
-            source.model.summary(length, context, source.count_kind(length)).total
+            source.model.child_counts(length, context, source.count_kind(length)).total
         }
         _ => source.estimator.blend(length, context, false).total,
     }
