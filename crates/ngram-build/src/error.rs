@@ -98,6 +98,9 @@ pub enum Error {
     /// A model among the inputs could not be read.
     #[error(transparent)]
     Model(ngram_core::Error),
+    /// A model of probabilities could not be read, mixed or pruned.
+    #[error(transparent)]
+    Backoff(ngram_backoff::Error),
     /// Nothing was left to count. The tally says what was left out.
     #[error("{}", describe_emptiness(.0))]
     NoTokens(Box<Tally>),
@@ -262,6 +265,8 @@ impl Error {
     pub fn is_usage(&self) -> bool {
         match self {
             Error::Input(error) => error.is_usage(),
+            Error::Model(error) => error.is_usage(),
+            Error::Backoff(error) => error.is_usage(),
             Error::InvalidOption { .. }
             | Error::FiltersWithoutText
             | Error::OutputNotAFile(_)
@@ -289,6 +294,22 @@ impl From<ngram_core::Error> for Error {
         match error {
             ngram_core::Error::Cancelled => Error::Cancelled,
             error => Error::Model(error),
+        }
+    }
+}
+
+impl From<ngram_backoff::Error> for Error {
+    fn from(error: ngram_backoff::Error) -> Error {
+        use ngram_backoff::Error as Backoff;
+        match error {
+            Backoff::Core(error) => error.into(),
+            Backoff::InvalidOption { name, problem } => Error::InvalidOption { name, problem },
+            Backoff::Memory { what, bound, enough } => {
+                Error::Memory { what, bound, enough: enough.next_multiple_of(1 << 20) }
+            }
+            Backoff::Reserve(refusal) => refusal.into(),
+            Backoff::Temporary { folder, cause } => Error::Temporary { folder, cause },
+            error => Error::Backoff(error),
         }
     }
 }

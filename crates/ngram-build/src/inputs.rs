@@ -42,7 +42,7 @@ impl Inputs {
     }
 }
 
-fn has_filters(options: &ReadOptions) -> bool {
+pub(crate) fn has_filters(options: &ReadOptions) -> bool {
     let ReadOptions { filters, containing, remove, extract, .. } = options;
     !(filters.is_empty() && containing.is_empty() && remove.is_empty() && extract.is_none())
 }

@@ -17,6 +17,7 @@
 //! All keep what waits in a `store`, within the budget of `memory`. [`cluster`] runs the same steps
 //! as tasks on many machines. `docs/architecture.md` follows a small corpus through them.
 
+mod backoff;
 pub mod cluster;
 mod corpus;
 mod counting;
@@ -35,6 +36,7 @@ mod settings;
 mod store;
 mod vocabulary;
 
+pub use backoff::Mix;
 pub use error::Error;
 pub use memory::{ParseSizeError, parse_size};
 pub use ngram_core::{Observer, Stage};

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use ngram_build::{BuildOptions, Report, Source, parse_size};
+use ngram_build::{BuildOptions, Mix, Report, Source, parse_size};
 use ngram_cli::{Progress, ReadArgs, counted, grouped, interrupt, size, visible};
 use ngram_core::Order;
 use ngram_core::text::{LineEnds, Normalization, Tokens, Unit};
@@ -17,13 +17,15 @@ Examples:
   ngram-build names.txt --tokens chars --order 4 -o names.ngm
   zcat crawl/*.gz | ngram-build - --tokens space --memory 4G --prune 0,0,1 -o crawl.ngm
   ngram-build a.ngm b.ngm more.txt -o all.ngm
-  ngram-build big.ngm --order 3 --prune 0,1 -o small.ngm";
+  ngram-build big.ngm --order 3 --prune 0,1 -o small.ngm
+  ngram-build lm.arpa.gz --quantize 8 -o lm.ngm
+  ngram-build lm.ngm domain.txt --mix auto --held-out dev.txt --max-size 50M -o adapted.ngm";
 
 /// Builds an n-gram model from text, tables, archives and other models.
 #[derive(Parser)]
 #[command(name = "ngram-build", version, after_help = EXAMPLES)]
 struct Arguments {
-    /// Files, folders, archives, models to merge, or - for standard input
+    /// Files, folders, archives, models to merge, ARPA files, KenLM tries, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The model to write
@@ -61,6 +63,21 @@ struct Arguments {
     /// Keep exactly the words in this file, one a line, and count the rest as the unknown word
     #[arg(long, value_name = "FILE")]
     vocab: Option<PathBuf>,
+    /// Mix the inputs into one model, with a weight for each, or with auto for the best ones
+    #[arg(long, value_name = "W1,W2,...|auto")]
+    mix: Option<Mix>,
+    /// The text that --mix auto tunes the weights on
+    #[arg(long, value_name = "FILE")]
+    held_out: Option<PathBuf>,
+    /// Store probabilities, in 2 to 16 bits each
+    #[arg(long, value_name = "BITS")]
+    quantize: Option<u8>,
+    /// Prune to the best model of N n-grams
+    #[arg(long, value_name = "N")]
+    max_ngrams: Option<u64>,
+    /// Prune to the best model of this size, such as 50M
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    max_size: Option<u64>,
     /// The bound on resident memory, such as 512M [default: half of what is available]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
@@ -91,6 +108,11 @@ impl Arguments {
             .with_prune(self.prune.clone())
             .with_max_vocab(self.max_vocab)
             .with_vocab(self.vocab.clone())
+            .with_mix(self.mix.clone())
+            .with_held_out(self.held_out.clone())
+            .with_quantize(self.quantize)
+            .with_max_ngrams(self.max_ngrams)
+            .with_max_size(self.max_size)
     }
 }
 
@@ -128,14 +150,13 @@ fn check_thresholds(arguments: &Arguments) -> anyhow::Result<()> {
 
 fn summary(report: &Report, path: &str, seconds: f64) -> String {
     let ngrams: u64 = report.ngrams.iter().sum();
+    let corpus = match report.tokens {
+        0 => String::new(),
+        tokens => format!("{} in {}, ", counted(tokens, "token"), counted(report.units, "unit")),
+    };
     let mut lines = vec![
         format!("built {path} in {seconds:.2} s"),
-        format!(
-            "  {} in {}, {}",
-            counted(report.tokens, "token"),
-            counted(report.units, "unit"),
-            counted(report.words.into(), "distinct word")
-        ),
+        format!("  {corpus}{}", counted(report.words.into(), "distinct word")),
         format!(
             "  {} n-grams up to order {} in {}, {:.2} bytes each",
             grouped(ngrams),

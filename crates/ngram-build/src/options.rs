@@ -6,6 +6,8 @@ use ngram_core::Order;
 use ngram_core::text::{LineEnds, Normalization, Tokens, Unit};
 use ngram_input::ReadOptions;
 
+use crate::backoff::Mix;
+
 /// How to build. A model among the inputs gives the defaults for the order and the rules for text.
 ///
 /// ```
@@ -45,6 +47,16 @@ pub struct BuildOptions {
     pub max_vocab: Option<u32>,
     /// A file of the model's words, one a line. All others are counted as the unknown word.
     pub vocab: Option<PathBuf>,
+    /// Make one back-off model of the linear mixture of the inputs, with these weights.
+    pub mix: Option<Mix>,
+    /// The text on which [`Mix::Auto`] tunes the weights.
+    pub held_out: Option<PathBuf>,
+    /// Store probabilities, in this many bits each: 2 to 16.
+    pub quantize: Option<u8>,
+    /// Prune to the best model of this many n-grams.
+    pub max_ngrams: Option<u64>,
+    /// Prune to the best model of this many bytes.
+    pub max_size: Option<u64>,
 }
 
 /// Defines a method for each field that returns the options with that field changed.
@@ -78,4 +90,9 @@ setters! {
     with_prune: prune: Vec<u64>,
     with_max_vocab: max_vocab: Option<u32>,
     with_vocab: vocab: Option<PathBuf>,
+    with_mix: mix: Option<Mix>,
+    with_held_out: held_out: Option<PathBuf>,
+    with_quantize: quantize: Option<u8>,
+    with_max_ngrams: max_ngrams: Option<u64>,
+    with_max_size: max_size: Option<u64>,
 }

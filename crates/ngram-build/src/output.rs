@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use ngram_core::raw::format::{ModelWriter, Totals};
 use ngram_core::raw::{HUGE_PAGE, Replacement};
-use ngram_core::{Model, Observer, Settings};
+use ngram_core::{Model, ModelFile, Observer, Settings, Stage};
 
 use crate::error::{Error, Result};
 use crate::lock::is_same_path;
@@ -74,10 +74,7 @@ impl Destination {
     ) -> Result<Output> {
         let start = || {
             let file = Replacement::begin(&self.path)?;
-            let buffered = HugePageWriter {
-                file: file.file().try_clone()?,
-                page: Vec::with_capacity(HUGE_PAGE),
-            };
+            let buffered = HugePageWriter::new(&file)?;
             Ok((
                 ModelWriter::with_unseen_words(buffered, settings.clone(), words, unseen_words)?,
                 file,
@@ -94,13 +91,37 @@ impl Destination {
         self.commit(file, observer)
     }
 
-    /// Gives a finished model its name.
+    /// Has `write` make a model of any kind, and gives it its name.
+    pub(crate) fn write_with<T>(
+        &self,
+        observer: &dyn Observer,
+        write: impl FnOnce(
+            &mut dyn ngram_backoff::Output,
+        ) -> std::result::Result<T, ngram_backoff::Error>,
+    ) -> Result<(ModelFile, T)> {
+        let failure = output_error(&self.path);
+        observer.stage(Stage::Counting, None);
+        let file = Replacement::begin(&self.path).map_err(failure)?;
+        let pages = HugePageWriter::new(&file).map_err(failure)?;
+        let outcome = write(&mut SyncingWriter { pages, file: &file, unsynced_bytes: 0 });
+        let written = outcome.map_err(|error| match error {
+            ngram_backoff::Error::Output(cause) => failure(cause),
+            error => error.into(),
+        })?;
+        Ok((self.commit_file(file, observer)?, written))
+    }
+
     fn commit(&self, file: Replacement, observer: &dyn Observer) -> Result<Model> {
+        Ok(self.commit_file(file, observer)?.try_into()?)
+    }
+
+    /// Gives a finished model its name.
+    fn commit_file(&self, file: Replacement, observer: &dyn Observer) -> Result<ModelFile> {
         file.file().sync_all().map_err(output_error(&self.path))?;
         // The sync may have taken long, and this is the last moment to keep the old model.
         observer.check()?;
         // Opened now, it is this build's model even if another replaces it at once.
-        let model = Model::open(file.partial_path())?;
+        let model = ModelFile::open(file.partial_path())?;
         self.check_unchanged()?;
         file.commit().map_err(output_error(&self.path))?;
         Ok(model)
@@ -146,6 +167,12 @@ pub(crate) struct HugePageWriter {
     page: Vec<u8>,
 }
 
+impl HugePageWriter {
+    fn new(file: &Replacement) -> io::Result<HugePageWriter> {
+        Ok(HugePageWriter { file: file.file().try_clone()?, page: Vec::with_capacity(HUGE_PAGE) })
+    }
+}
+
 impl Write for HugePageWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.page.len() == HUGE_PAGE {
@@ -167,5 +194,39 @@ impl Seek for HugePageWriter {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.flush()?;
         self.file.seek(to)
+    }
+}
+
+/// Lets the disk start on what is written, so that the last sync has little left.
+struct SyncingWriter<'a> {
+    pages: HugePageWriter,
+    file: &'a Replacement,
+    unsynced_bytes: usize,
+}
+
+impl Write for SyncingWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unsynced_bytes > 8 * HUGE_PAGE {
+            self.unsynced_bytes = 0;
+            self.file.start_syncing();
+        }
+        self.pages.write(bytes).inspect(|taken| self.unsynced_bytes += taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.pages.flush()
+    }
+}
+
+impl Seek for SyncingWriter<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.pages.seek(to)
+    }
+}
+
+impl ngram_backoff::Output for SyncingWriter<'_> {
+    fn clear(&mut self) -> io::Result<()> {
+        self.rewind()?;
+        self.file.file().set_len(0)
     }
 }

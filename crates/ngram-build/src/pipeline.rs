@@ -7,6 +7,7 @@ use ngram_core::raw::parallel::thread_count;
 use ngram_core::{Observer, Stage};
 use ngram_input::{Reader, Source};
 
+use crate::backoff;
 use crate::corpus::Corpus;
 use crate::counting::Counting;
 use crate::counting::partition::Partition;
@@ -25,6 +26,7 @@ use crate::store::{PageMemory, PageStore};
 use crate::vocabulary::{CountedWords, FinalIds, Ranking, WordCounter};
 
 /// Builds a model at `output` from texts and from other models, which are merged exactly.
+/// An ARPA file or a KenLM trie is imported, and some options make a model of probabilities too.
 ///
 /// The same units and settings give the same bytes, whatever the threads and memory. Time grows
 /// with the tokens times the order. If `output` is among the sources, the call first waits for any
@@ -52,6 +54,9 @@ pub(crate) fn build_with(
     count: &CountTexts<'_>,
 ) -> Result<Report> {
     let _lock = OutputLock::acquire(&sources, output, observer)?;
+    if backoff::is_wanted(&sources, options) {
+        return backoff::build(sources, output, options, observer, count);
+    }
     count(sources, output, options)
 }
 

@@ -1,14 +1,14 @@
 //! What a build tells its caller.
 
 use ngram_core::text::MAX_TOKEN_BYTES;
-use ngram_core::text::shown::grouped;
+use ngram_core::text::shown::{grouped, visible};
 use ngram_input::Tally;
 
 /// What a build read and wrote.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// The tokens counted, without markers.
+    /// The tokens counted, without markers; 0 if every input is a model of probabilities.
     pub tokens: u64,
     /// The units counted.
     pub units: u64,
@@ -28,6 +28,10 @@ pub struct Report {
     pub long_tokens: u64,
     /// The most bytes that were in temporary files at once.
     pub spilled_bytes: u64,
+    /// For a mixture, the weight of each input. They sum to 1.
+    pub weights: Vec<f64>,
+    /// What a user should know about the models that were read or written.
+    pub notes: Vec<String>,
     /// How the work was done.
     pub diagnostics: Diagnostics,
 }
@@ -56,6 +60,14 @@ impl Report {
         let present = counts.into_iter().filter(|&(count, _)| count > 0);
         let mut remarks = self.tally.remarks();
         remarks.extend(present.map(|(count, what)| format!("{what}: {}", grouped(count))));
+        if !self.weights.is_empty() {
+            let rounded = |weight: &f64| ((weight * 1e6).round() / 1e6).to_string();
+            remarks.push(format!(
+                "weights: {}",
+                self.weights.iter().map(rounded).collect::<Vec<_>>().join(",")
+            ));
+        }
+        remarks.extend(self.notes.iter().map(|note| visible(note).into_owned()));
         remarks
     }
 

@@ -61,7 +61,7 @@ pub(crate) fn for_reduction(options: &BuildOptions, model: &Model) -> Result<Set
     Ok(settings)
 }
 
-fn check_values(options: &BuildOptions) -> Result<()> {
+pub(crate) fn check_values(options: &BuildOptions) -> Result<()> {
     let excluded_by = |other| format!("does not go with {}: pass one of them", option(other));
     if options.threads == Some(0) {
         Err(Error::invalid_option("threads", "must be at least 1"))
@@ -78,7 +78,7 @@ fn check_values(options: &BuildOptions) -> Result<()> {
 
 /// The rules that the options ask for. The rest are those of the `first` model, whose version
 /// stays, so that new text is cut as its own was.
-fn text_rules(options: &BuildOptions, first: Option<&TextRules>) -> Result<TextRules> {
+pub(crate) fn text_rules(options: &BuildOptions, first: Option<&TextRules>) -> Result<TextRules> {
     let defaults = first.cloned().unwrap_or_default();
     let tokens = options.tokens.unwrap_or(defaults.tokens);
     let default_unit = match first {

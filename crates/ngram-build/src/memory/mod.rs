@@ -94,8 +94,7 @@ impl MemoryBudget {
         merges_models: bool,
         tokenizer: TokenizerMemory,
     ) -> Result<Self> {
-        // More than any machine has would only fail to be reserved.
-        let bound = bound.unwrap_or_else(|| system::available_memory() / 2).min(1 << 44);
+        let bound = MemoryBudget::bound_or_default(bound);
         let max_cache_bytes = system::unmapped_allowance().map_or(u64::MAX, |bytes| bytes / 2);
         let max_threads = max_threads as u64;
         let budget = MemoryBudget {
@@ -119,6 +118,11 @@ impl MemoryBudget {
     /// This budget for each of the `tasks` that share a pass on a cluster.
     pub(crate) fn for_each_of(self, tasks: usize) -> MemoryBudget {
         MemoryBudget { tasks: Some(tasks as u64), ..self }
+    }
+
+    pub(crate) fn bound_or_default(bound: Option<u64>) -> u64 {
+        // More than any machine has would only fail to be reserved.
+        bound.unwrap_or_else(|| system::available_memory() / 2).min(1 << 44)
     }
 
     pub(crate) fn bound(&self) -> u64 {

@@ -1,5 +1,6 @@
 //! Building, through the library and through the command.
 
+mod backoff;
 mod cluster;
 mod command;
 mod corpora;

@@ -134,6 +134,11 @@ impl ModelFile {
         self.0.file.storage().bytes().len() as u64
     }
 
+    /// The whole file, unchecked. Call [`ModelFile::verify`] before copying it.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.file.storage().bytes()
+    }
+
     /// Where the bytes go.
     pub fn parts(&self) -> Vec<Part> {
         let mut parts = vec![Part { name: "header".into(), bytes: self.bytes() }];

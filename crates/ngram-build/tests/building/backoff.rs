@@ -1,0 +1,178 @@
+//! Imports, mixtures and pruned models, through `build` and the command.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ngram_backoff::{AnyModel, Kind};
+use ngram_build::{BuildOptions, Error, Mix, Report, Source, build};
+use ngram_core::text::Tokens;
+use ngram_core::{Lexicon, Order};
+use ngram_testkit::spaced;
+use tempfile::TempDir;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../ngram-backoff/tests/models").join(name)
+}
+
+fn sample() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../corpora/sample.txt")
+}
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Folder {
+        Folder(TempDir::new().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn try_build(
+        &self,
+        inputs: &[PathBuf],
+        name: &str,
+        options: &BuildOptions,
+    ) -> Result<Report, Error> {
+        build(inputs.iter().cloned().map(Source::from).collect(), &self.path(name), options, &())
+    }
+
+    fn build(&self, inputs: &[PathBuf], name: &str, options: &BuildOptions) -> AnyModel {
+        let report = self.try_build(inputs, name, options).unwrap();
+        let model = AnyModel::open(self.path(name)).unwrap();
+        assert_eq!(report.ngrams, model.ngrams());
+        assert_eq!(report.bytes, model.bytes());
+        model
+    }
+
+    fn names(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+}
+
+#[test]
+fn arpa_files_and_tries_are_imported() {
+    let folder = Folder::new();
+    let defaults = BuildOptions::default();
+    let arpa = [fixture("model.arpa")];
+    let model = folder.build(&arpa, "m.ngm", &defaults);
+    assert_eq!(model.kind(), Kind::Stored);
+    assert_eq!(model.identity(), AnyModel::open(&arpa[0]).unwrap().identity());
+    for same in [fixture("array.binary"), folder.path("m.ngm")] {
+        assert_eq!(folder.build(&[same], "same.ngm", &defaults).identity(), model.identity());
+    }
+    assert!(
+        folder.build(&arpa, "small.ngm", &defaults.clone().with_quantize(3)).bytes()
+            < model.bytes()
+    );
+    assert_eq!(
+        folder.build(&arpa, "low.ngm", &defaults.clone().with_order(Order::new(2))).ngrams(),
+        model.ngrams()[..2]
+    );
+    let for_prose =
+        folder.build(&arpa, "prose.ngm", &defaults.with_tokens(Tokens::Words).with_lowercase(true));
+    assert_eq!(for_prose.tokenizer().split("The River."), ["the", "river"]);
+}
+
+#[test]
+fn an_import_that_starts_again_leaves_nothing_of_its_first_attempt() {
+    let folder = Folder::new();
+    let whole = std::fs::read_to_string(fixture("model.arpa")).unwrap();
+    let (before, after) = whole.split_once("\\3-grams:\n").unwrap();
+    let holed = format!("{before}\\3-grams:\n{}", after.splitn(30, '\n').last().unwrap());
+    std::fs::write(folder.path("holed.arpa"), &holed).unwrap();
+    let model = folder.build(&[folder.path("holed.arpa")], "m.ngm", &BuildOptions::default());
+    assert_eq!(model.identity(), AnyModel::from_bytes(holed).unwrap().identity());
+}
+
+#[test]
+fn text_and_counts_shrink_to_the_same_model_and_keep_their_counts_if_they_fit() {
+    let folder = Folder::new();
+    let counts = folder.build(&[sample()], "counts.ngm", &spaced(3));
+    let small = folder.build(&[sample()], "a.ngm", &spaced(3).with_max_ngrams(3000));
+    assert_eq!(small.ngrams().iter().sum::<u64>(), 3000);
+    let from_counts =
+        |options: BuildOptions| folder.build(&[folder.path("counts.ngm")], "b.ngm", &options);
+    assert_eq!(
+        from_counts(BuildOptions::default().with_max_ngrams(3000)).identity(),
+        small.identity()
+    );
+    assert_eq!(
+        from_counts(BuildOptions::default().with_max_size(counts.bytes())).identity(),
+        counts.identity()
+    );
+    assert_eq!(from_counts(BuildOptions::default().with_quantize(8)).kind(), Kind::Stored);
+    assert_eq!(from_counts(spaced(2).with_quantize(8)).order().get(), 2);
+    assert_eq!(folder.names(), ["a.ngm", "b.ngm", "counts.ngm"]);
+}
+
+#[test]
+fn texts_and_models_mix_with_given_or_tuned_weights() {
+    let folder = Folder::new();
+    std::fs::write(folder.path("domain.txt"), "shares rose 3 %\nshares fell\n").unwrap();
+    std::fs::write(folder.path("dev.txt"), "shares rose\nshares fell 3 %\n").unwrap();
+    let inputs = [fixture("trie.binary"), folder.path("domain.txt")];
+    let given = BuildOptions::default().with_mix(Mix::Weights(vec![3.0, 1.0]));
+    assert_eq!(folder.try_build(&inputs, "m.ngm", &given).unwrap().weights, [0.75, 0.25]);
+    let tuned = BuildOptions::default().with_mix(Mix::Auto).with_held_out(folder.path("dev.txt"));
+    assert!(folder.try_build(&inputs, "m.ngm", &tuned).unwrap().weights[1] > 0.9);
+    let model = AnyModel::open(folder.path("m.ngm")).unwrap();
+    assert_eq!(model.text_rules().tokens, Tokens::Space);
+    assert!(["shares", "the"].iter().all(|word| model.is_word(model.id(word))));
+}
+
+#[test]
+fn wrong_calls_are_refused_and_write_nothing() {
+    let folder = Folder::new();
+    let one = [fixture("model.arpa")];
+    let two = [fixture("model.arpa"), sample()];
+    let options = BuildOptions::default;
+    for (inputs, options, expected) in [
+        (&two[..], options(), "has no counts to merge"),
+        (&two, options().with_mix(Mix::Weights(vec![1.0])), "each of the 2 models"),
+        (&two, options().with_mix(Mix::Auto), "held"),
+        (&two, options().with_held_out(sample()), "is only for"),
+        (&one, options().with_prune([0, 1]), "no input is text"),
+        (&one, options().with_quantize(1), "2 to 16"),
+        (&one, options().with_max_size(100), "which the unigrams take"),
+        (&one, options().with_order(Order::new(5)), "above the model's order"),
+        (&[fixture("probing.binary")], options(), "only their hashes"),
+    ] {
+        let error = folder.try_build(inputs, "m.ngm", &options).unwrap_err();
+        assert!(error.is_usage() && error.to_string().contains(expected), "{error}");
+    }
+    assert!(folder.names().is_empty());
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_command_reports_the_weights_and_the_notes() {
+    let folder = Folder::new();
+    let arpa = std::fs::read_to_string(fixture("model.arpa")).unwrap();
+    std::fs::write(folder.path("a.arpa"), arpa.replace("<unk>", "unk")).unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_ngram-build"))
+        .args([folder.path("a.arpa"), fixture("trie.binary")])
+        .args([
+            "--mix",
+            "0.7,0.3",
+            "--quantize",
+            "8",
+            "--max-size",
+            "1M",
+            "--max-ngrams",
+            "200",
+            "-o",
+        ])
+        .arg(folder.path("m.ngm"))
+        .output()
+        .unwrap();
+    let summary = String::from_utf8(output.stderr).unwrap();
+    for expected in ["weights: 0.7,0.3", "has no <unk>", "200 n-grams"] {
+        assert!(output.status.success() && summary.contains(expected), "{summary}");
+    }
+}
