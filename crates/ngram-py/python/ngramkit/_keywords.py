@@ -125,6 +125,16 @@ class ScoringMany(Scoring, Threads): ...
 class Evaluating(Scoring, Reading): ...
 
 
+class Filtering(Scoring, ReadingFiles, total=False):
+    add: str | None
+    min: float | None
+    max: float | None
+    keep: str | float | None
+    copied: int | None
+    rejected: Path | None
+    shard: tuple[int, int] | None
+
+
 class Tuning(Order, Reading): ...
 
 

@@ -15,6 +15,7 @@ from . import _display, _native, _results
 from ._keywords import (
     Evaluating,
     Exporting,
+    Filtering,
     Generating,
     GeneratingMany,
     Path,
@@ -229,6 +230,40 @@ class Model(_native.Model):
         """
         copied = self._copied(inputs, {**options, "run": run})
         return _display.drawn(copied, _display.copied)
+
+    @spelled_out(Reading)
+    def copied_each(
+        self,
+        inputs: Paths | None = None,
+        *,
+        run: int | None = None,
+        per: str | None = None,
+        **options: Unpack[Reading],
+    ) -> list[_results.CopiedRow]:
+        """As copied(), but return a dict for each line, table row or text: share,
+        copied_tokens, tokens, file and line. `per` may be "sentence" or "file" instead.
+        """
+        return self._copied_each(inputs, {**options, "run": run, "per": per})
+
+    @spelled_out(Filtering)
+    def filter(
+        self,
+        inputs: Paths,
+        output: Path,
+        *,
+        against: Model | Path | None = None,
+        **options: Unpack[Filtering],
+    ) -> _results.FilterSummary:
+        """Write the rows of the files `inputs` that pass a measure to `output`, a file
+        or a folder, in their format and order. Return a summary, with percentiles.
+
+        The measure is a row's perplexity; with `against`, the cross-entropy less that
+        under another model; with `copied=K`, the share of its tokens in K-grams of this
+        one. `min`, `max` and `keep="30%"` choose rows, and `add` names a column for it.
+        """
+        if against is not None and not isinstance(against, Model):
+            against = Model(against)
+        return self._filter(inputs, output, {**options, "against": against})
 
     def count(
         self, phrase: Phrase, *, start: bool = False, end: bool = False

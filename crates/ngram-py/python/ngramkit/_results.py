@@ -111,6 +111,27 @@ class Span(TypedDict):
     start: int
     end: int
     text: str
+    file: str | None
+    line: int
+
+
+class CopiedRow(TypedDict):
+    share: float | None
+    copied_tokens: int
+    tokens: int
+    file: str | None
+    line: int
+
+
+class FilterSummary(TypedDict):
+    files: int
+    resumed_files: int
+    rows: int
+    kept: int
+    rejected: int
+    empty: int
+    measure: str
+    percentiles: dict[int, float]
 
 
 class Copied(TypedDict):

@@ -3,6 +3,7 @@
 //! A method whose name starts with `_` is wrapped in `_model.py`, which has its signature and
 //! docstring, and passes it the keywords as a dict.
 
+mod filtering;
 mod generating;
 mod listing;
 mod scoring;

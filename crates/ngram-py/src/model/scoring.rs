@@ -189,11 +189,11 @@ impl Model {
     }
 
     /// Runs `work` on the text that the arguments name, with what `take` reads of the keywords.
-    fn read<'py, K: Send + 'static, T: Serialize + Send + 'static>(
+    pub(super) fn read<'py, K: Send + 'static, T: Serialize + Send + 'static>(
         &self,
         inputs: &Any<'py>,
         options: &Given<'py>,
-        take: fn(&Self, &mut Keywords<'_>) -> PyResult<K>,
+        take: impl FnOnce(&Self, &mut Keywords<'_>) -> PyResult<K>,
         work: fn(K, Input, Run<'_>) -> PyResult<T>,
     ) -> PyResult<Any<'py>> {
         let py = inputs.py();
