@@ -240,6 +240,20 @@ impl LanguageModel for AnyLanguageModel {
         })
     }
 
+    #[inline]
+    fn step_with(
+        &self,
+        scratch: &mut AnyScratch,
+        state: &AnyState,
+        word: WordId,
+    ) -> (Score, AnyState) {
+        let (Inner::Counts(cell), InnerState::Counts(state)) = (&self.inner, &state.0) else {
+            return self.step(state, word);
+        };
+        let (score, next) = cell.borrow_dependent().step_with(&mut scratch.counts, state, word);
+        (score, AnyState(InnerState::Counts(next)))
+    }
+
     fn score_of_start(&self, state: &AnyState) -> Score {
         with_inner!(self, state, |model, state, _| model.score_of_start(state))
     }

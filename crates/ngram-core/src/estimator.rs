@@ -392,6 +392,11 @@ impl LanguageModel for Estimator<'_> {
         )
     }
 
+    #[inline]
+    fn step_with(&self, scorer: &mut Scorer, state: &State, word: WordId) -> (Score, State) {
+        if word == self.start() { self.step(state, word) } else { scorer.step(self, state, word) }
+    }
+
     fn score_of_start(&self, state: &State) -> Score {
         let suffixes = state.suffixes(self.model);
         let contexts = suffixes.contexts().iter().enumerate().skip(1);

@@ -44,6 +44,18 @@ pub trait LanguageModel: Lexicon {
     /// The start marker is never predicted. It forgets the history, and scores [`Score::START`].
     fn step(&self, state: &Self::State, word: WordId) -> (Score, Self::State);
 
+    /// As [`step`](Self::step), for a caller that follows a long text a token at a time. A model
+    /// overrides this to keep in `scratch` what one step can hand to the next.
+    #[inline]
+    fn step_with(
+        &self,
+        _scratch: &mut Self::Scratch,
+        state: &Self::State,
+        word: WordId,
+    ) -> (Score, Self::State) {
+        self.step(state, word)
+    }
+
     /// What a reader of ARPA files, such as KenLM, gives a start marker that is scored like a word:
     /// its own probability there, times the back-off weights of all contexts of `state`.
     fn score_of_start(&self, _state: &Self::State) -> Score {

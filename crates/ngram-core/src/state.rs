@@ -55,6 +55,14 @@ impl State {
         longest
     }
 
+    /// Appends a token, after which `contexts` are the suffixes that have a continuation.
+    #[inline(always)]
+    pub(crate) fn move_to(&mut self, contexts: &[Node]) {
+        self.nodes.iter_mut().zip(contexts).for_each(|(place, &node)| *place = node);
+        self.len = contexts.len() as u8;
+        self.history = self.longest_context.min(self.history + 1);
+    }
+
     /// The same place, with the children of each context read from `model`.
     #[inline(always)]
     pub fn suffixes(&self, model: &Model) -> Suffixes {

@@ -128,6 +128,15 @@ impl Level {
         pending
     }
 
+    /// Starts loading all of a block of the usual size, after [`Level::prefetch_row`].
+    #[inline(always)]
+    pub(crate) fn prefetch_block(&self, node: Node) {
+        let pivot = self.directory.row(node.0 / BLOCK).pivot();
+        for offset in [0, 63, -64, 127, -128, -192, 191, -256] {
+            self.blocks.prefetch(pivot.wrapping_add_signed(offset));
+        }
+    }
+
     /// Starts loading the key of `node`, after [`Level::prefetch_row`]. Returns the rest of
     /// [`Level::key`].
     #[inline(always)]

@@ -36,14 +36,10 @@ impl Level {
     /// The one of `children` that has `key`. Logarithmic time.
     #[inline(always)]
     pub fn find(&self, children: Children, key: u32) -> Option<Node> {
-        let mut find = KeySearch { among: children, key };
         if children.is_empty() {
             return None;
         }
-        find.bound();
-        while spans_blocks(find.among) {
-            self.halve(&mut find, ());
-        }
+        let mut find = KeySearch { among: self.narrow(children, key), key };
         let keys = self.keys(find.among.first);
         let mut candidates =
             keys.candidates(find.siblings(), find.sum(&keys, self.selector), self.selector);
@@ -52,6 +48,19 @@ impl Level {
         }
         find.conclude(&keys, candidates);
         (!find.among.is_empty()).then_some(find.among.first)
+    }
+
+    /// The first half of [`Level::find`]: those of `children`, which is not empty, that lie in the block
+    /// where `key` would be. It starts loading that block.
+    #[inline(always)]
+    pub(crate) fn narrow(&self, children: Children, key: u32) -> Children {
+        let mut find = KeySearch { among: children, key };
+        find.bound();
+        while spans_blocks(find.among) {
+            self.halve(&mut find, ());
+        }
+        self.prefetch_block(find.among.first);
+        find.among
     }
 
     /// The one of `children` that holds occurrence `target`, for a sampler; see [`CountSearch`]. Logarithmic time.

@@ -52,18 +52,18 @@ struct Token {
 #[repr(C)]
 pub(super) struct Ngram {
     /// Of its last token, after the others.
-    probability: f64,
-    context: NgramAsContext,
+    pub(super) probability: f64,
+    pub(super) context: NgramAsContext,
     /// Its position among its siblings, which is the key of the next longer n-gram.
-    position: u32,
+    pub(super) position: u32,
     /// 1 if the model has it. If not, the other fields mean nothing.
-    is_found: u32,
+    pub(super) is_found: u32,
 }
 
 /// A [`Blend`] and [`Children`], without padding.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
-struct NgramAsContext {
+pub(super) struct NgramAsContext {
     scale: f64,
     backoff: f64,
     first_child: u64,
@@ -72,7 +72,7 @@ struct NgramAsContext {
 
 impl NgramAsContext {
     #[inline(always)]
-    fn new(blend: Blend, children: Children) -> NgramAsContext {
+    pub(super) fn new(blend: Blend, children: Children) -> NgramAsContext {
         NgramAsContext {
             scale: blend.scale,
             backoff: blend.backoff,
@@ -82,12 +82,12 @@ impl NgramAsContext {
     }
 
     #[inline(always)]
-    fn blend(&self) -> Blend {
+    pub(super) fn blend(&self) -> Blend {
         Blend { scale: self.scale, backoff: self.backoff, ..Blend::default() }
     }
 
     #[inline(always)]
-    fn children(&self) -> Children {
+    pub(super) fn children(&self) -> Children {
         Children { first: Node(self.first_child), len: self.children as u32 }
     }
 }

@@ -2,15 +2,19 @@
 //!
 //! The plain form is [`Estimator::step`](crate::LanguageModel::step), one token at a time. A
 //! [`batch`] does the same arithmetic, and gives the same bits, for many tokens side by side. A
-//! [`cache`] spares it the n-grams that come again and again.
+//! [`cache`] spares it the n-grams that come again and again. A [`stepper`] serves a caller that has
+//! only one token at a time.
 
 mod batch;
 mod cache;
+mod stepper;
 
 use self::batch::Batch;
 use self::cache::Cache;
+use self::stepper::Stepper;
 use crate::raw::LANES;
-use crate::{Estimator, Score, WordId};
+use crate::raw::cpu::accelerated;
+use crate::{Estimator, Score, State, WordId};
 
 /// A scorer makes its cache after this many tokens, so that a short text does not pay for it.
 const TOKENS_BEFORE_CACHE: usize = 1 << 12;
@@ -21,6 +25,7 @@ const TOKENS_BEFORE_CACHE: usize = 1 << 12;
 pub struct Scorer {
     batch: Option<Box<Batch>>,
     cache: Option<Cache>,
+    stepper: Option<Stepper>,
     /// The [`Estimator::instance`] last served, and the tokens scored for it.
     estimator: u64,
     tokens: usize,
@@ -63,11 +68,34 @@ impl Scorer {
         }
     }
 
+    /// For any `word` but the start marker.
+    #[inline]
+    pub(crate) fn step(
+        &mut self,
+        estimator: &Estimator<'_>,
+        state: &State,
+        word: WordId,
+    ) -> (Score, State) {
+        self.prepare_cache(estimator, 1);
+        accelerated(
+            #[inline(always)]
+            || {
+                let is_there = |last: &State| last == state && last.history() == state.history();
+                let stepper = match &mut self.stepper {
+                    Some(stepper) if is_there(stepper.state()) => stepper,
+                    other => other.insert(Stepper::new(estimator, state)),
+                };
+                (stepper.step(estimator, word, self.cache.as_mut()), stepper.state().clone())
+            },
+        )
+    }
+
     fn prepare_cache(&mut self, estimator: &Estimator<'_>, tokens: usize) {
         if self.estimator != estimator.instance() {
             self.estimator = estimator.instance();
             self.tokens = 0;
             self.cache = None;
+            self.stepper = None;
         }
         self.tokens = self.tokens.saturating_add(tokens);
         if self.tokens > TOKENS_BEFORE_CACHE && self.cache.is_none() {

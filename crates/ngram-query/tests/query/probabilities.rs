@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ngram_core::{Scorer, Smoothing, State};
+use ngram_core::{LanguageModel, Scorer, Smoothing, State};
 use ngram_query::{
     Count, Error, Input, Markers, Observer, Run, SentenceScorer, evaluate, explain, has_word, next,
     score_sentences,
@@ -51,6 +51,30 @@ fn states_estimators_and_scorers_agree_with_the_reference() {
                 assert_eq!(state.context_length(), context);
                 state.advance(model, symbol.id(model));
             }
+        }
+    }
+}
+
+#[test]
+fn a_step_with_working_memory_is_the_plain_step() {
+    let mut scorer = Scorer::default();
+    for (seed, smoothing) in
+        (30..42).flat_map(|seed| Smoothing::all().map(move |method| (seed, method)))
+    {
+        let mut case = Case::new(seed);
+        let options = case.choose(smoothing);
+        let model = &case.built.model;
+        let estimator = with_options(model, &options);
+        let units = case.reference.units(&case.held_out);
+        let ids: Vec<_> = units.iter().flatten().map(|symbol| symbol.id(model)).collect();
+        // Enough steps for the cache to be made. Now and then the text jumps to another place.
+        let mut states = vec![estimator.empty()];
+        for (number, &id) in ids.iter().cycle().take(5000).enumerate() {
+            let state = &states[if number % 7 == 0 { number % 3 * number / 3 } else { number }];
+            let expected = estimator.step(state, id);
+            let found = estimator.step_with(&mut scorer, state, id);
+            assert_eq!((&found, found.1.history()), (&expected, expected.1.history()));
+            states.push(found.1);
         }
     }
 }
