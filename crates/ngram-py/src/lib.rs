@@ -6,9 +6,10 @@
 mod arguments;
 mod building;
 mod cluster;
+mod ctc;
 mod errors;
-
 mod interrupt;
+mod kenlm;
 mod keywords;
 mod model;
 mod phrase;
@@ -19,6 +20,11 @@ mod reading;
 mod _native {
     #[pymodule_export]
     use crate::{building::build, cluster::_check_worker, cluster::_run_task, model::Model};
+    #[pymodule_export]
+    use crate::{
+        ctc::{Decoder, Labels, word_errors},
+        kenlm::{FullScoreReturn, State, StateModel},
+    };
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

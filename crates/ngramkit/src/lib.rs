@@ -36,9 +36,10 @@ pub use model::Model;
 pub use ngram_backoff as backoff;
 pub use ngram_build::{self as building, BuildOptions, Error as BuildError, Report as BuildReport};
 pub use ngram_core::{
-    Error as ModelError, LanguageModel, Lexicon, Observer, Order, Score, Smoothing,
-    SmoothingOptions, Stage, WordId,
+    Error as ModelError, LanguageModel, Lexicon, Lookup, Observer, Order, Score, ScoreProduct,
+    Smoothing, SmoothingOptions, Stage, WordId,
 };
+pub use ngram_decode as decoding;
 pub use ngram_gen::{self as generation, Batch, Generator, Options as GenerateOptions, Sample};
 pub use ngram_input::{self as input, ReadOptions, Source};
 pub use ngram_query::{self as query, AsPhrase, Count, Evaluation};

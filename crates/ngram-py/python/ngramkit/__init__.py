@@ -9,6 +9,9 @@ build() makes a model from paths or strings, and Model opens one:
 ngramkit.kenlm stands in for the kenlm module, and ngramkit.ctc for pyctcdecode.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ._building import build
 from ._model import Mixture, Model
 from ._native import __version__
@@ -29,3 +32,11 @@ LanguageModel = Model
 # Tracebacks, `help` and pickles show the names that users type.
 for _exported in (AtMost, Mixture, Model, ModelError, build):
     _exported.__module__ = __name__
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import ngramkit.ctc and ngramkit.kenlm when they are first used."""
+        if name in ("ctc", "kenlm"):
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
