@@ -79,7 +79,8 @@ fn check(settings: TextSettings, text: &str, step: usize) {
 
     // Joining adds spaces and nothing else, with or without a prompt before it.
     let unit = whole.text.lines().next().unwrap_or_default().split_terminator('\r');
-    let (mut joiner, mut joined) = (Joiner::after(settings, text), join(settings, unit.clone()));
+    let mut joiner = Joiner::after(settings, text);
+    let mut joined = join(settings, unit.clone());
     for unit in whole.text.lines() {
         unit.split_terminator('\r').for_each(|token| joiner.push(token, &mut joined));
         joiner.end_unit();

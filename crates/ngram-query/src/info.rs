@@ -2,7 +2,7 @@
 
 use ngram_core::Model;
 use ngram_core::raw::CountKind;
-use ngram_core::text::TextSettings;
+use ngram_core::text::TextRules;
 use serde::Serialize;
 
 /// A model's size and settings.
@@ -37,9 +37,9 @@ pub struct Info {
 /// The build options that a model records.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct BuiltWith {
-    /// The tokenizer, case folding and unit.
+    /// How text becomes tokens and units.
     #[serde(flatten)]
-    pub text: TextSettings,
+    pub text: TextRules,
     /// The version of the tokenizer's rules.
     pub tokenizer_version: u32,
     /// For each order, the count at or below which n-grams were dropped; empty if none.
@@ -81,7 +81,7 @@ pub fn info(model: &Model) -> Info {
         discounts: lengths().map(|length| model.discounts(length, kneser_ney(length)).0).collect(),
         bytes: model.bytes(),
         settings: BuiltWith {
-            text: settings.text.settings(),
+            text: settings.text.clone(),
             tokenizer_version: settings.text.version.number(),
             prune: settings.prune.clone(),
             max_vocab: settings.max_vocab,

@@ -2,7 +2,7 @@
 
 use ngram_backoff::{AnyModel, Kind};
 use ngram_core::Lexicon;
-use ngram_core::text::TextSettings;
+use ngram_core::text::TextRules;
 use serde::Serialize;
 
 use crate::{Info, PartSize, info};
@@ -35,7 +35,7 @@ pub struct BackoffInfo {
     /// The size of the file.
     pub bytes: u64,
     /// How text is cut for it.
-    pub settings: TextSettings,
+    pub settings: TextRules,
     /// Where the bytes of a `.ngm` file go; empty for other files.
     pub parts: Vec<PartSize>,
 }
@@ -55,7 +55,7 @@ pub fn info_any(model: &AnyModel) -> AnyInfo {
         words: model.words() + model.extra_words(),
         ngrams: model.ngrams(),
         bytes: model.bytes(),
-        settings: model.text_rules().settings(),
+        settings: model.text_rules().clone(),
         parts: parts.map(|part| PartSize { name: part.name, bytes: part.bytes }).collect(),
     })
 }

@@ -74,6 +74,7 @@ pub struct SubwordTokenizer {
     spellings: Spellings,
     /// What each piece decodes to. Only generation needs it.
     decoded: OnceLock<Vec<Box<[u8]>>>,
+    shared_bytes: u64,
 }
 
 impl SubwordTokenizer {
@@ -89,7 +90,10 @@ impl SubwordTokenizer {
             Some(_) => return Err(Error::NotCompiled),
             None => sentencepiece::load(file)?,
         };
-        Ok(SubwordTokenizer { engine, spellings, decoded: OnceLock::new() })
+        // A little more than the peaks measured while loading GPT-2's, T5's and XLM-R's files.
+        let bytes_per_file_byte = if json.is_some() { 40 } else { 16 };
+        let shared_bytes = file.len() as u64 * bytes_per_file_byte;
+        Ok(SubwordTokenizer { engine, spellings, decoded: OnceLock::new(), shared_bytes })
     }
 
     /// Calls `each` for every piece of `text`, with a buffer and the piece's place in it.
@@ -146,9 +150,8 @@ impl SubwordTokenizer {
 
     /// Roughly the most memory that it takes, while it is loaded and while `threads` threads use it.
     pub fn memory_bytes(&self, threads: usize) -> u64 {
-        const BYTES_PER_PIECE: u64 = 1 << 10;
         const BYTES_PER_THREAD: u64 = 8 << 20;
-        u64::from(self.vocabulary_size()) * BYTES_PER_PIECE + threads as u64 * BYTES_PER_THREAD
+        self.shared_bytes + threads as u64 * BYTES_PER_THREAD
     }
 }
 

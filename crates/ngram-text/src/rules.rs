@@ -5,9 +5,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use ngram_subword::SubwordTokenizer;
+use serde::{Serialize, Serializer};
 
 use crate::scheme::Subwords;
-use crate::{TextSettings, TokenizerError};
+use crate::{LineEnds, Normalization, TextSettings, TokenizerError, TokenizerVersion, Unit};
 
 /// A model's [`TextSettings`], which it dereferences to, and its subword tokenizer if it has one.
 /// It is cheap to clone.
@@ -65,14 +66,6 @@ impl TextRules {
         self.subwords.as_ref()?.tokenizer.piece(id)
     }
 
-    /// False for a subword that only continues a word, so that the tokens which pass count the
-    /// words of a text. Where a tokenizer puts the space after a word, its last piece passes.
-    pub fn starts_word(&self, token: &str) -> bool {
-        self.subwords
-            .as_ref()
-            .is_none_or(|subwords| subwords.tokenizer.decode(token).contains(&b' '))
-    }
-
     /// Roughly the most memory that the subword tokenizer takes with this many [`Tokenizer`]s at
     /// work, or 0 without one.
     ///
@@ -99,6 +92,28 @@ impl PartialEq for TextRules {
 }
 
 impl Eq for TextRules {}
+
+/// A description for people and scripts: `tokens` (the [name](TextRules::tokenizer_name)),
+/// `lowercase` and `unit`, with `line_ends` and `normalize` if they were chosen.
+impl Serialize for TextRules {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Description {
+            tokens: String,
+            lowercase: bool,
+            unit: Unit,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            line_ends: Option<LineEnds>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            normalize: Option<Normalization>,
+        }
+        let TextSettings { lowercase, unit, line_ends, normalize, version, .. } = self.settings;
+        let is_chosen = version >= TokenizerVersion::V2 && line_ends != LineEnds::Auto;
+        let line_ends = is_chosen.then_some(line_ends);
+        let tokens = self.tokenizer_name();
+        Description { tokens, lowercase, unit, line_ends, normalize }.serialize(serializer)
+    }
+}
 
 impl fmt::Debug for TextRules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

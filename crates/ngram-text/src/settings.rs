@@ -72,7 +72,9 @@ pub enum Normalization {
 
 /// A set of rules for tokens and units. A model keeps the version that it was built with, and a
 /// released version never changes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Default)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Default, Serialize, Deserialize,
+)]
 #[non_exhaustive]
 pub enum TokenizerVersion {
     /// The rules of release 0.1.0.
@@ -108,13 +110,10 @@ pub struct TextSettings {
     /// The unit.
     pub unit: Unit,
     /// What a single line end does. In version 1 it is always a space.
-    #[serde(skip)]
     pub line_ends: LineEnds,
     /// The normalisation before the tokenizer.
-    #[serde(skip)]
     pub normalize: Option<Normalization>,
     /// The version of the rules; by default the latest.
-    #[serde(skip)]
     pub version: TokenizerVersion,
 }
 

@@ -52,8 +52,9 @@ impl UnitRules {
     /// `after`, which is empty at the end of the text.
     #[inline]
     pub(super) fn sentence_ends(self, before: &str, spaced: bool, after: &str) -> bool {
-        spaced && is_plain_end(before.as_bytes(), after.as_bytes())
-            || self.ends_by_rule(before, spaced, after)
+        let may_open =
+            after.bytes().next().is_none_or(|next| spaced & next.is_ascii_alphanumeric());
+        may_open && is_plain_end(before.as_bytes()) || self.ends_by_rule(before, spaced, after)
     }
 
     fn ends_by_rule(self, before: &str, spaced: bool, after: &str) -> bool {
@@ -129,11 +130,15 @@ impl UnitRules {
     /// Whether the words around `word` and its period show it to be an ordinal or an abbreviation
     /// that is in no list.
     fn is_shortened(self, earlier: &str, word: &str, next: &str) -> bool {
+        if word.len() > 3 && word.is_ascii() {
+            return false;
+        }
         let (earlier, previous) = last_chunk(self.trim_gap(earlier));
         if is_small_number(word) {
             let is_english_am = previous == "am" && last_chunk(self.trim_gap(earlier)).1 == "I";
             let is_german_ordinal = is_german_determiner(previous) && !is_english_am;
             return next.starts_with(char::is_lowercase)
+                || is_chess_move(next)
                 || is_german_ordinal && !opens_sentence(next);
         }
         let is_short = matches!(letters(word), Some(1..=3));
@@ -176,18 +181,18 @@ impl UnitRules {
     }
 }
 
-/// The usual case, tested without branches: an ordinary word and a period, then a letter or digit.
-/// Where this is true, so is `ends_by_rule`.
+/// The usual case, tested without branches: an ordinary word and a period. Before a space and a
+/// letter or digit, or at the end of the text, `ends_by_rule` would say the same.
 #[inline]
-fn is_plain_end(before: &[u8], after: &[u8]) -> bool {
-    let (Some([near @ .., b'.']), Some(next)) = (before.last_chunk::<9>(), after.first()) else {
+fn is_plain_end(before: &[u8]) -> bool {
+    let Some([near @ .., b'.']) = before.last_chunk::<9>() else {
         return false;
     };
+    // A byte of ones for each letter, so that the leading ones measure the last word.
     let letters = near.map(|byte| u8::from((byte | 0x20).wrapping_sub(b'a') < 26).wrapping_neg());
     let length = u64::from_le_bytes(letters).leading_ones() as usize / 8;
     let is_whole = (length == 8) | (near[7 - length.min(7)] == b' ');
-    next.is_ascii_alphanumeric()
-        & is_whole
+    is_whole
         & (length > 1)
         & ((length > 3) | near[8 - length.max(1)].is_ascii_lowercase())
         & !abbreviation::may_be_listed(&near[8 - length..])
@@ -244,6 +249,15 @@ fn is_initial(text: &str) -> bool {
 
 fn is_small_number(word: &str) -> bool {
     word.len() <= 2 && word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// As after the numbers of a game: `Nf3`, `Qxe2`, `O-O`. A pawn's move is in lower case.
+fn is_chess_move(text: &str) -> bool {
+    let Some(square) = text.strip_prefix(['K', 'Q', 'R', 'B', 'N']) else {
+        return text.starts_with("O-O");
+    };
+    let rank = square.trim_start_matches(|c| matches!(c, 'a'..='h' | 'x'));
+    rank.len() < square.len() && rank.starts_with(|c| matches!(c, '1'..='8'))
 }
 
 /// An article or possessive, after which a number with a period is an ordinal: "beim 1. FC".

@@ -118,7 +118,8 @@ fn review_counts() {
 fn share_unchanged(name: &str, documents: impl Iterator<Item = String>) -> f64 {
     let plain =
         |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ").replace('’', "'");
-    let (mut same, mut all) = (0, 0);
+    let mut same = 0;
+    let mut all = 0;
     for document in documents {
         let typed = record(settings(Tokens::Chars, Unit::Sentence), &document).units;
         let prose = record(TextSettings::default(), &document).units;

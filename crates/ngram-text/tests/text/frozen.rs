@@ -3,7 +3,8 @@
 //! pin the crate, or put the old behaviour into the version's own rules.
 
 use ngram_text::{
-    Joiner, LineEnds, TextSettings, Token, TokenSink, Tokenizer, TokenizerVersion, Tokens, Unit,
+    Joiner, LineEnds, Normalization, TextSettings, Token, TokenSink, Tokenizer, TokenizerVersion,
+    Tokens, Unit,
 };
 
 /// An FNV-1a hash of the tokens, the unit ends, and the tokens joined.
@@ -121,4 +122,21 @@ fn version_1_is_as_released() {
         fingerprints(TokenizerVersion::V1, &[LineEnds::Space]),
         ["0e52c571fd3cd560", "2869c5194ffccc72"]
     );
+}
+
+#[test]
+fn version_2_is_as_released() {
+    let line_ends = [LineEnds::Auto, LineEnds::Space, LineEnds::Break, LineEnds::Drop];
+    assert_eq!(
+        fingerprints(TokenizerVersion::V2, &line_ends),
+        ["7c21937181c7d255", "c577feea16d2345a"]
+    );
+}
+
+#[test]
+fn the_normalisations_are_as_released() {
+    let lines = TextSettings { tokens: Tokens::Space, unit: Unit::Line, ..TextSettings::default() };
+    let both = [Normalization::CcNet, Normalization::Datatrove]
+        .map(|normalization| TextSettings { normalize: Some(normalization), ..lines });
+    assert_eq!(fingerprint(&both, &every_character()), "1e163502524d332d");
 }

@@ -83,7 +83,8 @@ fn a_sample_goes_on_after_its_prompt() {
 fn text_written_away_as_it_settles_is_the_same() {
     let tokens = ["So", ",", "\"", "said", "Ann"];
     let mut joiner = Joiner::new(TextSettings::default());
-    let (mut held, mut written) = (String::new(), String::new());
+    let mut held = String::new();
+    let mut written = String::new();
     for token in tokens {
         joiner.push(token, &mut held);
         let settled = joiner.settled(&held).len();

@@ -31,6 +31,7 @@ const CASES: &[&str] = &[
 const CASES_OF_VERSION_2: &[&str] = &[
     "Wir fahren am 9. August los. |Sie lobt den 1. SV Ost. |Es fehlen 3 Mrd. Dollar. |Das war sein 80. Spiel. |Gut.",
     "I am 30. |Life is good. |It fell on 4 May. |Prices rose 5 pct. |Dealers left on April 17. |Rain came.",
+    "1. c4 e5 2. Nc3 Nf6 3. Qb3 Bb4 4. Qxb4 d6 5. O-O then lost 12. |Q3 was better.",
     "Han kom den 5. maj og tog 2. plads. |Godt.",
     "Дом построен в 1890 г. на ул. Речной в г. Омске. |Он стоил ок. 40 тыс. руб. серебром, т. е. много. |— Да! — сказал он. |Это было в 1891 г. |Зима прошла.",
 ];

@@ -1,6 +1,8 @@
 //! Subword tokenizers in units, pieces and joining. `ngram-subword` tests the pieces themselves.
 
-use ngram_text::{Joiner, Normalization, TextRules, TextSettings, Tokenizer, Tokens, Unit, join};
+use ngram_text::{
+    Joiner, LineEnds, Normalization, TextRules, TextSettings, Tokenizer, Tokens, Unit, join,
+};
 
 use crate::cutting::assert_same;
 use crate::support::{UNITS, record, retyped, settings};
@@ -56,7 +58,6 @@ fn a_sample_goes_on_after_its_prompt() {
     }
     let mut tokenizer = Tokenizer::new(rules.clone());
     assert_eq!(tokenizer.open_unit("One\nthe sea "), tokenizer.split("the sea"));
-    assert!(rules.starts_word("▁the") && !rules.starts_word("e"));
     assert_eq!(rules.piece(rules.piece_id("▁the").unwrap()), Some("▁the"));
 }
 
@@ -67,4 +68,16 @@ fn a_long_document_is_cut_without_changing_a_piece() {
     for unit in UNITS {
         assert_same(rules("bpe-bytes.model", unit), &text, &[9_001]);
     }
+}
+
+#[test]
+fn the_description_names_what_was_chosen() {
+    let plain = rules("unigram.model", Unit::Document);
+    let normalize = Some(Normalization::CcNet);
+    let chosen =
+        plain.with_settings(TextSettings { normalize, line_ends: LineEnds::Drop, ..*plain });
+    assert_eq!(
+        serde_json::to_string(&chosen).unwrap(),
+        r#"{"tokens":"subword","lowercase":false,"unit":"document","line_ends":"drop","normalize":"cc_net"}"#
+    );
 }
