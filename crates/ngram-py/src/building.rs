@@ -8,11 +8,12 @@ use ngramkit::text::{MAX_TOKEN_BYTES, TextRules, TextSettings};
 use ngramkit::{BuildError, BuildOptions, BuildReport};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
-use crate::arguments::{Any, path};
+use crate::arguments::{Any, list, path, text};
 use crate::cluster::{self, Cluster};
 use crate::errors::{Raise, warn};
-use crate::keywords::{Given, Keywords};
+use crate::keywords::{Given, Keywords, parse};
 use crate::reading::Reading;
 
 /// Builds a model file at `output`.
@@ -37,7 +38,7 @@ pub fn build<'py>(inputs: &Any<'py>, output: &Any<'py>, options: &Given<'py>) ->
 }
 
 /// What a build left out or changed, beyond what its filters asked for.
-pub fn losses(report: &BuildReport) -> Vec<String> {
+fn losses(report: &BuildReport) -> Vec<String> {
     let mut lost = Tally::default();
     lost.skipped_files = report.tally.skipped_files;
     lost.bad_rows = report.tally.bad_rows;
@@ -49,11 +50,12 @@ pub fn losses(report: &BuildReport) -> Vec<String> {
             "tokens longer than {MAX_TOKEN_BYTES} bytes, cut to that length: {count}"
         ));
     }
+    notes.extend(report.notes.iter().cloned());
     notes
 }
 
 /// All but the reading options and `threads`.
-pub fn build_options(keywords: &mut Keywords<'_>) -> PyResult<BuildOptions> {
+fn build_options(keywords: &mut Keywords<'_>) -> PyResult<BuildOptions> {
     let mut options = BuildOptions::default();
     options.order = keywords.order("order")?;
     options.tokens = keywords.choice("tokens")?;
@@ -65,6 +67,11 @@ pub fn build_options(keywords: &mut Keywords<'_>) -> PyResult<BuildOptions> {
     options.prune = keywords.get("prune")?.unwrap_or_default();
     options.max_vocab = keywords.get("max_vocab")?;
     options.vocab = keywords.convert("vocab", path)?;
+    options.quantize = keywords.get("quantize")?;
+    options.mix = keywords.convert("mix", |weights| parse(&comma_separated(weights)?))?;
+    options.held_out = keywords.convert("held_out", path)?;
+    options.max_ngrams = keywords.get("max_ngrams")?;
+    options.max_size = keywords.convert("max_size", size)?;
     options.memory = keywords.convert("memory", size)?;
     options.temp_dir = keywords.convert("temp_dir", path)?;
     Ok(options)
@@ -82,6 +89,14 @@ fn rules_for_ids(options: &BuildOptions, reading: &Reading<'_>) -> PyResult<Text
         Err(cause) => Err(BuildError::TokenizerFile { path, cause }),
     }
     .or_raise()
+}
+
+/// Numbers as the command takes them. A string stands as it is.
+fn comma_separated(value: &Any<'_>) -> PyResult<String> {
+    if value.is_instance_of::<PyString>() {
+        return Ok(text(value)?.to_owned());
+    }
+    Ok(list(value, |number| Ok(number.extract::<f64>()?.to_string()))?.join(","))
 }
 
 /// A number of bytes, or a size such as `512M`.

@@ -31,7 +31,13 @@ fn exception(error: &Error) -> PyErr {
     if let Some(cause) = error.io_error() {
         let is_no_path =
             matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidFilename);
-        if is_no_path && matches!(error, Error::Input(_)) {
+        if is_no_path && let Error::Input(error) = error {
+            // What was taken for a path may be a whole book.
+            if let Some(path) = error.file().filter(|path| path.contains('\n') || path.len() > 255)
+            {
+                let opening: String = path.chars().take(60).collect();
+                message = format!("{opening:?}...: {cause}");
+            }
             message += "; check the path, or pass text itself as texts=";
         }
         return system(cause, message);

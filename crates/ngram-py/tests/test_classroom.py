@@ -176,3 +176,8 @@ def test_a_mixture_weighs_its_models(model, sam, tmp_path):
     assert pickle.loads(pickle.dumps(mixture)).probability("and", "eggs") == mixed
     with pytest.raises(ValueError, match="counts"):
         mixture.count("and")
+
+
+def test_a_model_of_token_lists_leaves_a_typed_token_whole():
+    model = build(texts=iter([["Mr", "n't", "(a)"], ["(a)"]]))
+    assert (model.count("(a)"), model.count("Mr n't")) == (2, 1)

@@ -98,3 +98,19 @@ def test_export(command: Command, model: Model, tmp_path: Path, table: Any) -> N
     model.export(tmp_path / "out", format=table)
     lines = (tmp_path / "out").read_text("utf-8").splitlines()
     assert lines == command("ngram-query", "export", model, f"--{table}")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"mix": [0.7, 0.3], "quantize": 8},
+        {"mix": "auto", "held_out": Path(__file__)},
+        {"mix": [1, 1], "max_ngrams": 2000},
+        {"mix": [1, 1], "max_size": "30K"},
+    ],
+)
+def test_mix(command, model, tmp_path, options):
+    other = ngramkit.build(texts="The ferry sank.", output=tmp_path / "other", order=3)
+    command("ngram-build", model, other, output=tmp_path / "command", **options)
+    mixed = ngramkit.build([model, other], **options)
+    assert Path(mixed).read_bytes() == (tmp_path / "command").read_bytes()

@@ -153,6 +153,7 @@ impl From<BuildError> for Error {
     fn from(error: BuildError) -> Error {
         match error {
             BuildError::Model(error) => error.into(),
+            BuildError::Backoff(error) => error.into(),
             BuildError::Input(error) => error.into(),
             BuildError::Cancelled => Error::Cancelled,
             error => Error::Build(error),

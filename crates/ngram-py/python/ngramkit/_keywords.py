@@ -90,6 +90,11 @@ class Building(Order, Tokenizing, Reading, total=False):
     prune: Sequence[int] | None
     max_vocab: int | None
     vocab: Path | None
+    quantize: int | None
+    mix: Sequence[float] | str | None
+    held_out: Path | None
+    max_ngrams: int | None
+    max_size: int | str | None
     memory: int | str | None
     temp_dir: Path | None
     client: object

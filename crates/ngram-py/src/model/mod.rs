@@ -115,7 +115,9 @@ impl Model {
     }
 
     fn _info<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        self.converted(py, &query::info_any(self.handle()))
+        // By way of JSON, so that arrays become lists and not tuples.
+        let info = serde_json::to_value(query::info_any(self.handle()));
+        self.converted(py, &info.expect("the fields have names"))
     }
 
     fn _verify(&self, py: Python<'_>) -> PyResult<()> {
