@@ -201,3 +201,49 @@ def test_wrong_calls_and_bad_input(client: Any, corpus: Path, tmp_path: Path) ->
             [corpus, tmp_path / "latin.txt"], output, client=client, work_dir=work_dir
         )
     assert list(work_dir.iterdir()) == []
+
+
+def files_in(folder: Path) -> dict[Path, bytes]:
+    paths = (path for path in folder.rglob("*.txt") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize("choice", [{"keep": "30%"}, {"max": 40}])
+def test_a_folder_is_filtered_as_on_one_machine(
+    client: Any,
+    corpus: Path,
+    tmp_path: Path,
+    monkeypatch: pytest.MonkeyPatch,
+    choice: dict[str, Any],
+) -> None:
+    # The workers have another working directory.
+    monkeypatch.chdir(tmp_path)
+    model = build(corpus, "m.ngm", tokens="space", order=2)
+    lines = corpus.read_text().splitlines(keepends=True)
+    for number in range(11):
+        path = Path("crawl", str(number % 3), f"{number}.txt")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(lines[number:5000:11]))
+    alone = model.filter("crawl", "alone", rejected="alone-out", **choice)
+    shared = model.filter("crawl", "best", rejected="best-out", client=client, **choice)
+    assert 0 < alone["kept"] < 5000
+    assert (shared["kept"], shared["percentiles"]) == (
+        alone["kept"],
+        alone["percentiles"],
+    )
+    assert len(files_in(Path("best"))) == 11
+    assert files_in(Path("best")) == files_in(Path("alone"))
+    assert files_in(Path("best-out")) == files_in(Path("alone-out"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
+def test_a_filter_needs_shared_folders(
+    client: Any, corpus: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.chdir(tmp_path)
+    model = build(texts=["w1 w2"])
+    with pytest.raises(ValueError, match="must be shared"):
+        model.filter(corpus.parent, "/proc/self/cwd/best", client=client, max=9)
+    assert list(Path("best").iterdir()) == []
+    with pytest.raises(ValueError, match="a folder as the output"):
+        model.filter(corpus.parent, "best.txt", client=client, max=9)

@@ -252,6 +252,8 @@ class Model(_native.Model):
         output: Path,
         *,
         against: Model | Path | None = None,
+        client: object = None,
+        progress: bool = True,
         **options: Unpack[Filtering],
     ) -> _results.FilterSummary:
         """Write the rows of the files `inputs` that pass a measure to `output`, a file
@@ -260,10 +262,18 @@ class Model(_native.Model):
         The measure is a row's perplexity; with `against`, the cross-entropy less that
         under another model; with `copied=K`, the share of its tokens in K-grams of this
         one. `min`, `max` and `keep="30%"` choose rows, and `add` names a column for it.
+
+        With `client`, a Dask client, its workers share the files, and `output` is a
+        folder. `progress=False` then keeps standard error quiet.
         """
         if against is not None and not isinstance(against, Model):
             against = Model(against)
-        return self._filter(inputs, output, {**options, "against": against})
+        keywords = {**options, "against": against}
+        if client is not None:
+            from ._cluster_filter import filter_on_cluster
+
+            return filter_on_cluster(self, inputs, output, keywords, client, progress)
+        return self._filter(inputs, output, keywords)
 
     def count(
         self, phrase: Phrase, *, start: bool = False, end: bool = False
