@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use ngram_build::{BuildOptions, Source, build};
-use ngram_core::raw::{Counts};
+use ngram_core::raw::Counts;
 use ngram_core::{Estimator, Model, Order, Smoothing, WordId};
 use ngram_gen::{Batch, Detail, Generator, Options, sample_seed};
 use ngram_query::{Export, Input, Markers, Run, SentenceScorer, Table};
@@ -117,7 +117,13 @@ fn score(model: &Model, choices: &mut Choices<'_>) {
     // A long text has the model unpacked, and its frequent words indexed.
     let _ = ngram_query::evaluate(&estimator, Input::text(choices.one_of(&["a", SAMPLE])), run());
     let _ = ngram_query::evaluate(&estimator, Input::text(text()), run());
-    let _ = ngram_query::score_rows(&estimator, Input::text(text()), ngram_query::Per::Sentence, run(), |_| Ok(()));
+    let _ = ngram_query::score_rows(
+        &estimator,
+        Input::text(text()),
+        ngram_query::Per::Sentence,
+        run(),
+        |_| Ok(()),
+    );
     let _ = ngram_query::explain(&estimator, Input::text(text()), run(), |_| Ok(()));
     SentenceScorer::default().score(&estimator, &choices.phrase(), Markers::BOTH);
     if smoothing == Smoothing::Mix {
@@ -192,8 +198,8 @@ fn merge(bytes: &[u8], choices: &mut Choices<'_>) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let [given, once, twice] = ["given", "once", "twice"].map(|name| folder.path().join(name));
     fs::write(&given, bytes).expect("room for the model");
-    let plain = BuildOptions { memory: Some(256 << 20), threads: Some(1), ..Default::default() };
-    let options = BuildOptions { max_vocab: choices.maybe(&[5]), ..plain.clone() };
+    let plain = BuildOptions::default().with_memory(256 << 20).with_threads(1);
+    let options = plain.clone().with_max_vocab(choices.maybe(&[5]));
     let merged = build(vec![Source::Path(given)], &once, &options, &());
     if merged.is_ok() && options.max_vocab.is_none() {
         build(vec![Source::Path(once.clone())], &twice, &plain, &()).expect("a sound model");

@@ -4,8 +4,8 @@
 
 use libfuzzer_sys::fuzz_target;
 use ngram_text::{
-    Cutter, Joiner, LineEnds, LineLayout, MAX_TOKEN_BYTES, TextSettings, Token, TokenSink, Tokenizer, Tokens, Unit,
-    join,
+    Cutter, Joiner, LineEnds, LineLayout, MAX_TOKEN_BYTES, TextSettings, Token, TokenSink,
+    Tokenizer, Tokens, Unit, join,
 };
 
 // Three bytes choose the settings, how far the text is stretched, and the steps it is read in.

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use ngram_core::text::Tokens;
 use ngram_core::{Model, Settings};
-use ngram_input::{ReadOptions, Source};
+use ngram_input::{Document, ReadOptions, Source};
 
 use crate::error::{Error, Result};
 use crate::options::BuildOptions;
@@ -25,11 +26,17 @@ impl Inputs {
         output: &Path,
         options: &BuildOptions,
     ) -> Result<Self> {
-        let (models, texts) = open_models(sources)?;
+        let (models, mut texts) = open_models(sources)?;
         let is_reduction =
             texts.is_empty() && matches!(&models[..], [model] if !model.settings().is_complete());
+        let has_no_tokenizer =
+            models.is_empty() && options.tokens.is_none() && options.tokenizer.is_none();
         let settings = match is_reduction {
             true => settings::for_reduction(options, &models[0])?,
+            false if has_no_tokenizer && opens_with_token_list(&mut texts) => {
+                // So that a query as a string is cut into the same tokens.
+                settings::for_counting(&options.clone().with_tokens(Tokens::Space), &models)?
+            }
             false => settings::for_counting(options, &models)?,
         };
         if texts.is_empty() && has_filters(&options.read) {
@@ -45,6 +52,18 @@ impl Inputs {
 pub(crate) fn has_filters(options: &ReadOptions) -> bool {
     let ReadOptions { filters, containing, remove, extract, .. } = options;
     !(filters.is_empty() && containing.is_empty() && remove.is_empty() && extract.is_none())
+}
+
+/// Looks at the first document of the first source, and puts it back.
+fn opens_with_token_list(texts: &mut [Source]) -> bool {
+    let Some(Source::Documents(documents)) = texts.first_mut() else { return false };
+    let first = documents.next();
+    let is_token_list = matches!(first, Some(Ok(Document::Tokens(_))));
+    let rest = std::mem::replace(documents, Box::new(std::iter::empty()));
+    if let Some(first) = first {
+        *documents = Box::new(std::iter::once(first).chain(rest));
+    }
+    is_token_list
 }
 
 /// Splits the inputs into models, opened, and texts.

@@ -17,10 +17,11 @@ use crate::backoff::Mix;
 /// assert_eq!(options.prune, [0, 0, 1]);
 /// ```
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct BuildOptions {
     /// The longest n-gram to store; by default 5.
     pub order: Option<Order>,
-    /// The tokenizer; by default `prose`.
+    /// The tokenizer; by default `prose`, or `space` if the first text is a list of tokens.
     pub tokens: Option<Tokens>,
     /// A Hugging Face `tokenizer.json` or a SentencePiece `.model` to use instead. The model stores it.
     pub tokenizer: Option<PathBuf>,

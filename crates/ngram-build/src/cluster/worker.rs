@@ -106,7 +106,11 @@ impl<'w> Work<'w> {
             Step::Reading => self.read_part(number),
             Step::Ranking if number == RANKING_TASK => self.rank_words(),
             Step::Ranking => self.sort_fingerprints(),
-            Step::Windows => self.send_windows(number),
+            Step::Windows => {
+                self.send_windows(number)?;
+                // No other task of this stage reads it.
+                remove_if_present(&self.folder.result(Step::Reading, number))
+            }
             Step::Pass(pass) => self.run_job(pass, number),
             Step::Layout => self.lay_out(),
             Step::Writing => self.write_stretch(number),
@@ -123,8 +127,7 @@ impl<'w> Work<'w> {
     /// so much takes too long to leave it to the driver.
     fn remove_used_results(&self, step: Step, number: usize) -> Result<()> {
         let used = match step {
-            Step::Pass(1) => Step::Reading,
-            Step::Pass(pass) => Step::before_pass(pass - 1),
+            Step::Pass(pass @ 2..) => Step::before_pass(pass - 1),
             Step::Writing => Step::Pass(self.order()),
             _ => return Ok(()),
         };

@@ -95,7 +95,9 @@ impl<'a> NgramSink<'a> {
     }
 
     pub(super) fn extend(&mut self, ngrams: &[CountedNgram]) -> Result<()> {
-        if let (0, Some(first)) = (self.stream.len(), ngrams.first()) {
+        if self.stream.len() == 0
+            && let Some(first) = ngrams.first()
+        {
             self.context_serial = first.context_serial;
         }
         self.completed.resize(self.completed.len().max(ngrams.len()), Continuations::default());

@@ -13,7 +13,7 @@ use ngram_testkit::{random_corpus, spaced};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::support::{Folder, MIB, random, random_limits, zipf_corpus};
+use crate::support::{Folder, MIB, random, random_limits, tokenizer, zipf_corpus};
 
 type StageRunner<'r> = dyn Fn(&Path, &PendingStage) -> Result<(), SchedulerError> + 'r;
 
@@ -142,6 +142,8 @@ fn prose_tables_folders_and_models() {
     folder.write("rows.jsonl", each(|line| format!("{{\"text\":\"{line}. And more.\"}}\n")));
     folder.write("rows.csv", format!("id,text\n{}", each(|line| format!("7,{line}\n"))));
     folder.succeeds("texts --lowercase --order 4 -o old.ngm");
+    let subwords = BuildOptions::default().with_tokenizer(tokenizer("unigram.model"));
+    check(&folder, &["texts"], &subwords, 4, &in_order);
     for tasks in [1, 7, 30] {
         let inputs = ["texts", "old.ngm", "rows.jsonl", "rows.csv", "old.ngm"];
         check(&folder, &inputs, &BuildOptions::default(), tasks, &in_order);

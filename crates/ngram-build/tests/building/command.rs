@@ -73,7 +73,8 @@ fn bad_input_has_status_1() {
 
 #[test]
 fn the_summary_counts_long_tokens_and_rows_left_out() {
-    let (folder, long) = (Folder::new(), "x".repeat(300));
+    let folder = Folder::new();
+    let long = "x".repeat(300);
     let rows = format!("text,label\na {long} b,1\n,1\n\"  \",1\nleft out,0\n{long}y {long},1\n");
     folder.write("rows.csv", rows);
     let summary = folder.succeeds("rows.csv --tokens space --order 2 --where label=1 -o out.ngm");

@@ -12,7 +12,8 @@ const FOLDED_WORDS: &str = "--tokens words --lowercase --unit document";
 
 /// Builds `whole.ngm` of a real corpus, unless the corpora are not at hand.
 fn built(name: &str, options: &str, more: &[&str]) -> Option<(Folder, Model)> {
-    let (path, folder) = (corpus(name)?, Folder::new());
+    let path = corpus(name)?;
+    let folder = Folder::new();
     let mut command = folder.command(&format!("{options} -o whole.ngm"));
     expect(command.args(more).arg(path).output().unwrap(), 0, &[]);
     let model = folder.model("whole.ngm");

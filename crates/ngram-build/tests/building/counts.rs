@@ -47,7 +47,8 @@ fn check(text: &str, options: &BuildOptions) -> Report {
     folder.write("in.txt", text);
     let report = folder.build(&["in.txt"], "out.ngm", options).unwrap();
     let model = folder.model("out.ngm");
-    let (order, vocabulary) = (model.order().get(), model.vocabulary());
+    let order = model.order().get();
+    let vocabulary = model.vocabulary();
     // Adjusted counts are those before pruning.
     let reference = Reference::new(text, order, &[], options.max_vocab);
     let words = (1..=vocabulary.words()).map(|id| Symbol::of(&model, WordId(id)));

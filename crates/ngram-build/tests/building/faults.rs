@@ -97,7 +97,8 @@ fn a_full_disk_for_the_output() {
 
 #[test]
 fn a_full_disk_for_temporary_files() {
-    let (folder, spill) = (scene(), Folder::new());
+    let folder = scene();
+    let spill = Folder::new();
     let spill_path = spill.path("").display().to_string();
     // While reading, while counting, and while a long document waits for its phrase.
     for (options, room) in [("", 1 << 12), ("", 1 << 18), ("--containing absent", 1 << 12)] {
@@ -162,7 +163,8 @@ fn of_two_builds_to_one_path_the_later_to_end_wins() {
     let folder = scene();
     let slow = stopped_while_writing(&folder, libc::SIG_DFL);
     let quick = folder.command("old.ngm old.ngm -o out.ngm").output().unwrap();
-    let (between, partials) = (folder.model("out.ngm"), partial_files(&folder));
+    let between = folder.model("out.ngm");
+    let partials = partial_files(&folder);
     send(&slow, libc::SIGCONT);
     expect(slow.wait_with_output().unwrap(), 0, &["built"]);
     expect(quick, 0, &["built"]);

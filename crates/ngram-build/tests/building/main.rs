@@ -18,4 +18,5 @@ mod sameness;
 mod support;
 #[cfg(target_os = "linux")]
 mod temporary;
+mod text_rules;
 mod vocabulary;

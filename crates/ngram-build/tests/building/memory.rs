@@ -114,7 +114,8 @@ fn a_decompressor_counts_as_far_as_its_window_fills() {
 
 #[test]
 fn long_rows_count() {
-    let (folder, text) = (Folder::new(), "some-long-word ".repeat(1_000_000));
+    let folder = Folder::new();
+    let text = "some-long-word ".repeat(1_000_000);
     folder.write("rows.csv", format!("text\n\"{text}\"\"\"\n"));
     folder.write("rows.jsonl", format!("{{\"text\":\"{text}\\\"\"}}\n"));
     for name in ["rows.csv", "rows.jsonl"] {

@@ -8,7 +8,8 @@ use crate::support::{Folder, MIB, count, random, random_limits, zipf_corpus};
 
 /// Deals the lines of `text` out to some parts, makes models of most, and merges all.
 fn check_split(seed: u64, text: &str, options: &BuildOptions) -> Report {
-    let (folder, mut random) = (Folder::new(), random(seed));
+    let folder = Folder::new();
+    let mut random = random(seed);
     let mut parts = vec![String::new(); random.random_range(1..6)];
     for line in text.split_inclusive('\n') {
         let part = random.random_range(0..parts.len());
@@ -16,7 +17,8 @@ fn check_split(seed: u64, text: &str, options: &BuildOptions) -> Report {
     }
     let mut inputs = Vec::new();
     for (number, part) in parts.iter().filter(|part| !part.is_empty()).enumerate() {
-        let (text, model) = (format!("{number}.txt"), format!("{number}.ngm"));
+        let text = format!("{number}.txt");
+        let model = format!("{number}.ngm");
         folder.write(&text, part);
         folder.build(&[&text], &model, &spaced(options.order.unwrap().get())).unwrap();
         let input = if number == 0 || random.random_bool(0.7) { model } else { text };
@@ -181,7 +183,8 @@ fn counts_past_32_bits_survive_merging() {
         folder.build(&["grown.ngm"; 16], "grown.ngm", &options).unwrap();
     }
     folder.build(&["grown.ngm", "in.txt"], "grown.ngm", &options).unwrap();
-    let (model, copies) = (folder.model("grown.ngm"), (1 << 32) + 1);
+    let model = folder.model("grown.ngm");
+    let copies = (1 << 32) + 1;
     assert_eq!((model.tokens(), model.units()), (7 * copies, 2 * copies));
     for (phrase, each) in [("a", 3), ("c", 1), ("a b", 2), ("a b a", 2), ("b a b", 1), ("c a", 0)] {
         assert_eq!(count(&model, false, phrase), each * copies, "{phrase}");
@@ -191,7 +194,9 @@ fn counts_past_32_bits_survive_merging() {
 
 #[test]
 fn contradictions_under_valid_checksums_are_refused() {
-    let (folder, mut random, mut refused) = (Folder::new(), random(1), 0);
+    let folder = Folder::new();
+    let mut random = random(1);
+    let mut refused = 0;
     // The last model is too large to be decoded whole.
     for (order, tokens, trials) in [(1, 600, 100), (2, 600, 100), (4, 600, 100), (24, 80_000, 20)] {
         folder.write("in.txt", zipf_corpus(1, tokens, 150, 10 + tokens / 200));
@@ -201,8 +206,8 @@ fn contradictions_under_valid_checksums_are_refused() {
         let used: Vec<_> = (64..good.len()).filter(|&at| good[at] != 0).collect();
         for _ in 0..trials {
             // The vocabulary comes first, and another spelling is no contradiction.
-            let (mut bad, at) =
-                (good.clone(), used[random.random_range(used.len() / 3..used.len())]);
+            let mut bad = good.clone();
+            let at = used[random.random_range(used.len() / 3..used.len())];
             bad[at] ^= 1 << random.random_range(0..8);
             reseal(&mut bad);
             folder.write("bad.ngm", bad);

@@ -29,7 +29,8 @@ fn any_threads_and_memory() {
 
 #[test]
 fn any_names_formats_and_order_of_units() {
-    let (folder, text) = (Folder::new(), zipf_corpus(4, 200_000, 5000, 30));
+    let folder = Folder::new();
+    let text = zipf_corpus(4, 200_000, 5000, 30);
     let each = |form: fn(&str) -> String| text.lines().map(form).collect::<String>();
     let mut packed = GzEncoder::new(Vec::new(), Compression::fast());
     packed.write_all(text.as_bytes()).unwrap();
@@ -56,7 +57,8 @@ fn any_names_formats_and_order_of_units() {
 
 #[test]
 fn a_pipe_that_spills() {
-    let (folder, text) = (Folder::new(), zipf_corpus(5, 1_000_000, 5000, 30));
+    let folder = Folder::new();
+    let text = zipf_corpus(5, 1_000_000, 5000, 30);
     folder.write("in.txt", &text);
     folder.succeeds("in.txt --tokens space -o a.ngm");
     let mut command = folder.command("- --tokens space --memory 32M -o b.ngm");

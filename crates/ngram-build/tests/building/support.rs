@@ -19,7 +19,9 @@ pub fn random(seed: u64) -> Xoshiro256PlusPlus {
 
 /// Lines of up to `longest` words, drawn by Zipf's law from `vocabulary`. Some lines recur.
 pub fn zipf_corpus(seed: u64, tokens: usize, vocabulary: u32, longest: usize) -> String {
-    let (mut random, mut lines, mut total) = (random(seed), Vec::<Vec<u32>>::new(), 0);
+    let mut random = random(seed);
+    let mut lines = Vec::<Vec<u32>>::new();
+    let mut total = 0;
     while total < tokens {
         let line = if lines.len() > 3 && random.random_bool(0.1) {
             lines[random.random_range(0..lines.len())].clone()
@@ -42,6 +44,11 @@ fn line_of(numbers: impl IntoIterator<Item = u32>) -> String {
     numbers.into_iter().map(|number| format!("w{number}")).collect::<Vec<_>>().join(" ") + "\n"
 }
 
+/// One of the small subword tokenizers that ngram-subword is tested with.
+pub fn tokenizer(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../ngram-subword/tests/subwords/data").join(name)
+}
+
 /// Thresholds and a limit on words; each is often absent.
 pub fn random_limits(seed: u64, options: BuildOptions) -> BuildOptions {
     let mut random = random(!seed);
@@ -57,7 +64,8 @@ pub fn random_limits(seed: u64, options: BuildOptions) -> BuildOptions {
 /// How often `phrase` was seen, after a start marker if `opens_unit`.
 pub fn count(model: &Model, opens_unit: bool, phrase: &str) -> u64 {
     let begin = if opens_unit { State::start } else { State::empty };
-    let (mut state, words) = (begin(model, model.order()), model.tokenizer().split(phrase));
+    let mut state = begin(model, model.order());
+    let words = model.tokenizer().split(phrase);
     let ends = words.iter().map(|word| state.advance(model, model.vocabulary().id(word)));
     match ends.collect::<Vec<_>>()[words.len() - 1] {
         Some((length, node)) if length == words.len() + usize::from(opens_unit) => {

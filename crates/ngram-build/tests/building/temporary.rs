@@ -26,7 +26,8 @@ impl Observer for DiskWatch {
 
 #[test]
 fn the_files_shrink_before_the_model_is_whole() {
-    let (folder, spill) = (Folder::new(), Folder::new());
+    let folder = Folder::new();
+    let spill = Folder::new();
     folder.write("in.txt", zipf_corpus(1, 300_000, 20_000, 60));
     let watch =
         DiskWatch { folder: spill.path("").canonicalize().unwrap(), sizes: Mutex::default() };
@@ -34,7 +35,8 @@ fn the_files_shrink_before_the_model_is_whole() {
     let sources = vec![Source::Path(folder.path("in.txt"))];
     let report = build(sources, &folder.path("out.ngm"), &options, &watch).unwrap();
     let sizes = watch.sizes.into_inner().unwrap();
-    let (peak, last) = (*sizes.iter().max().unwrap(), *sizes.last().unwrap());
+    let peak = *sizes.iter().max().unwrap();
+    let last = *sizes.last().unwrap();
     assert!(peak > report.spilled_bytes * 9 / 10 && peak <= report.spilled_bytes, "{peak}");
     assert!(last < peak / 2, "{last} of {peak}");
 }

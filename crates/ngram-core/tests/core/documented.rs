@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 
-use ngram_build::BuildOptions;
 use ngram_core::raw::{ChildCounts, Children, Context, CountKind, DecodedLevel, LevelView, Node};
 use ngram_core::text::{Tokens, Unit};
 use ngram_core::{CountOfCounts, Discounts, Model, WordId};
@@ -201,9 +200,8 @@ fn built_models_of_several_orders_and_limits() {
     for seed in 0..42 {
         let order = [1, 2, 3, 4, 5, 9, 32][seed % 7];
         let prune: &[u64] = [&[][..], &[0, 1], &[0, 0, 2]][seed % 3];
-        let prune = prune.iter().copied().take(order).collect();
-        let options =
-            BuildOptions { prune, max_vocab: (seed % 2 == 1).then_some(9), ..spaced(order) };
+        let prune: Vec<u64> = prune.iter().copied().take(order).collect();
+        let options = spaced(order).with_prune(prune).with_max_vocab((seed % 2 == 1).then_some(9));
         let parts = if order < 9 { 4 } else { 1 };
         let text: String = (0..parts).map(|part| random_corpus(seed as u64 * 4 + part)).collect();
         check(&fs::read(&build_text(&text, &options).path).unwrap(), Some(&text));
@@ -220,8 +218,7 @@ fn every_tokenizer_and_unit_and_long_words() {
         (Tokens::WordPunct, Unit::Line, true),
         (Tokens::Chars, Unit::Line, false),
     ] {
-        let options =
-            BuildOptions { tokens: Some(tokens), unit: Some(unit), lowercase, ..spaced(3) };
+        let options = spaced(3).with_tokens(tokens).with_unit(unit).with_lowercase(lowercase);
         check(&fs::read(&build_text(&text, &options).path).unwrap(), None);
     }
 }

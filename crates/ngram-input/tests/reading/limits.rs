@@ -71,3 +71,21 @@ fn parquet_needs_its_pages_not_its_row_group() {
     let bytes = wanted(file.path(), &ReadOptions::default(), "its pages");
     assert!((4 * MIB..=8 * MIB).contains(&bytes), "{bytes}");
 }
+
+#[test]
+fn a_panic_on_the_reading_thread_is_no_fault_of_the_file() {
+    use ngram_input::{ErrorKind, Limits, ReadOptions, Reader, Source};
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("long.jsonl");
+    std::fs::write(&path, format!("{{\"text\":\"{}\"}}\n", "word ".repeat(600_000))).unwrap();
+    // That thread asks for the memory of so long a row.
+    let allows = std::sync::Arc::new(|_| panic!("a planted bug"));
+    let limits = Limits { temp_dir: None, allows: Some(allows) };
+    let rules = ngram_text::TextSettings::default();
+    let reader = Reader::new(vec![Source::Path(path)], &ReadOptions::default(), rules).unwrap();
+    let error = reader.within(limits).find_map(Result::err).unwrap();
+    assert_eq!(error.kind(), ErrorKind::Internal);
+    assert!(error.to_string().contains("a planted bug"), "{error}");
+    assert!(!error.to_string().contains("damaged"), "{error}");
+}

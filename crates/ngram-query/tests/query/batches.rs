@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ngram_build::{BuildOptions, Source};
+use ngram_build::Source;
 use ngram_core::{Estimator, LanguageModel, Model, Scorer, Smoothing, WordId};
 use ngram_testkit::{build_text, random_corpus, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -70,7 +70,8 @@ fn so_does_a_model_with_more_ngrams_than_the_cache_has_slots() {
     let corpus = text(100_000);
     let held_out = text(15_000) + &corpus;
     for (prune, max_vocab) in [(vec![], None), (vec![0, 0, 1], Some(400))] {
-        let model = build_text(&corpus, &BuildOptions { prune, max_vocab, ..spaced(6) }).model;
+        let model =
+            build_text(&corpus, &spaced(6).with_prune(prune).with_max_vocab(max_vocab)).model;
         for order in [2, 6] {
             let estimator = estimator(&model, Smoothing::KneserNey, order, None);
             compare(&mut Scorer::default(), &estimator, &held_out);
@@ -91,7 +92,7 @@ fn counts_above_32_bits_are_scored_exactly() {
     let built = build_text(text, &spaced(3));
     for _ in 0..8 {
         let copies = (0..16).map(|_| Source::Path(built.path.clone())).collect();
-        let options = BuildOptions { memory: Some(16 << 30), ..spaced(3) };
+        let options = spaced(3).with_memory(16 << 30);
         ngram_build::build(copies, &built.path, &options, &()).unwrap();
     }
     let model = Model::from_bytes(fs::read(&built.path).unwrap()).unwrap();

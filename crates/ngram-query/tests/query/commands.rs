@@ -167,7 +167,7 @@ fn texts_are_read_with_the_reading_options() {
 
 #[test]
 fn a_wrong_call_is_refused_with_its_cause() {
-    let built = build_text(TEXT, &BuildOptions { tokens: Some(Tokens::Words), ..spaced(2) });
+    let built = build_text(TEXT, &spaced(2).with_tokens(Tokens::Words));
     for (args, status, saying) in [
         (&["count", "a b c"][..], 2, "order is 2"),
         (&["count", "a b", "--end"], 2, "with its markers"),
@@ -207,7 +207,7 @@ fn a_phrase_that_cannot_be_counted_keeps_its_line_and_the_rest_are_answered() {
 
 #[test]
 fn what_was_dropped_is_never_shown_as_unseen() {
-    let built = build_text(TEXT, &BuildOptions { max_vocab: Some(3), ..pruned(3, &[0, 1]) });
+    let built = build_text(TEXT, &pruned(3, &[0, 1]).with_max_vocab(3));
     let ask = |args: &[&str]| run(&built.path, args, "b a");
     let info = ask(&["info"]).ok();
     assert!(info.contains("--prune 0,1,1") && info.contains("--max-vocab 3"));
@@ -230,7 +230,7 @@ fn what_was_dropped_is_never_shown_as_unseen() {
 fn control_characters_never_reach_the_output() {
     let text = "a\t\"b\" \x1b[31mred\u{9b}\x7f \\ c\n";
     for tokens in [Tokens::Space, Tokens::Chars, Tokens::Prose] {
-        let built = build_text(text, &BuildOptions { tokens: Some(tokens), ..spaced(3) });
+        let built = build_text(text, &spaced(3).with_tokens(tokens));
         for (command, fields) in [
             ("top --order 2", Some(2)),
             ("next --all", Some(3)),

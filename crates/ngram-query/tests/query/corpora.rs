@@ -15,7 +15,7 @@ use crate::support::*;
 
 fn one_document_of_words(order: usize) -> BuildOptions {
     let (tokens, unit) = (Some(Tokens::Words), Some(Unit::Document));
-    BuildOptions { tokens, unit, lowercase: true, ..spaced(order) }
+    spaced(order).with_tokens(tokens).with_unit(unit).with_lowercase(true)
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn kenlm_reads_our_arpa_files_and_agrees() {
         return skipped("put KenLM's build_binary and query on PATH");
     }
     let test = corpus("reuters.test.txt").unwrap();
-    let limited = BuildOptions { max_vocab: Some(5000), ..pruned(3, &[0, 0, 1]) };
+    let limited = pruned(3, &[0, 0, 1]).with_max_vocab(5000);
     for options in [spaced(4), pruned(5, &[0, 1, 1, 2]), limited] {
         let built = build_file(&train, &options);
         let arpa = built.path.with_extension("arpa");

@@ -42,7 +42,7 @@ fn a_bound_is_given_only_where_something_may_have_been_dropped() {
     let phrases = ["a b c", "a b d", "a b new", "c b a"];
     assert_eq!(counts(&pruned(3, &[0, 0, 1]), phrases), ["2", "<=1", "0", "0"]);
     let phrases = ["a b", "c", "a new", "b d"];
-    let limited = |most| BuildOptions { max_vocab: Some(most), ..spaced(3) };
+    let limited = |most| spaced(3).with_max_vocab(most);
     assert_eq!(counts(&limited(2), phrases), ["3", "<=3", "0", "<=3"]);
     assert_eq!(counts(&limited(9), phrases), ["3", "2", "0", "1"]);
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 
-use ngram_build::BuildOptions;
 use ngram_core::text::Tokens;
 use ngram_core::{Order, Smoothing};
 use ngram_query::{
@@ -159,7 +158,7 @@ fn awkward_words_stay_distinct_from_markers_and_from_each_other() {
     let note = run(&built.path, &["export", "--arpa"], "").err;
     assert!(note.contains("3 words are written with escapes"), "{note}");
 
-    let chars = build_text("a b", &BuildOptions { tokens: Some(Tokens::Chars), ..spaced(3) });
+    let chars = build_text("a b", &spaced(3).with_tokens(Tokens::Chars));
     let text = exported(&chars.model, Table::Arpa);
     assert!(Arpa::parse(&text).0.contains_key(&vec!["a", r"\x20", "b"]));
 }

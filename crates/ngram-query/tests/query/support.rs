@@ -161,7 +161,7 @@ pub fn threads(threads: usize) -> Run<'static> {
 }
 
 pub fn pruned(order: usize, prune: &[u64]) -> BuildOptions {
-    BuildOptions { prune: prune.to_vec(), ..spaced(order) }
+    spaced(order).with_prune(prune.to_vec())
 }
 
 pub fn symbol_of(label: Label<'_>) -> Symbol {
