@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from . import _native
@@ -35,8 +33,6 @@ def build(
     `work_dir`. `memory` then bounds each task, `tasks` is how many share a stage, and
     `progress=False` keeps standard error quiet.
     """
-    if inputs is None and not options.get("tokens") and not options.get("tokenizer"):
-        _choose_tokens(options)
     if output is not None:
         _native.build(inputs, output, options)
         return Model(output)
@@ -47,15 +43,3 @@ def build(
         file.remove()
         raise
     return Model._owning(file)
-
-
-def _choose_tokens(options: Building) -> None:
-    """For lists of tokens, choose "space": it leaves a token in a later query whole."""
-    texts = options.get("texts")
-    if isinstance(texts, (str, bytes)) or not isinstance(texts, Iterable):
-        return
-    rest = iter(texts)
-    first = list(islice(rest, 1))
-    options["texts"] = chain(first, rest)
-    if first and not isinstance(first[0], (str, bytes)):
-        options["tokens"] = "space"
