@@ -1,6 +1,9 @@
 //! Whether a document has an item on each line, or text that runs on across its lines.
 
+use std::ops::Range;
+
 use super::sentence::{is_closer, is_german_closer, is_stop};
+use crate::block::{BLOCK, Block, below};
 use crate::class::{UNSPACED, is, next_line_end, prefix};
 
 /// What a document's lines are. It is judged from the opening alone, so that it is known before a
@@ -32,7 +35,8 @@ impl LineLayout {
         }
         let has_headline = lines[0].is_in_capitals() && !lines[1].is_in_capitals();
         let body = &lines[usize::from(has_headline)..];
-        if is_wrapped(body, has_headline) || is_verse(&lines) || continues_in_lower_case(body) {
+        // The cheapest test comes first.
+        if continues_in_lower_case(body) || is_verse(&lines) || is_wrapped(body, has_headline) {
             LineLayout::Wrapped
         } else {
             LineLayout::Items
@@ -61,8 +65,13 @@ struct Line<'a> {
 impl Line<'_> {
     /// A few small letters may be left, as in `&lt;` or `McCOY`.
     fn is_in_capitals(&self) -> bool {
-        let small = self.text.matches(char::is_lowercase).count();
-        small * 3 < self.text.matches(char::is_uppercase).count()
+        let weight = |c: char| i32::from(c.is_uppercase()) - 3 * i32::from(c.is_lowercase());
+        if self.text.is_ascii() {
+            let weight =
+                |b: u8| i32::from(b.is_ascii_uppercase()) - 3 * i32::from(b.is_ascii_lowercase());
+            return self.text.bytes().map(weight).sum::<i32>() > 0;
+        }
+        self.text.chars().map(weight).sum::<i32>() > 0
     }
 
     /// Whether it is evidence: a line of text whose sentence may or may not go on in the next.
@@ -72,26 +81,39 @@ impl Line<'_> {
 }
 
 fn read_lines(mut text: &str) -> Vec<Line<'_>> {
-    let mut lines: Vec<Line> = Vec::new();
+    const USUAL_LINE_BYTES: usize = 32;
+    let is_ascii = text.is_ascii();
+    let mut lines: Vec<Line> = Vec::with_capacity(text.len() / USUAL_LINE_BYTES);
     while !text.is_empty() {
         let end = next_line_end(text, 0).unwrap_or(text.len());
-        let (line, rest) = text.split_at(end);
+        let line = text[..end].trim_end();
+        let visible = line.trim_start();
+        let is_table_row = has_three_spaces(text, line.len() - visible.len()..line.len());
+        let rest = &text[end..];
         text = rest.strip_prefix("\r\n").or(rest.get(1..)).unwrap_or_default();
-        let line = line.trim_end();
         if !line.is_empty() {
             let unclosed = line.trim_end_matches(|c| is_closer(c) || is_german_closer(c));
             lines.push(Line {
-                text: line.trim_start(),
-                width: width(line),
+                text: visible,
+                width: if is_ascii { line.len() } else { width(line) },
                 ends_with_stop: unclosed.trim_end().ends_with(is_stop),
                 ends_paragraph: text.is_empty(),
-                is_table_row: line.trim_start().contains("   "),
+                is_table_row,
             });
         } else if let Some(last) = lines.last_mut() {
             last.ends_paragraph = true;
         }
     }
     lines
+}
+
+/// Whether `range` of `text` has three spaces in a row.
+fn has_three_spaces(text: &str, range: Range<usize>) -> bool {
+    // The blocks overlap, so that three spaces always lie within one.
+    range.clone().step_by(BLOCK - 2).any(|at| {
+        let spaces = Block::at(text, at).mask(|byte| byte == b' ') & below(range.end - at);
+        spaces & spaces >> 1 & spaces >> 2 != 0
+    })
 }
 
 fn width(text: &str) -> usize {
@@ -123,7 +145,15 @@ fn inner_stops(text: &str) -> usize {
         let letters = word.trim_end_matches(is_closer).strip_suffix(is_stop);
         letters.is_some_and(|letters| letters.len() > 2 && !letters.contains('.'))
     };
-    text.rsplit(' ').skip(1).filter(ends_sentence).count()
+    let may_have_stop = |byte: u8| matches!(byte, b'.' | b'!' | b'?') | !byte.is_ascii();
+    match text.rsplit_once(' ') {
+        Some((words, _last))
+            if words.bytes().fold(false, |any, byte| any | may_have_stop(byte)) =>
+        {
+            words.split(' ').filter(ends_sentence).count()
+        }
+        _ => 0,
+    }
 }
 
 /// Wrapped prose: the next word would seldom have fitted on a line that leaves its sentence open.
