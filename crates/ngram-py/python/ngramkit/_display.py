@@ -65,7 +65,7 @@ def _chip(markup: str, order: int, title: str = "") -> str:
 def _number(value: float | None) -> str:
     if value is None:
         return ""
-    return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], total: int) -> str:
