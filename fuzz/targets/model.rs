@@ -8,25 +8,32 @@ use std::{fs, io};
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use ngram_build::{BuildOptions, Source, build};
-use ngram_core::raw::Counts;
+use ngram_core::raw::{CountKind, Node};
 use ngram_core::{Estimator, Model, Order, Smoothing, WordId};
 use ngram_gen::{Batch, Detail, Generator, Options, sample_seed};
 use ngram_query::{Export, Input, Markers, Run, SentenceScorer, Table};
 use ngram_testkit::{header_offset, reseal};
 
 /// The preamble's reserved bytes, which readers ignore, choose the reading and its options.
-const CHOICES: Range<usize> = 32..56;
+const CHOICES: Range<usize> = 32..64;
 const SAMPLE: &str = include_str!("../../corpora/sample.txt");
-const METHODS: [Smoothing; 4] =
-    [Smoothing::Fallback, Smoothing::None, Smoothing::Mix, Smoothing::KneserNey];
+const METHODS: [Smoothing; 7] = [
+    Smoothing::Fallback,
+    Smoothing::None,
+    Smoothing::Mix,
+    Smoothing::KneserNey,
+    Smoothing::AddK,
+    Smoothing::WittenBell,
+    Smoothing::StupidBackoff,
+];
 /// A consistent model may claim a trillion tokens, and merging those rightly takes long.
 const MERGED_TOKENS: u64 = 1 << 30;
 
 fuzz_target!(|bytes: &[u8]| {
-    let _ = Model::from_bytes(bytes).map(|model| model.verify());
+    let _ = Model::from_bytes(bytes.to_vec());
     let mut bytes = bytes.to_vec();
     reseal(&mut bytes);
-    let Ok(model) = Model::from_bytes(&bytes) else { return };
+    let Ok(model) = Model::from_bytes(bytes.clone()) else { return };
     let mut choices = Choices(bytes[CHOICES].iter());
     let readings = [look_up, score, rank, export, copies, generate, generate];
     match readings.get(choices.below(readings.len() + 1)) {
@@ -95,14 +102,16 @@ fn look_up(model: &Model, choices: &mut Choices<'_>) {
     for id in (0..vocabulary.words().min(100) + 3).map(WordId) {
         vocabulary.id(vocabulary.word(id));
     }
+    model.may_hold_unit(&[WordId(1), WordId(2)]);
+    let _ = model.unit_fingerprints().map(|fingerprints| fingerprints.iter().count());
     for markers in [Markers::NONE, Markers::BOTH] {
         let _ = ngram_query::count(model, &choices.phrase(), markers);
     }
     for (length, level) in model.levels().iter().enumerate().skip(1) {
-        let node = ngram_core::raw::Node(choices.0.as_slice()[0].into());
+        let node = Node(choices.0.as_slice()[0].into());
         let context = model.context(length, model.levels()[length - 1].parent_of(node));
         for counts in
-            [Counts::Raw, Counts::Adjusted].into_iter().filter(|_| context.children.len > 0)
+            [CountKind::Raw, CountKind::Adjusted].into_iter().filter(|_| context.children.len > 0)
         {
             let total = model.child_counts(length, context, counts).total;
             let child = level.pick(context.children, counts, total / 2);
@@ -114,7 +123,6 @@ fn look_up(model: &Model, choices: &mut Choices<'_>) {
 fn score(model: &Model, choices: &mut Choices<'_>) {
     let (smoothing, order) = (choices.one_of(&METHODS), choices.order(model));
     let estimator = Estimator::new(model, smoothing, order, None).expect("the order fits");
-    // A long text has the model unpacked, and its frequent words indexed.
     let _ = ngram_query::evaluate(&estimator, Input::text(choices.one_of(&["a", SAMPLE])), run());
     let _ = ngram_query::evaluate(&estimator, Input::text(text()), run());
     let _ = ngram_query::score_rows(
@@ -136,12 +144,18 @@ fn rank(model: &Model, choices: &mut Choices<'_>) {
     let estimator = Estimator::new(model, smoothing, order, None).expect("the order fits");
     let limit = choices.maybe(&[1, 20]);
     let _ = ngram_query::next(&estimator, &choices.phrase(), choices.one_of(&[false, true]), limit);
+    let pattern = format!("* {} *", choices.phrase());
+    let _ = ngram_query::find(model, &pattern, Markers::NONE, limit, run());
     let _ = ngram_query::top(model, order.unwrap_or(model.order()), limit.unwrap_or(500), run());
 }
 
 fn export(model: &Model, choices: &mut Choices<'_>) {
     let table = choices.one_of(&[Table::Arpa, Table::Counts, Table::Vocabulary]);
-    let what = Export { table, order: choices.order(model), json: choices.one_of(&[false, true]) };
+    let what = Export {
+        order: choices.order(model),
+        json: choices.one_of(&[false, true]),
+        ..table.into()
+    };
     let _ = ngram_query::export(model, what, io::sink(), run());
 }
 
@@ -165,6 +179,7 @@ fn generate(model: &Model, choices: &mut Choices<'_>) {
         top_p: choices.maybe(&[0.3, 0.95]),
         max_copy: choices.maybe(&[1, 2]),
         include: Some(choices.phrase()).filter(|phrase| !phrase.is_empty()),
+        allow_copies: choices.one_of(&[false, true]),
         ends_with: choices.maybe(&[()]).map(|()| choices.phrase()),
         avoid: choices.maybe(&[()]).map(|()| choices.phrase()).into_iter().collect(),
         detail: choices.one_of(&[Detail::Text, Detail::Probability, Detail::Steps]),
