@@ -232,3 +232,16 @@ fn a_model_of_version_1_still_opens() {
     let text: String = (0..1800).map(token).collect();
     check(&std::fs::read(ngram_testkit::golden("v1-synthetic")).unwrap(), Some(&text));
 }
+
+#[test]
+fn so_does_one_of_version_2_with_its_fingerprints() {
+    let file = fs::read(ngram_testkit::golden("v2-prose")).unwrap();
+    check(&file, None);
+    let model = Model::from_bytes(file).unwrap();
+    let may_hold = |unit: &str| {
+        let ids: Vec<_> = unit.split(' ').map(|word| model.vocabulary().id(word)).collect();
+        model.may_hold_unit(&ids)
+    };
+    assert_eq!(may_hold("\" It must be the damp , \" she said ."), Some(true));
+    assert_eq!(may_hold("It must be the river ."), Some(false));
+}

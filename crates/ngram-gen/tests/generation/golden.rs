@@ -4,7 +4,7 @@ use assert_cmd::Command;
 use ngram_testkit::golden;
 
 /// A model, the arguments beside `--seed 7 --allow-copies`, and what is printed.
-const SAMPLES: [(&str, &str, &str); 9] = [
+const SAMPLES: [(&str, &str, &str); 14] = [
     ("v1-prose", "--max-length 14", "\"It must be the damp,\" she said at last.\n"),
     (
         "v1-prose",
@@ -38,6 +38,11 @@ const SAMPLES: [(&str, &str, &str); 9] = [
         "the boy turned it crossed the river she said was a day in\n",
     ),
     ("v1-chars", "--max-length 60", "the wind in the apple trees. The doctor came down the\n"),
+    ("v2-prose", "--length 12", "\"It must be the damp,\" she said at last\n"),
+    ("v2-vocab", "--length 12", "the village came to him to read the river and the miller\n"),
+    ("v2-subword", "--length 12", "the village came to look at the door of the stones.\n"),
+    ("v2-stored", "--length 12", "his in a great sacks was Odile , longer . So do\n"),
+    ("v2-quantized", "--length 12", "\"The baker him sleeve it shall as teeth. woman dropped\n"),
 ];
 
 #[test]

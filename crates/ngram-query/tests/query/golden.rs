@@ -8,20 +8,21 @@ const TEXT: &str = "In the evening the river rose, and nobody went to the mill. 
 
 struct Golden {
     name: &'static str,
-    tokens: u64,
+    /// `None` for a model of probabilities.
+    tokens: Option<u64>,
     ngrams: &'static [u64],
-    counts: [(&'static str, &'static str); 3],
+    counts: &'static [(&'static str, &'static str)],
     /// Options of `score`, and the logarithm of the probability of [`TEXT`].
-    scores: [(&'static str, f64); 3],
+    scores: &'static [(&'static str, f64)],
 }
 
-const MODELS: [Golden; 3] = [
+const MODELS: [Golden; 8] = [
     Golden {
         name: "v1-prose",
-        tokens: 3516,
+        tokens: Some(3516),
         ngrams: &[584, 1872, 2669, 2917],
-        counts: [("the river", "21"), ("of the", "66"), ("the zebra", "0")],
-        scores: [
+        counts: &[("the river", "21"), ("of the", "66"), ("the zebra", "0")],
+        scores: &[
             ("--smoothing kneser-ney", -30.235152780),
             ("--smoothing mix", -33.346712853),
             ("--order 2", -30.966137889),
@@ -29,10 +30,10 @@ const MODELS: [Golden; 3] = [
     },
     Golden {
         name: "v1-pruned",
-        tokens: 3015,
+        tokens: Some(3015),
         ngrams: &[302, 1469, 368],
-        counts: [("the river", "25"), ("of the", "67"), ("In the evening", "5")],
-        scores: [
+        counts: &[("the river", "25"), ("of the", "67"), ("In the evening", "5")],
+        scores: &[
             ("--smoothing kneser-ney", -22.229071917),
             ("--smoothing mix", -24.646603811),
             ("--order 2", -22.502723997),
@@ -40,14 +41,61 @@ const MODELS: [Golden; 3] = [
     },
     Golden {
         name: "v1-chars",
-        tokens: 14338,
+        tokens: Some(14338),
         ngrams: &[54, 482, 1821, 3667, 5439, 6856],
-        counts: [("the r", "34"), ("e", "1551"), ("zq", "0")],
-        scores: [
+        counts: &[("the r", "34"), ("e", "1551"), ("zq", "0")],
+        scores: &[
             ("--smoothing kneser-ney", -45.101414959),
             ("--smoothing mix", -54.193877101),
             ("--order 2", -79.373797417),
         ],
+    },
+    Golden {
+        name: "v2-prose",
+        tokens: Some(3516),
+        ngrams: &[584, 1872, 2669, 2917],
+        counts: &[("the river", "21"), ("of the", "66")],
+        scores: &[
+            ("--smoothing kneser-ney", -30.235152780),
+            ("--smoothing mix", -33.346712853),
+            ("--order 2", -30.966137889),
+        ],
+    },
+    Golden {
+        name: "v2-vocab",
+        tokens: Some(3015),
+        ngrams: &[202, 1181, 440],
+        counts: &[("the river", "25"), ("zebra", "0")],
+        scores: &[
+            ("--smoothing kneser-ney", -24.828690407),
+            ("--smoothing mix", -26.351141724),
+            ("--order 2", -24.987982520),
+        ],
+    },
+    Golden {
+        name: "v2-subword",
+        tokens: Some(4348),
+        ngrams: &[493, 2378, 3380],
+        counts: &[("the river", "19"), ("of the", "60")],
+        scores: &[
+            ("--smoothing kneser-ney", -49.990475247),
+            ("--smoothing mix", -52.921708769),
+            ("--order 2", -50.640631826),
+        ],
+    },
+    Golden {
+        name: "v2-stored",
+        tokens: None,
+        ngrams: &[585, 1872, 2669],
+        counts: &[],
+        scores: &[("--order 3", -33.353262939), ("--order 2", -34.805394471)],
+    },
+    Golden {
+        name: "v2-quantized",
+        tokens: None,
+        ngrams: &[585, 1848, 521, 46],
+        counts: &[],
+        scores: &[("--order 4", -29.962043770), ("--order 2", -32.395576745)],
     },
 ];
 
@@ -65,10 +113,10 @@ fn released_models_keep_their_counts_and_scores() {
             (&info["tokens"], &info["ngrams"]),
             (&model.tokens.into(), &model.ngrams.into())
         );
-        for (phrase, count) in model.counts {
+        for &(phrase, count) in model.counts {
             assert_eq!(query("count", &[phrase]).trim(), count, "{}: {phrase}", model.name);
         }
-        for (options, expected) in model.scores {
+        for &(options, expected) in model.scores {
             let arguments: Vec<_> = options.split(' ').chain(["--json"]).collect();
             let score: Value = query("score", &arguments).parse().unwrap();
             let found = score["log10_probability"].as_f64().unwrap();
