@@ -42,6 +42,7 @@ pub(crate) enum Kind {
     Ranking,
     Tails,
     Distribution,
+    HighestCount,
 }
 
 impl Key {

@@ -10,6 +10,9 @@
 //! copied while that is at least [`COPIED_COUNT`]. A [`CopyTracker`] keeps, for each token of a unit,
 //! the longest such run that ends there.
 
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
 use ngram_core::raw::{CountKind, Suffixes};
 use ngram_core::text::Tokens;
 use ngram_core::{Model, WordId};
@@ -43,6 +46,8 @@ pub(crate) struct CorpusMatch {
     /// If that is the model's order: the counts of that n-gram and of its context.
     pub(crate) count: u64,
     pub(crate) context_count: u64,
+    /// The corpus goes on in more than one way after this token and the one before it.
+    pub(crate) ends_common_pair: bool,
 }
 
 impl CorpusMatch {
@@ -52,7 +57,9 @@ impl CorpusMatch {
             return CorpusMatch::default();
         };
         let siblings = before.contexts()[context_length].children;
+        let pair = before.ngrams(corpus, word).nth(1).filter(|_| corpus.order().get() > 2);
         CorpusMatch {
+            ends_common_pair: pair.is_some_and(|pair| corpus.context(2, pair).children.len > 1),
             length: context_length + 1,
             count: corpus.raw_count(context_length + 1, node),
             context_count: corpus.levels()[context_length].sum(siblings, CountKind::Raw),
@@ -87,6 +94,8 @@ struct TrackedToken {
     run_tokens: u8,
     /// In a model of characters, the letters of the current word.
     letters: u8,
+    /// As in [`CorpusMatch`].
+    ends_common_pair: bool,
 }
 
 impl CopyTracker {
@@ -106,7 +115,7 @@ impl CopyTracker {
         }
         for spelling in &prompt[skipped..] {
             let id = corpus.vocabulary().id(spelling);
-            tracker.push(CorpusMatch::after(corpus, &suffixes, id), spelling);
+            tracker.push(CorpusMatch::after(corpus, &suffixes, id), TokenWords::of(spelling));
             suffixes.advance(corpus, id);
         }
         if let Some(last) = tracker.tokens.last_mut() {
@@ -136,12 +145,12 @@ impl CopyTracker {
     /// Follows one more token. If that ends a copied run that is too long for any text, returns the
     /// run's length in tokens.
     #[inline(always)]
-    pub(crate) fn push(&mut self, found: CorpusMatch, spelling: &str) -> Option<u32> {
+    pub(crate) fn push(&mut self, found: CorpusMatch, token: TokenWords) -> Option<u32> {
         let previous = self.tokens.last().copied().unwrap_or_default();
         let position = self.tokens.len();
         let (new_words, letters) = match self.is_of_chars {
-            true => spell_on(previous.letters, spelling),
-            false => (count_words(spelling), 0),
+            true => spell_on(previous.letters, token),
+            false => (token.words(), 0),
         };
         let count = found.count as i64 as f32;
         let context_count = found.context_count as i64 as f32;
@@ -179,8 +188,23 @@ impl CopyTracker {
             longest_run: previous.longest_run.max(run_words as u16),
             run_tokens: run_tokens as u8,
             letters,
+            ends_common_pair: found.ends_common_pair,
         });
         (run_words > MAX_RUN_WORDS).then_some(run_tokens as u32)
+    }
+
+    /// The tokens of the copied run that the unit ends with, and the tokens before it.
+    pub(crate) fn last_run(&self) -> (usize, usize) {
+        let run = self.tokens.last().map_or(0, |last| last.run_tokens.into());
+        (run, self.tokens.len().saturating_sub(run))
+    }
+
+    /// The share of the unit's tokens that end a common pair. The higher, the more of its phrasing
+    /// the corpus uses in several places.
+    pub(crate) fn familiarity(&self) -> f32 {
+        let common = self.tokens.iter().filter(|token| token.ends_common_pair).count();
+        // Neither marker ends one.
+        common as f32 / self.tokens.len().saturating_sub(2).max(1) as f32
     }
 
     /// Whether a copied run is too large a share of the unit, which `is_cut` if it did not end.
@@ -191,18 +215,6 @@ impl CopyTracker {
         let allowed = MAX_RUN_WORDS.min((last.words as f32 * MAX_RUN_SHARE) as u32);
         !is_too_short && (u32::from(last.longest_run) > allowed || last.words == 0)
     }
-}
-
-/// The share of the pairs of neighbours in `tokens` that `corpus` has more than once.
-pub(crate) fn familiarity(corpus: &Model, tokens: &[WordId]) -> f32 {
-    let Some(bigrams) = corpus.levels().get(1) else { return 1.0 };
-    let is_repeated = |pair: &&[WordId]| {
-        let first = corpus.unigram(pair[0]).map(|node| corpus.context(1, node).children);
-        let bigram = first.and_then(|children| bigrams.find(children, pair[1].0));
-        bigram.is_some_and(|node| corpus.raw_count(2, node) > 1)
-    };
-    let pairs = tokens.windows(2);
-    pairs.clone().filter(is_repeated).count() as f32 / pairs.len().max(1) as f32
 }
 
 /// Whether `tokens` are, or are likely to be, a whole unit of `corpus`.
@@ -230,25 +242,67 @@ fn expected_units(corpus: &Model, tokens: &[WordId]) -> f64 {
 }
 
 /// The words in a token: its runs of letters and digits, so two in `don't`. An emoji is a word, and
-/// punctuation is none.
-#[inline(always)]
-fn count_words(token: &str) -> u32 {
-    let mut words = 0;
-    let mut is_in_word = false;
-    for c in token.chars() {
-        let is_letter = if c.is_ascii() { c.is_ascii_alphanumeric() } else { !is_wide_mark(c) };
-        words += u32::from(is_letter & !is_in_word);
-        is_in_word = is_letter;
+/// punctuation is none. The lowest bit says that its script has no spaces.
+#[derive(Clone, Copy)]
+pub(crate) struct TokenWords(u8);
+
+impl TokenWords {
+    const MOST: u32 = 126;
+
+    fn of(token: &str) -> TokenWords {
+        let mut words = 0;
+        let mut is_in_word = false;
+        for c in token.chars() {
+            let is_letter = if c.is_ascii() { c.is_ascii_alphanumeric() } else { !is_wide_mark(c) };
+            words += u32::from(is_letter && !is_in_word);
+            is_in_word = is_letter;
+        }
+        TokenWords((words.min(Self::MOST) as u8) << 1 | u8::from(token.starts_with(is_unspaced)))
     }
-    words
+
+    #[inline(always)]
+    fn words(self) -> u32 {
+        (self.0 >> 1).into()
+    }
+
+    fn is_unspaced(self) -> bool {
+        self.0 & 1 == 1
+    }
+}
+
+/// The [`TokenWords`] of the most frequent tokens, by id, each worked out when it is first drawn.
+/// That spares spelling the tokens of rejected attempts.
+pub(crate) struct WordCounts(Vec<AtomicU8>);
+
+impl WordCounts {
+    const MOST_TOKENS: u32 = 1 << 15;
+    const NOT_YET: u8 = u8::MAX;
+
+    pub(crate) fn new(words: u32) -> WordCounts {
+        let tokens = 0..=words.min(Self::MOST_TOKENS);
+        WordCounts(tokens.map(|_| AtomicU8::new(Self::NOT_YET)).collect())
+    }
+
+    #[inline(always)]
+    pub(crate) fn of<'a>(&self, id: WordId, spell: impl FnOnce() -> &'a str) -> TokenWords {
+        let slot = self.0.get(id.0 as usize);
+        match slot.map_or(Self::NOT_YET, |slot| slot.load(Relaxed)) {
+            Self::NOT_YET => {
+                let words = TokenWords::of(spell());
+                slot.inspect(|slot| slot.store(words.0, Relaxed));
+                words
+            }
+            known => TokenWords(known),
+        }
+    }
 }
 
 /// For a character that follows `letters` letters of a word: the words that it begins, and the
 /// letters of the word after it.
-fn spell_on(letters: u8, character: &str) -> (u32, u8) {
-    if count_words(character) == 0 {
+fn spell_on(letters: u8, character: TokenWords) -> (u32, u8) {
+    if character.words() == 0 {
         (0, 0)
-    } else if character.starts_with(is_unspaced) {
+    } else if character.is_unspaced() {
         (1, 0)
     } else {
         (u32::from(letters == 0), (letters + 1) % LETTERS_PER_WORD)

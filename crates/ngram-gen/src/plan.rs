@@ -9,6 +9,7 @@ use ngram_core::{LanguageModel, Lexicon, Model, Order, Smoothing, WordId};
 
 use crate::avoid::AvoidedPhrases;
 use crate::cache::{Cache, digest};
+use crate::copying::WordCounts;
 use crate::limits::{Limits, PhraseTokens};
 use crate::lockstep::DecodedLevels;
 use crate::shape::Shape;
@@ -47,6 +48,7 @@ pub(crate) struct Plan {
 pub(crate) struct Caches {
     pub(crate) distributions: Cache,
     pub(crate) levels: DecodedLevels,
+    pub(crate) word_counts: WordCounts,
 }
 
 /// The options that cached values depend on, for their keys.
@@ -65,6 +67,7 @@ impl Caches {
         Caches {
             distributions: Cache::new(model.words() as usize + model.extra_words() as usize),
             levels: DecodedLevels::new(model.order()),
+            word_counts: WordCounts::new(model.words()),
         }
     }
 }
@@ -200,7 +203,7 @@ impl Digests {
         let method = options.smoothing.unwrap_or_default();
         let smoothing = digest((method, order, weights, parameters));
         let tempered = digest((smoothing, shape.power.to_bits()));
-        let shaped = digest((tempered, shape.top_k, shape.top_p.to_bits(), options.max_copy));
+        let shaped = digest((smoothing, shape.bits(), options.max_copy));
         Digests { smoothing, tempered, shaped }
     }
 }

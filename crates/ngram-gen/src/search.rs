@@ -11,30 +11,33 @@
 //! | anything within the limits | last; the plain draw starts here |
 //!
 //! New text at the highest order has to pass through common phrases, which is much of why it reads
-//! well. At a lower order any draw passes, so there the first few only set a bar for *familiarity*,
-//! and the sample is the next one that is as familiar as the best of them.
+//! well. At a lower order most draws pass, so there the first few only set a bar for
+//! [familiarity](crate::copying::CopyTracker::familiarity), and the sample is the next one that is
+//! about as familiar as the best of them.
 //!
 //! A rare word may lead only to what the limits forbid, even at order 2. So before a demand is given
 //! up over the limits, the token after the prompt or phrase is drawn with no context.
 
 use crate::plan::Plan;
 
-/// The attempts that an order gets. At order 5, about one draw in a hundred is new text.
-const MOST_ATTEMPTS: u32 = 128;
+/// The attempts that an order gets. At order 5, one or two in a hundred give new text.
+const MOST_ATTEMPTS: u32 = 56;
 const FEWEST_ATTEMPTS: u32 = 16;
 /// A small corpus has few new sentences at a high order, and many attempts would find the same ones
 /// again and again. So an order gets one attempt for this many units, within the bounds above.
-const UNITS_PER_ATTEMPT: u64 = 128;
+const UNITS_PER_ATTEMPT: u64 = 256;
 /// Above this order hardly any draw of words is new, so an order gets the fewest attempts.
 const HIGHEST_FRUITFUL_ORDER: usize = 5;
 /// The acceptable units that set the bar for familiarity, and how far it sinks for each that then
 /// falls short.
 const COMPARED_UNITS: u32 = 5;
+const MOST_COMPARED_UNITS: u32 = 64;
 const BAR_DROP: f32 = 0.01;
 /// The tokens that an order may spend on missing the limits, such as a number of characters.
 const TOKENS: u64 = 1 << 15;
 /// The lowest order is the last chance for a demand.
 const LOWEST_ORDER_TOKENS: u64 = 1 << 19;
+const LOWEST_ORDER_ATTEMPTS: u32 = 256;
 /// That of the plain draw at its first order. It decides which sample a seed gives.
 const PLAIN_DRAW_TOKENS: u64 = 1 << 21;
 /// At order 1 a sample is a bag of words, which no limit is worth.
@@ -108,8 +111,11 @@ impl Search {
             }
             Fault::LongRun { .. } | Fault::Copy => self.met_copy = true,
             Fault::Unpaired => self.met_unpaired = true,
-            // The order has proved fruitful.
-            Fault::Unfamiliar => return self.attempts = 0,
+            // The order has proved fruitful, so it gets its attempts back, but not for ever.
+            Fault::Unfamiliar if self.compared_units < MOST_COMPARED_UNITS => {
+                return self.attempts = 0;
+            }
+            Fault::Unfamiliar => {}
         }
         self.attempts += attempts;
     }
@@ -146,7 +152,7 @@ impl Search {
             TOKENS
         };
         let attempts = if self.order == lowest_order(plan) {
-            MOST_ATTEMPTS
+            LOWEST_ORDER_ATTEMPTS
         } else if self.order > HIGHEST_FRUITFUL_ORDER {
             FEWEST_ATTEMPTS
         } else {

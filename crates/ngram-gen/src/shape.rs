@@ -36,6 +36,11 @@ impl Shape {
         }
     }
 
+    /// Its numbers, in a form that can be hashed.
+    pub(crate) fn bits(&self) -> [u64; 3] {
+        [self.power.to_bits(), self.top_k, self.top_p.to_bits()]
+    }
+
     /// Whether it leaves a distribution as it is.
     #[inline(always)]
     pub(crate) fn is_neutral(&self) -> bool {

@@ -251,7 +251,7 @@ impl Level {
 
     /// The part of [`Level::decode`] that fills in [`DecodedBlock::sums`].
     #[inline(always)]
-    pub(crate) fn decode_keys(&self, node: Node, block: &mut DecodedBlock) {
+    pub fn decode_keys(&self, node: Node, block: &mut DecodedBlock) {
         self.keys(node).decode(&mut block.sums);
     }
 

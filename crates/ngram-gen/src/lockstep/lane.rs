@@ -4,6 +4,7 @@ use ngram_core::raw::{Context, Sampling, Suffixes};
 use ngram_core::{Order, WordId};
 
 use super::exact::Exact;
+use super::exact::rejection::Proposals;
 use super::position::Position;
 use super::reader::Source;
 use crate::copying::CorpusMatch;
@@ -37,6 +38,9 @@ pub(super) struct Lane {
     pub(super) probability: Option<f64>,
     /// For `max_copy`, the suffixes of the generated tokens while they reach into earlier units.
     across_units: Option<Box<Suffixes>>,
+    /// For drawing by rejection. It is of this step if that `has_proposed` a token.
+    proposals: Option<Box<Proposals>>,
+    has_proposed: bool,
 }
 
 impl Lane {
@@ -51,6 +55,8 @@ impl Lane {
             rejections: 0,
             probability: None,
             across_units: None,
+            proposals: None,
+            has_proposed: false,
         }
     }
 
@@ -84,6 +90,7 @@ impl Lane {
         self.known_context = contexts.len() - 1;
         self.unit_tokens = suffixes.history();
         self.rejections = 0;
+        self.has_proposed = false;
     }
 
     /// Drops `across_units` once it holds no more than this unit does.
@@ -163,7 +170,7 @@ impl Lane {
     #[inline(always)]
     pub(super) fn take_drawn(&mut self, source: &Source<'_>, exact: &mut Exact) -> Status {
         let word = WordId(self.ngrams()[1].node.0 as u32);
-        if self.matched > 0 && self.allows(source, word) {
+        if self.matched > 0 && self.allows(source, word) && self.fits_shape(source, exact) {
             self.accept(source, word, exact)
         } else if self.rejections == FINAL_DRAW {
             Status::Failed(Fault::DeadEnd)
@@ -185,6 +192,23 @@ impl Lane {
         !(copies || self.across_units.as_deref().is_some_and(goes_on))
     }
 
+    /// False if the token was only proposed, and temperature, top-k or top-p reject it.
+    #[inline(always)]
+    fn fits_shape(&mut self, source: &Source<'_>, exact: &mut Exact) -> bool {
+        if !source.uses_rejection || self.rejections == FINAL_DRAW || self.is_unsmoothed(source) {
+            return true;
+        }
+        let mut proposals = self.proposals.take().unwrap_or_default();
+        let is_first = !std::mem::replace(&mut self.has_proposed, true);
+        let (position, random, ngrams) = self.position(source);
+        if is_first {
+            proposals.begin(source, &position);
+        }
+        let fits = exact.accepts(source, &position, &proposals, ngrams, random);
+        self.proposals = Some(proposals);
+        fits
+    }
+
     #[inline(always)]
     fn accept(&mut self, source: &Source<'_>, word: WordId, exact: &mut Exact) -> Status {
         let plan = source.plan;
@@ -195,6 +219,7 @@ impl Lane {
             if plan.wants_new_text { self.corpus_match(source) } else { Default::default() };
         let status = self.builder.push(plan, word, |_| found);
         self.rejections = 0;
+        self.has_proposed = false;
         self.is_swapped = !self.is_swapped;
         self.known_context = self.matched.min(plan.followed_order.get() - 1);
         while self.known_context > 0 && self.contexts()[self.known_context].children.is_empty() {
@@ -223,12 +248,13 @@ impl Lane {
         plan.needs_full_context && self.known_context < self.history()
     }
 
-    /// What the model has of the token being drawn. It reads counts that the draw has just loaded.
+    /// What the model has of the token being drawn.
     #[inline(always)]
     fn corpus_match(&mut self, source: &Source<'_>) -> CorpusMatch {
         let length = self.matched;
+        let ends_common_pair = length > 1 && self.ngrams()[2].children.len > 1;
         if length < source.model.order().get() {
-            return CorpusMatch { length, ..CorpusMatch::default() };
+            return CorpusMatch { length, ends_common_pair, ..CorpusMatch::default() };
         }
         let context = self.contexts()[length - 1];
         let level = source.level(length - 1);
@@ -242,7 +268,11 @@ impl Lane {
         } else {
             level.count(self.ngrams()[length].node)
         };
-        CorpusMatch { length, count, context_count }
+        // This n-gram's suffix is the next token's context.
+        if length > 2 {
+            source.level(length - 2).prefetch_count(self.ngrams()[length - 1].node);
+        }
+        CorpusMatch { length, count, context_count, ends_common_pair }
     }
 
     #[inline(always)]

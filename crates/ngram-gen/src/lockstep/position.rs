@@ -51,7 +51,7 @@ impl Position<'_> {
     /// The positions among the children of the context of `length` tokens that are neither a
     /// barred end marker nor the unknown word. Those are the first and the last, if they are there.
     #[inline(always)]
-    fn allowed(&self, source: &Source<'_>, length: usize) -> Range<u32> {
+    pub(super) fn allowed(&self, source: &Source<'_>, length: usize) -> Range<u32> {
         let model = source.model;
         let children = self.contexts[length].children;
         let skips_end = self.is_end_barred && self.can_end(source, length);

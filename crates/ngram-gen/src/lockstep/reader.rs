@@ -10,10 +10,11 @@ use ngram_core::raw::{
 };
 use ngram_core::{Estimator, Model, Order};
 
+use super::exact::rejection;
 use crate::plan::Plan;
 
 /// From this many children on, decoding their blocks whole is faster than reading each.
-const BULK_CHILDREN: u32 = 128;
+const BULK_CHILDREN: u32 = 32;
 
 /// What the lanes draw from.
 pub(super) struct Source<'a> {
@@ -21,6 +22,8 @@ pub(super) struct Source<'a> {
     pub(super) estimator: &'a Estimator<'a>,
     pub(super) model: &'a Model,
     pub(super) sampling: Sampling,
+    /// Whether smoothed steps are shaped by [`rejection`].
+    pub(super) uses_rejection: bool,
     /// By context length.
     levels: ArrayVec<LevelReader<'a>, { Order::MAX }>,
 }
@@ -34,7 +37,15 @@ impl<'a> Source<'a> {
             LevelReader { packed, decoded: plan.caches.levels.get(length, kind), kind }
         };
         let levels = model.levels().iter().enumerate().map(reader).collect();
-        Source { plan, estimator, model, sampling: estimator.sampling(), levels }
+        let sampling = estimator.sampling();
+        let uses_rejection = sampling != Sampling::LongestContext && rejection::suits(plan);
+        Source { plan, estimator, model, sampling, uses_rejection, levels }
+    }
+
+    /// The number of tokens that share the floor: the end marker, the words and the unknown word.
+    #[inline(always)]
+    pub(super) fn floor_tokens(&self) -> u64 {
+        u64::from(self.model.vocabulary().unknown().0) + 1
     }
 
     /// The continuations of the contexts of `length` tokens, with the counts that the method uses.
@@ -54,30 +65,6 @@ impl<'a> Source<'a> {
     #[inline(always)]
     pub(super) fn count_kind(&self, length: usize) -> CountKind {
         self.level(length).kind
-    }
-
-    /// Passes the key and count of each of `children`, which are in `level`, to `visit`. They are
-    /// all the continuations of a context of `length` tokens.
-    #[inline(always)]
-    pub(super) fn for_each_child(
-        &self,
-        level: LevelReader<'_>,
-        length: usize,
-        children: Children,
-        mut visit: impl FnMut(u32, u64),
-    ) {
-        if level.decoded.is_some() || children.len < BULK_CHILDREN {
-            for child in children.iter() {
-                visit(level.key(children, child), level.count(child));
-            }
-            return;
-        }
-        let mut decoder = self.model.decode(length + 1, children.first..children.end(), level.kind);
-        while let Some(nodes) = decoder.next_nodes() {
-            for (&key, &count) in nodes.keys.iter().zip(nodes.counts) {
-                visit(key, count);
-            }
-        }
     }
 }
 
@@ -116,6 +103,36 @@ impl<'a> LevelReader<'a> {
         }
     }
 
+    /// Starts loading what [`LevelReader::count`] reads, unless reading the node's children has.
+    #[inline(always)]
+    pub(super) fn prefetch_count(self, node: Node) {
+        if let Some(decoded) = self.decoded {
+            decoded.prefetch_sum(node);
+        }
+    }
+
+    /// Passes the key and count of each of a context's `children` to `visit`.
+    #[inline(always)]
+    pub(super) fn for_each_child(self, children: Children, mut visit: impl FnMut(u32, u64)) {
+        if self.decoded.is_some() || children.len < BULK_CHILDREN {
+            for child in children.iter() {
+                visit(self.key(children, child), self.count(child));
+            }
+            return;
+        }
+        let mut block = DecodedBlock::default();
+        let mut origin = 0;
+        for child in children.iter() {
+            let index = child.0 as usize % BLOCK_NODES;
+            if index == 0 || child == children.first {
+                self.packed.decode_keys(child, &mut block);
+                self.packed.decode_counts(child, self.kind, &mut block);
+                origin = DecodedBlock::origin(index, |before| block.sums[before]);
+            }
+            visit(block.sums[index].wrapping_sub(origin), block.counts[index]);
+        }
+    }
+
     /// Passes each of `positions` among `children` to `visit`, with its count.
     #[inline(always)]
     pub(super) fn for_each_count(
@@ -124,7 +141,7 @@ impl<'a> LevelReader<'a> {
         positions: Range<u32>,
         mut visit: impl FnMut(u32, u64),
     ) {
-        if self.decoded.is_some() || positions.len() < BULK_CHILDREN as usize / 4 {
+        if self.decoded.is_some() || positions.len() < BULK_CHILDREN as usize {
             for position in positions {
                 visit(position, self.count(children.at(position)));
             }

@@ -27,6 +27,7 @@ use super::reader::Source;
 /// and a barred marker, and slow otherwise.
 const QUICK_REJECTIONS: u32 = 1;
 const MAX_REJECTIONS: u32 = 24;
+const MAX_PROPOSALS: u32 = 128;
 
 /// Which lanes are at which stage. A lane is known by its index.
 #[derive(Default)]
@@ -104,6 +105,14 @@ impl Round {
             return self.picked[0].push((index, Node(word.0.into())));
         }
         let is_unsmoothed = lane.is_unsmoothed(source);
+        if source.uses_rejection && !is_unsmoothed && lane.rejections < MAX_PROPOSALS {
+            let power = plan.shape.power;
+            let is_uniform = power < 1.0 && lane.builder.random.fraction() >= power;
+            return match is_uniform {
+                true => self.draw_from_floor(source, index, lane),
+                false => self.choose_smoothed(source, index, lane),
+            };
+        }
         let is_quick = is_unsmoothed && plan.max_copy.is_none();
         if lane.rejections < if is_quick { QUICK_REJECTIONS } else { MAX_REJECTIONS } {
             if is_unsmoothed {
@@ -158,8 +167,7 @@ impl Round {
 
     #[inline(always)]
     fn draw_from_floor(&mut self, source: &Source<'_>, index: usize, lane: &mut Lane) {
-        let tokens = u64::from(source.model.vocabulary().unknown().0) + 1;
-        self.picked[0].push((index, Node(lane.builder.random.below(tokens))));
+        self.picked[0].push((index, Node(lane.builder.random.below(source.floor_tokens()))));
     }
 
     /// Draws an occurrence of each waiting lane's context of `length` tokens.

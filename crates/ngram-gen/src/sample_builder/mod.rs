@@ -57,6 +57,8 @@ pub(crate) struct SampleBuilder {
     /// What `search` goes back to for each new unit.
     search_of_sample: Search,
     detour: Detour,
+    /// How often this attempt at a unit has gone back to its last turn.
+    turn_retries: u32,
     /// The units that this attempt has ended, and the attempts before it.
     units: u64,
     attempts: u64,
@@ -82,6 +84,7 @@ impl SampleBuilder {
             search: Search::default(),
             search_of_sample: Search::default(),
             detour: Detour::default(),
+            turn_retries: 0,
             units: 0,
             attempts: 0,
             seed: 0,
@@ -166,9 +169,9 @@ impl SampleBuilder {
         self.draft.words.push(word);
         let mut long_run = None;
         if plan.wants_new_text {
-            let spelling = plan.word(word);
+            let words = plan.caches.word_counts.of(word, || plan.word(word));
             for (corpus, tracker) in self.copy_trackers.iter_mut().enumerate() {
-                long_run = long_run.max(tracker.push(find(corpus), spelling));
+                long_run = long_run.max(tracker.push(find(corpus), words));
             }
         }
         if word == WordId::END {

@@ -1,11 +1,13 @@
 //! Going back after a fault: a few tokens, to the start of the unit, or to the start of the sample.
 //!
-//! A sentence starts again, so that the one accepted is a fair draw among those that pass. A long
-//! unit would never pass as a whole, so it takes back only the run at fault.
+//! Most attempts at new text never *turn*: they follow one sentence of the corpus to its end, and
+//! start again. One that has turned is too rare to waste, so it first goes back to that turn a few
+//! times. A long unit would never pass as a whole, so it only ever takes back the run at fault.
 
 use ngram_core::{Lexicon, Order, WordId};
 
 use super::{SampleBuilder, Status, Task};
+use crate::copying::CopyTracker;
 use crate::limits::REVOCABLE_TOKENS;
 use crate::plan::Plan;
 use crate::run::Scout;
@@ -14,6 +16,10 @@ use crate::{Error, blend, lockstep, phrase};
 
 /// A unit of more tokens than this is long.
 const SHORT_UNIT_TOKENS: u64 = 64;
+/// How often an attempt may go back to a turn.
+const TURN_RETRIES: u32 = 8;
+/// A run that begins within this many tokens of the start is only one of the ways to open a unit.
+const MIN_TOKENS_BEFORE_TURN: usize = 4;
 /// The tries that each order gets at passing one place in a long unit.
 const DETOUR_TRIES: usize = 16;
 /// A detour begins at most this many tokens before the place that it must pass.
@@ -27,6 +33,8 @@ const SCRIPT_COST: u64 = 1 << 14;
 const LISTED_WORDS_PER_TOKEN: u64 = 128;
 /// The attempts that one script gets.
 const SCRIPT_ATTEMPTS: u32 = 32;
+/// A script that is itself a copy counts as this many attempts, since writing one is slow.
+const COPIED_SCRIPT_ATTEMPTS: u32 = 12;
 
 /// The tries at getting past one place in a long unit.
 #[derive(Clone, Copy, Default)]
@@ -57,6 +65,15 @@ impl SampleBuilder {
                 self.draft.is_copy = true;
                 return Ok(Some(Status::Paused));
             }
+        }
+        if matches!(fault, Fault::LongRun { .. } | Fault::Copy)
+            && self.turn_retries < TURN_RETRIES
+            && let Some(words) = self.words_since_turn()
+        {
+            self.turn_retries += 1;
+            self.search.charge(fault, 1, 0);
+            self.take_back(task, words);
+            return Ok(Some(Status::Going));
         }
         let is_about_unit = !matches!(fault, Fault::Limit | Fault::DeadEnd | Fault::Repeated);
         if is_about_unit && self.units > 0 && self.unit_generated < REVOCABLE_TOKENS {
@@ -97,7 +114,7 @@ impl SampleBuilder {
             _ => self.scripted().is_some(),
         };
         self.attempts += 1;
-        let attempts = if is_fault_of_script { SCRIPT_ATTEMPTS } else { 1 };
+        let attempts = if is_fault_of_script { COPIED_SCRIPT_ATTEMPTS } else { 1 };
         let tokens = self.generated + 2 + if fault == Fault::DeadEnd { DEAD_END_COST } else { 0 };
         self.search.charge(fault, attempts, tokens * token_cost(plan));
 
@@ -159,10 +176,29 @@ impl SampleBuilder {
         let revocable = self.generated.saturating_sub(earliest);
         let wanted = tokens + self.detour.tries % DETOUR_TRIES;
         let taken = wanted.min(self.unit_words().len()).min(revocable as usize);
-        self.draft.truncate(self.draft.words.len() - taken);
-        self.generated -= taken as u64;
-        self.unit_generated -= taken as u64;
-        self.copy_trackers.iter_mut().for_each(|tracker| tracker.pop(taken));
+        self.take_back(task, taken);
+        true
+    }
+
+    /// How many of the last words, an end marker included, were drawn since the text turned into the
+    /// run that it ends with. `None` if no token that was drawn freely made such a turn.
+    fn words_since_turn(&self) -> Option<usize> {
+        let (run, before_run) = self.copy_trackers.iter().map(CopyTracker::last_run).max()?;
+        let words = run.checked_sub(self.search.order - 1).filter(|&words| words > 0)?;
+        let unscripted = self.generated.saturating_sub(self.script.words.len() as u64);
+        let is_free = (words as u64) < unscripted.min(self.unit_generated);
+        (before_run >= MIN_TOKENS_BEFORE_TURN && is_free).then_some(words)
+    }
+
+    /// Drops the last `words` words of this unit, of which its end marker may be one.
+    fn take_back(&mut self, task: Task<'_>, words: usize) {
+        let plan = task.run.plan;
+        let has_ended = words > 0 && self.draft.words.last() == Some(&WordId::END);
+        let tokens = words as u64 - u64::from(has_ended);
+        self.draft.truncate(self.draft.words.len() - words);
+        self.generated -= tokens;
+        self.unit_generated -= tokens;
+        self.copy_trackers.iter_mut().for_each(|tracker| tracker.pop(words));
         if plan.limits.max_chars.is_some() {
             self.chars = task.opening.prompt.chars().count() as u64;
             self.joiner = task.opening.joiner.clone();
@@ -170,7 +206,6 @@ impl SampleBuilder {
                 self.count_chars(plan, self.draft.words[index]);
             }
         }
-        true
     }
 }
 

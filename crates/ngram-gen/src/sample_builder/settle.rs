@@ -5,7 +5,7 @@ use ngram_core::{Lexicon, WordId};
 
 use super::retry::Detour;
 use super::{PAUSE_WORDS, SampleBuilder, Status};
-use crate::copying::{familiarity, is_unit_of};
+use crate::copying::{CopyTracker, is_unit_of};
 use crate::error::check_spare_memory;
 use crate::limits::REVOCABLE_TOKENS;
 use crate::opening::Opening;
@@ -126,6 +126,7 @@ impl SampleBuilder {
         self.is_unit_prompted = opening.is_some_and(|opening| !opening.words.is_empty());
         self.longest_context = self.search.order - 1;
         self.detour = Detour::default();
+        self.turn_retries = 0;
         if self.search.skips_context && self.units == 0 {
             self.longest_context = 0;
             self.detour.end = self.script.words.len() as u64 + 1;
@@ -186,6 +187,12 @@ impl SampleBuilder {
         if has_long_run && demand <= Demand::New {
             return Ok(Some(Fault::Copy));
         }
+        if self.search.compares_units(plan) && !self.is_unit_long(plan) {
+            let by_corpus = self.copy_trackers.iter().map(CopyTracker::familiarity);
+            if !self.search.is_familiar(by_corpus.fold(0.0, f32::max)) {
+                return Ok(Some(Fault::Unfamiliar));
+            }
+        }
         let opening = self.unit_opening(task).unwrap_or(task.run.blank);
         let unit = [&opening.words, self.unit_words()].concat();
         let in_corpus = |corpus| unit.iter().map(|&id| plan.id_in(corpus, id)).collect::<Vec<_>>();
@@ -202,13 +209,6 @@ impl SampleBuilder {
             self.scratch = scratch;
             if !is_paired {
                 return Ok(Some(Fault::Unpaired));
-            }
-        }
-        if self.search.compares_units(plan) && !self.is_unit_long(plan) {
-            let by_corpus =
-                plan.corpora.iter().map(|corpus| familiarity(corpus, &in_corpus(corpus)));
-            if !self.search.is_familiar(by_corpus.fold(0.0, f32::max)) {
-                return Ok(Some(Fault::Unfamiliar));
             }
         }
         self.draft.is_copy |= has_long_run || is_unit;

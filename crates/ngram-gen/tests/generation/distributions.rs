@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use ngram_core::{Smoothing, WordId};
 use ngram_gen::{Detail, Options, Sample};
-use ngram_testkit::{Symbol, build_text, spaced};
+use ngram_testkit::{Symbol, build_text, random_corpus, spaced};
 
-use crate::support::{Case, methods, plain, samples, samples_if_any};
+use crate::support::{Case, crossing_lines, methods, plain, samples, samples_if_any};
 
 /// A text so far, as the reference follows it.
 struct Walk<'a> {
@@ -221,6 +221,39 @@ fn samples_come_as_often_as_their_probabilities_say() {
         }
     }
     assert!(checked > 200, "only {checked} runs");
+}
+
+/// One step after a long prompt, in a vocabulary large enough for contexts of all sizes.
+#[test]
+fn shaped_smoothing_draws_each_token_as_often_as_its_probability_says() {
+    let text = crossing_lines("w", 300, 3) + &(0..6).map(random_corpus).collect::<String>();
+    let built = build_text(&text, &spaced(4));
+    let prompts: Vec<String> = text
+        .lines()
+        .step_by(90)
+        .map(|line| line.split(' ').take(4).collect::<Vec<_>>().join(" "))
+        .collect();
+    let shapes = [
+        (Some(0.5), None, None),
+        (Some(1.6), None, None),
+        (None, Some(7), None),
+        (Some(0.7), Some(40), None),
+        (None, None, Some(0.6)),
+        (None, None, Some(0.9)),
+        (Some(1.3), None, Some(0.8)),
+    ];
+    for smoothing in [Smoothing::KneserNey, Smoothing::Mix] {
+        for (temperature, top_k, top_p) in shapes {
+            let shaped =
+                Options { smoothing: Some(smoothing), temperature, top_k, top_p, ..plain() };
+            let options = Options { max_length: Some(1), detail: Detail::Steps, ..shaped };
+            for prompt in prompts.iter().map(String::as_str).take(4).chain(["", "w1"]) {
+                let drawn = samples(&built.model, &options, prompt, 2000);
+                assert!(drawn.iter().all(|sample| sample.steps[0].probability > 0.0));
+                assert!(surprise(&drawn) < 4.5, "after {prompt:?} with {options:?}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -26,6 +26,13 @@ pub(super) struct Distribution {
     total: f64,
 }
 
+/// What top-k and top-p add up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Measure {
+    Tokens,
+    Weight,
+}
+
 struct Layer {
     length: usize,
     own: Arc<TemperedRanking>,
@@ -46,9 +53,24 @@ struct Layer {
 }
 
 impl Distribution {
+    /// The distribution that the plan draws from.
     pub(super) fn at(source: &Source<'_>, at: &Position<'_>) -> Result<Arc<Distribution>, Error> {
+        Distribution::shaped(source, at, source.plan.shape)
+    }
+
+    /// The same before top-k and top-p, and with the temperature only if `measure` needs it.
+    pub(super) fn uncut(
+        source: &Source<'_>,
+        at: &Position<'_>,
+        measure: Measure,
+    ) -> Result<Arc<Distribution>, Error> {
+        let power = if measure == Measure::Weight { source.plan.shape.power } else { 1.0 };
+        Distribution::shaped(source, at, Shape { power, top_k: u64::MAX, top_p: 1.0 })
+    }
+
+    fn shaped(source: &Source<'_>, at: &Position<'_>, shape: Shape) -> Result<Arc<Self>, Error> {
         let plan = source.plan;
-        let make = || Ok(Distribution::new(source, at, live_layers(source, at)?));
+        let make = || Ok(Distribution::new(source, at, shape, live_layers(source, at, shape)?));
         let length = at.contexts.len() - 1;
         let longest = at.contexts[length];
         let run = at.copied_run.and_then(<[Context]>::last);
@@ -57,14 +79,26 @@ impl Distribution {
         if is_rare(&longest) && run.is_none_or(is_rare) {
             return make().map(Arc::new);
         }
-        let options =
-            run.map_or(plan.digests.shaped, |run| digest((plan.digests.shaped, run.node)));
+        let options = match run {
+            None if shape == plan.shape => plan.digests.shaped,
+            _ => digest((
+                plan.digests.smoothing,
+                shape.bits(),
+                plan.max_copy,
+                run.map(|run| run.node),
+            )),
+        };
         let details = at.details(length) << 1 | u64::from(at.is_end_barred);
         let key = Key::new(Kind::Distribution, options, details, longest.node.0);
         plan.caches.distributions.get_or_make(key, make)
     }
 
-    fn new(source: &Source<'_>, at: &Position<'_>, mut layers: Vec<Layer>) -> Distribution {
+    fn new(
+        source: &Source<'_>,
+        at: &Position<'_>,
+        shape: Shape,
+        mut layers: Vec<Layer>,
+    ) -> Distribution {
         let firsts = layers.iter().map(|layer| layer.probability(layer.kept.start));
         let highest = firsts.fold(f64::MIN_POSITIVE, f64::max);
         for layer in &mut layers {
@@ -73,13 +107,11 @@ impl Distribution {
         }
         let mut distribution = Distribution { layers, total: 0.0 };
         distribution.weigh();
-        let shape = source.plan.shape;
         if shape.top_k != u64::MAX {
-            let live_before = |layer: &Layer, rank| layer.live_before(rank) as f64;
-            distribution.cut(source, at, shape.top_k as f64, live_before);
+            distribution.cut(source, at, shape.top_k as f64, Measure::Tokens);
         }
         if shape.top_p < 1.0 {
-            distribution.cut(source, at, shape.nucleus(distribution.total), Layer::weight_before);
+            distribution.cut(source, at, shape.nucleus(distribution.total), Measure::Weight);
         }
         distribution
     }
@@ -92,17 +124,10 @@ impl Distribution {
     }
 
     /// Keeps each token for which those likelier than it measure less than `limit` in all.
-    /// `measure_before` gives the measure of a layer's live tokens before a rank.
     ///
     /// It is a binary search in all layers at once. The middle token of the widest undecided range is
     /// found to be kept or cut, and so are all that are likelier than it, or less likely.
-    fn cut(
-        &mut self,
-        source: &Source<'_>,
-        at: &Position<'_>,
-        limit: f64,
-        measure_before: impl Fn(&Layer, usize) -> f64,
-    ) {
+    fn cut(&mut self, source: &Source<'_>, at: &Position<'_>, limit: f64, measure: Measure) {
         let layers = &self.layers;
         let mut undecided: ArrayVec<Range<usize>, { Order::MAX }> =
             layers.iter().map(|layer| layer.kept.clone()).collect();
@@ -127,10 +152,10 @@ impl Distribution {
                     false => partition_point(undecided[index].clone(), is_likelier),
                 };
                 if splits[index].0 != split {
-                    splits[index] = (split, measure_before(layer, split));
+                    splits[index] = (split, layer.measure_before(split, measure));
                 }
             }
-            let measured: f64 = splits.iter().map(|&(_, measure)| measure).sum();
+            let measured: f64 = splits.iter().map(|&(_, measured)| measured).sum();
             let is_kept = measured < limit || measured == 0.0;
             for (range, &(split, _)) in undecided.iter_mut().zip(&splits) {
                 *range = if is_kept { split..range.end } else { range.start..split };
@@ -173,13 +198,42 @@ impl Distribution {
         self.layers.iter().find_map(share).unwrap_or(0.0)
     }
 
+    /// The weight of all its tokens.
+    pub(super) fn total(&self) -> f64 {
+        self.total
+    }
+
+    /// The probability, before shaping, of the token whose weight is 1.
+    pub(super) fn highest(&self) -> f64 {
+        self.layers.first().map_or(0.0, |layer| layer.highest)
+    }
+
+    /// The probability, before shaping, of the longest context's child at `position`.
+    #[inline(always)]
+    pub(super) fn probability_of_child(&self, position: u32) -> f64 {
+        let Some(ranking) = self.layers.first().map(Layer::ranking) else { return 0.0 };
+        ranking
+            .ranks
+            .get(position as usize)
+            .map_or(0.0, |&rank| ranking.probabilities[rank as usize])
+    }
+
+    /// The measure of the tokens whose probability, before shaping, is above `least`.
+    pub(super) fn measure_above(&self, least: f64, measure: Measure) -> f64 {
+        let of_layer = |layer: &Layer| {
+            let end = gallop(layer.kept.clone(), |rank| layer.probability(rank) > least);
+            layer.measure_before(end, measure)
+        };
+        self.layers.iter().map(of_layer).sum()
+    }
+
     fn share(&self, layer: &Layer, rank: usize) -> f64 {
         (layer.weight_of(rank) / self.total).min(1.0)
     }
 }
 
 /// Falls back to shorter contexts until some token is not barred.
-fn live_layers(source: &Source<'_>, at: &Position<'_>) -> Result<Vec<Layer>, Error> {
+fn live_layers(source: &Source<'_>, at: &Position<'_>, shape: Shape) -> Result<Vec<Layer>, Error> {
     let model = source.model;
     // The longest n-gram that each barred token makes, with the length of its context.
     let mut barred: Vec<(usize, Node)> = at
@@ -188,7 +242,7 @@ fn live_layers(source: &Source<'_>, at: &Position<'_>) -> Result<Vec<Layer>, Err
         .collect();
     let mut contexts = at.contexts.len();
     while contexts > 0 {
-        let mut layers = stack(source, at, contexts)?;
+        let mut layers = stack(source, at, shape, contexts)?;
         contexts = layers.last().map_or(0, |layer| layer.length);
         for layer in &mut layers {
             layer.bar(at, &barred);
@@ -206,7 +260,12 @@ fn live_layers(source: &Source<'_>, at: &Position<'_>) -> Result<Vec<Layer>, Err
 }
 
 /// A layer for the longest of the first `contexts` contexts, and for each that it backs off to.
-fn stack(source: &Source<'_>, at: &Position<'_>, contexts: usize) -> Result<Vec<Layer>, Error> {
+fn stack(
+    source: &Source<'_>,
+    at: &Position<'_>,
+    shape: Shape,
+    contexts: usize,
+) -> Result<Vec<Layer>, Error> {
     let mut blends = ArrayVec::<_, { Order::MAX }>::new();
     let mut backoff = 1.0;
     for length in (0..contexts).rev() {
@@ -222,8 +281,14 @@ fn stack(source: &Source<'_>, at: &Position<'_>, contexts: usize) -> Result<Vec<
     }
     let mut layers: Vec<Layer> = Vec::with_capacity(blends.len());
     for (length, blend, backoff) in blends.into_iter().rev() {
-        let own =
-            TemperedRanking::of(source, at, length, &blend, layers.last().map(Layer::ranking))?;
+        let own = TemperedRanking::of(
+            source,
+            at,
+            shape,
+            length,
+            &blend,
+            layers.last().map(Layer::ranking),
+        )?;
         if let Some(lower) = layers.last_mut() {
             lower.above = Some(own.clone());
         }
@@ -236,7 +301,7 @@ fn stack(source: &Source<'_>, at: &Position<'_>, contexts: usize) -> Result<Vec<
             barred_tails: Vec::new(),
             backoff,
             highest: 0.0,
-            shape: source.plan.shape,
+            shape,
             uncut_weight: 0.0,
             weight: 0.0,
         });
@@ -306,6 +371,14 @@ impl Layer {
             Some(self.weight_of(first) * tail)
         });
         self.weight_of(rank) * tail - hidden.sum::<f64>()
+    }
+
+    /// Of the live tokens before `rank`.
+    fn measure_before(&self, rank: usize, measure: Measure) -> f64 {
+        match measure {
+            Measure::Tokens => self.live_before(rank) as f64,
+            Measure::Weight => self.weight_before(rank),
+        }
     }
 
     fn weight_before(&self, rank: usize) -> f64 {

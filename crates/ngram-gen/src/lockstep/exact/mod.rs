@@ -6,12 +6,14 @@
 mod count_table;
 mod layers;
 mod ranking;
+pub(super) mod rejection;
 
 use ngram_core::WordId;
 use ngram_core::raw::{Children, Context};
 
 use self::count_table::CountTables;
 use self::layers::Distribution;
+use self::rejection::{Proposals, Rejection};
 use super::position::{Choice, Position};
 use super::reader::Source;
 use crate::Error;
@@ -23,6 +25,7 @@ const SAFE_REMAINDER: f64 = 1e-4;
 #[derive(Default)]
 pub(super) struct Exact {
     count_tables: CountTables,
+    rejection: Rejection,
     /// Memory was refused. A round has no way to fail, so the engine looks here after it.
     pub(super) failure: Option<Error>,
 }
@@ -42,6 +45,20 @@ impl Exact {
             Distribution::at(source, at).map(|distribution| distribution.draw(at, random))
         };
         self.or_default(drawn)
+    }
+
+    /// As [`Rejection::accepts`].
+    #[inline(always)]
+    pub(super) fn accepts(
+        &mut self,
+        source: &Source<'_>,
+        at: &Position<'_>,
+        proposals: &Proposals,
+        ngrams: &[Context],
+        random: &mut Random,
+    ) -> bool {
+        let verdict = self.rejection.accepts(source, at, proposals, ngrams, random);
+        self.or_default(verdict)
     }
 
     /// The chance of the token that makes `ngrams` with the contexts, from the unigram up.

@@ -57,20 +57,23 @@ impl TemperedRanking {
     pub(super) fn of(
         source: &Source<'_>,
         at: &Position<'_>,
+        shape: Shape,
         length: usize,
         blend: &Blend,
         lower: Option<&Ranking>,
     ) -> Result<Arc<TemperedRanking>, Error> {
         let plan = source.plan;
         let rank = || Ranking::new(source, at, length, blend, lower);
-        let temper = |ranking| TemperedRanking::new(ranking, lower, plan.shape);
+        let temper = |ranking| TemperedRanking::new(ranking, lower, shape);
         let context = at.contexts[length];
         if context.children.len <= UNCACHED_CHILDREN {
             return Ok(temper(rank().into()).into());
         }
         let cache = &plan.caches.distributions;
         let key = |kind, options| Key::new(kind, options, at.details(length), context.node.0);
-        cache.get_or_make(key(Kind::Tails, plan.digests.tempered), || {
+        let options =
+            if shape.power == 1.0 { plan.digests.smoothing } else { plan.digests.tempered };
+        cache.get_or_make(key(Kind::Tails, options), || {
             if context.children.len >= CHECKED_CHILDREN {
                 check_spare_memory(context.children.len as usize * BYTES_PER_CHILD)?;
             }
@@ -109,9 +112,7 @@ impl Ranking {
         accelerated(
             #[inline(always)]
             || {
-                source.for_each_child(
-                    level,
-                    length,
+                level.for_each_child(
                     children,
                     #[inline(always)]
                     |key, count| {
@@ -164,7 +165,8 @@ impl Ranking {
 impl Subset<'_> {
     /// How many of the tokens come before `rank`.
     pub(super) fn before(self, rank: usize) -> usize {
-        self.ranks.partition_point(|&own| (own as usize) < rank)
+        // No more than `rank` can, which shortens the search for the likeliest tokens.
+        self.ranks[..rank.min(self.ranks.len())].partition_point(|&own| (own as usize) < rank)
     }
 }
 
