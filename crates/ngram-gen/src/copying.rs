@@ -207,13 +207,15 @@ impl CopyTracker {
         common as f32 / self.tokens.len().saturating_sub(2).max(1) as f32
     }
 
-    /// Whether a copied run is too large a share of the unit, which `is_cut` if it did not end.
-    pub(crate) fn has_long_run(&self, is_cut: bool) -> bool {
+    /// Whether a copied run is too large a share of the unit, or the unit has no word of its own. It
+    /// `is_cut` if it did not end.
+    pub(crate) fn has_too_little_new(&self, is_cut: bool) -> bool {
         let last = self.tokens.last().copied().unwrap_or_default();
         let is_too_short = (is_cut && last.words < MIN_CUT_WORDS)
             || (self.is_of_chars && last.words < MIN_SPELLED_WORDS);
         let allowed = MAX_RUN_WORDS.min((last.words as f32 * MAX_RUN_SHARE) as u32);
-        !is_too_short && (u32::from(last.longest_run) > allowed || last.words == 0)
+        let adds_no_word = last.words == self.prompt_words && !self.is_of_chars;
+        !is_too_short && (u32::from(last.longest_run) > allowed || adds_no_word)
     }
 }
 

@@ -183,8 +183,9 @@ impl SampleBuilder {
             return Ok(None);
         }
         let demand = self.search.demand;
-        let has_long_run = self.copy_trackers.iter().any(|tracker| tracker.has_long_run(is_cut));
-        if has_long_run && demand <= Demand::New {
+        let has_too_little_new =
+            self.copy_trackers.iter().any(|tracker| tracker.has_too_little_new(is_cut));
+        if has_too_little_new && demand <= Demand::New {
             return Ok(Some(Fault::Copy));
         }
         if self.search.compares_units(plan) && !self.is_unit_long(plan) {
@@ -211,7 +212,7 @@ impl SampleBuilder {
                 return Ok(Some(Fault::Unpaired));
             }
         }
-        self.draft.is_copy |= has_long_run || is_unit;
+        self.draft.is_copy |= has_too_little_new || is_unit;
         Ok(None)
     }
 

@@ -1,9 +1,9 @@
 //! Temperature, top-k and top-p on a smoothed distribution, by rejection sampling.
 //!
 //! Working out a [`Distribution`] ranks the children of every context that the text meets, which on
-//! a large model takes a hundred times as long as a plain draw. So a round proposes a token by the
+//! a large model takes 30 to 50 times as long as a plain draw. So a round proposes a token by the
 //! plain draw, and this module accepts it with a chance that makes the result exact. On 33 million
-//! words that is 4 to 10 times as fast.
+//! words that is 2 to 6 times as fast.
 //!
 //! | control | a token of probability P is accepted |
 //! |---|---|
