@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 use xtask::workspace;
 
 const STEPS: [&str; 4] = [
-    "ngram-build corpora/sample.txt --order 3 -o models/sample.ngm",
-    "ngram-gen models/sample.ngm -n 5 --min-length 12 --balanced",
-    "ngram-gen models/sample.ngm 'In the evening' -n 3 --balanced",
+    "ngram-build corpora/sample.txt -o models/sample.ngm",
+    "ngram-gen models/sample.ngm -n 5 --max-chars 110 --unique",
+    "ngram-gen models/sample.ngm 'The boy' -n 3 --max-chars 110 --unique",
     "ngram-query next models/sample.ngm 'of the' -n 5",
 ];
 

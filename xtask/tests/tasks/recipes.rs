@@ -13,6 +13,14 @@ use crate::stand_ins;
 const PLAY: &str = "ROSALIND.\nI believe that it will rain.\n\nORLANDO.\nTo be or not to be wet!\n\n\
                     MIRANDA.\nI believe so.\n\nFERDINAND.\nAy.\n\nCORDELIA.\nNay.\n\nOPHELIA.\nO!";
 
+/// Stand-ins for the two chat exports.
+const WHATSAPP: &str = "[3/4/24, 9:05:10 AM] Ann: see you soon\n[3/4/24, 9:06:00 AM] Bo: bye\n";
+const TELEGRAM: &str = r#"{"name": "Bo", "messages": [
+    {"from": "Ann", "text": "see you at the park later on"},
+    {"from": "Ann", "text": "we met at the door of Baker Street"},
+    {"from": "Ann", "text": "I was at the shop all day"},
+    {"from": "Bo", "text": "bye"}]}"#;
+
 /// Stands in for cargo, and points `cargo xtask fetch-corpora` at the test's own server.
 const CARGO: &str = r#"cargo() { shift; "$XTASK" "$@" --base-url "$MIRROR" --dir corpora; }"#;
 
@@ -31,6 +39,8 @@ fn every_recipe_runs_and_does_what_the_page_says() {
     mirror.fetch(&mirror.serve("reuters", stand_ins::reuters())).unwrap();
     mirror.fetch(&mirror.serve("imdb", stand_ins::imdb())).unwrap();
     fs::create_dir(mirror.home.path().join("models")).unwrap();
+    fs::write(mirror.home.path().join("chat.txt"), WHATSAPP).unwrap();
+    fs::write(mirror.home.path().join("result.json"), TELEGRAM).unwrap();
 
     let xtask = Path::new(env!("CARGO_BIN_EXE_xtask"));
     let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
@@ -61,6 +71,10 @@ fn every_recipe_runs_and_does_what_the_page_says() {
     for (model, reviews) in [("reviews", "3\n"), ("positive", "2\n"), ("cinematography", "1\n")] {
         assert_eq!(run(&format!("ngram-query count models/{model}.ngm 'This movie'")), reviews);
     }
+    let messages = printed_by("--max-chars 200");
+    let is_private = |message: &&str| TELEGRAM.contains(message) || message.contains("Baker");
+    assert!(messages.len() == 5 && !messages.iter().any(is_private), "{messages:?}");
+    assert_eq!(printed_by("--prompts -").len(), 2);
     let list = run("cat corpora/names.txt");
     let (known, invented): (HashSet<_>, _) =
         (list.lines().collect(), printed_by("gen models/names"));
