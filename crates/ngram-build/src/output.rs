@@ -121,7 +121,7 @@ impl Destination {
         // The sync may have taken long, and this is the last moment to keep the old model.
         observer.check()?;
         // Opened now, it is this build's model even if another replaces it at once.
-        let model = ModelFile::open(file.partial_path())?;
+        let model = ModelFile::open_for_scan(file.partial_path())?;
         self.check_unchanged()?;
         file.commit().map_err(output_error(&self.path))?;
         Ok(model)

@@ -58,7 +58,7 @@ fn bad_input_has_status_1() {
     folder.write("lm.bin", "mmap lm http");
     for (arguments, cause) in [
         ("missing.txt", "missing.txt"),
-        ("lm.arpa", "an ARPA file"),
+        ("lm.arpa", "cut off"),
         ("lm.bin", "a KenLM binary"),
         ("empty.txt", "is empty"),
         ("blank.txt", "is empty"),
