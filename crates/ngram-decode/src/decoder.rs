@@ -61,6 +61,12 @@ impl<M: LanguageModel> Decoder<M> {
         if model.is_some() && !meanings.any(|label| label.breaks_before || label.breaks_after) {
             warnings.push(Warning::NoSeparator);
         }
+        let tokens = rules.map(|rules| rules.settings().tokens);
+        if matches!(tokens, Some(Tokens::Words | Tokens::WordPunct))
+            && alphabet.characters().any(|character| character == '\'')
+        {
+            warnings.push(Warning::CutsAtApostrophes);
+        }
         let speller =
             Speller::new(&alphabet, rules.is_some_and(|rules| rules.settings().lowercase));
         let known_words = known_words(&speller, model.as_ref(), words, &mut warnings);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ngram_core::Cancelled;
-use ngram_core::text::option_name::option;
+use ngram_core::text::option_name::{option, option_with};
 
 /// An error whose message names the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -134,6 +134,8 @@ fn shape_remedy(frames: usize, columns: usize, labels: usize, has_added: bool) -
 pub enum Warning {
     /// No label ends a word.
     NoSeparator,
+    /// The labels write apostrophes, at which the model's tokenizer cuts words.
+    CutsAtApostrophes,
     /// The labels cannot spell much of the text that the model was built from.
     UnspellableWords {
         /// The share of the words' probability that such words have.
@@ -160,6 +162,12 @@ impl fmt::Display for Warning {
             Self::NoSeparator => formatter.write_str(
                 "no label separates words, so each clip is one word: spell the separator \" \" or \
                  \"|\", or begin the pieces that start a word with \"▁\"",
+            ),
+            Self::CutsAtApostrophes => write!(
+                formatter,
+                "the model cuts words at apostrophes, so a word such as \"don't\" counts as \
+                 unknown: build it with {}, from text without punctuation",
+                option_with("tokens", "space")
             ),
             Self::UnspellableWords { share, example } => write!(
                 formatter,

@@ -35,7 +35,10 @@ def cats(tmp_path_factory: pytest.TempPathFactory) -> ngramkit.Model:
 
 def test_any_kind_of_model_decodes(cats: ngramkit.Model, tmp_path: Path) -> None:
     cats.export(tmp_path / "cats.arpa")
-    for model in cats, Path(cats), str(tmp_path / "cats.arpa"):
+    mixture = ngramkit.Mixture([cats, ngramkit.Model(tmp_path / "cats.arpa")])
+    with pytest.raises(TypeError, match="a Mixture has no file"):
+        build_ctcdecoder(LABELS, mixture).save_to_dir(tmp_path / "saved")
+    for model in cats, Path(cats), str(tmp_path / "cats.arpa"), mixture:
         assert build_ctcdecoder(LABELS, model).decode(THE_KAT) == "THE CAT"
     assert build_ctcdecoder(LABELS).decode(THE_KAT) == "THE KAT"
     assert build_ctcdecoder(LABELS).decode(THE_KAT, hotwords=["cat"]) == "THE CAT"

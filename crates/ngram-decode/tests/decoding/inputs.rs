@@ -95,6 +95,11 @@ fn labels_that_do_not_suit_the_model_get_a_warning_or_an_error() {
     let hotwords = ["Big R2D2".into()];
     assert_eq!(listed.hotword_warnings(&hotwords), [Warning::UnspellableHotword("R2D2".into())]);
 
+    let cut = build_text(CORPUS, &spaced(3).with_tokens(Tokens::Words));
+    let alphabet = alphabet_of(('a'..='z').chain(['\'']));
+    let decoder = Decoder::new(alphabet, Some(estimator(&cut)), &WordOptions::default()).unwrap();
+    assert_eq!(decoder.warnings(), [Warning::CutsAtApostrophes]);
+
     let characters = build_text(CORPUS, &spaced(3).with_tokens(Tokens::Chars));
     let refused = Decoder::new(lower_case(), Some(estimator(&characters)), &WordOptions::default());
     assert!(matches!(refused, Err(Error::NotAWordModel)));

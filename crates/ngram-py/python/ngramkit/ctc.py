@@ -123,7 +123,7 @@ class LanguageModel:
     def save_to_dir(self, filepath: _Path, unigram_encoding: str | None = None) -> None:
         """Write the weights, the unigrams and a copy of the model into a folder."""
         folder = Path(filepath)
-        source = Path(os.fsdecode(self.kenlm_model.path))
+        source = Path(self.kenlm_model._source)
         words = _strings(self.unigrams) or self.kenlm_model._words()
         # pyctcdecode goes by the name, and ngramkit by the content.
         name = source.name + ("" if source.suffix in _MODEL_SUFFIXES else ".bin")
@@ -131,8 +131,8 @@ class LanguageModel:
             raise FileExistsError(f"{others[0]} is in the way: save to another folder")
         if kenlm.Model(source)._identity != self.kenlm_model._identity:
             raise ValueError(
-                f"{source} does not hold the decoder's model, which is a mixture or "
-                "was rebuilt: make the decoder from one file, and save that"
+                f"{source} does not hold the decoder's model, since it was rebuilt: "
+                "make the decoder again, and save that"
             )
         # A decoder may have an old copy open, so that is replaced whole.
         shutil.copyfile(source, folder / ".partial")

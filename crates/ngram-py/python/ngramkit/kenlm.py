@@ -66,7 +66,8 @@ class Model(StateModel):
         source = path if isinstance(path, ngramkit.Model) else ngramkit.Model(path)
         self._open(source)
         self._source = source
-        self.path: bytes = source.path
+        # A mixture has no file.
+        self.path = b"" if isinstance(source, ngramkit.Mixture) else source.path
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"
