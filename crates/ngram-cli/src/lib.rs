@@ -19,4 +19,4 @@ pub use args::{ReadArgs, names_stdin, weight};
 pub use exit::{report, run, usage};
 pub use ngram_text::shown::{grouped, visible};
 pub use progress::Progress;
-pub use terminal::{colour, counted, progress, size};
+pub use terminal::{colour, counted, size};

@@ -1,31 +1,12 @@
-//! Colour, sizes and progress for people to read.
+//! Colour, counts and sizes for people to read.
 
 use std::io::{self, IsTerminal};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
-use crate::{grouped, visible};
+use crate::grouped;
 
 /// Whether to colour standard output: it is a terminal, and `NO_COLOR` is unset or empty.
 pub fn colour() -> bool {
     io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-}
-
-/// A bar that counts bytes on standard error, or a spinner if the total is unknown. It is hidden
-/// unless standard error is a terminal, and cleared when dropped. The label is its message.
-pub fn progress(label: &str, total_bytes: Option<u64>) -> ProgressBar {
-    if !io::stderr().is_terminal() {
-        return ProgressBar::hidden();
-    }
-    let (bar, template) = match total_bytes {
-        Some(total) => {
-            (ProgressBar::new(total), "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")
-        }
-        None => (ProgressBar::new_spinner(), "{msg} {spinner} {bytes}, {elapsed}"),
-    };
-    bar.with_style(ProgressStyle::with_template(template).expect("both templates are valid"))
-        .with_message(visible(label).into_owned())
-        .with_finish(ProgressFinish::AndClear)
 }
 
 /// A number of things, with its noun in the singular or the plural.

@@ -78,25 +78,44 @@ struct PhraseSink<'a> {
     tokens: Tokens,
 }
 
+impl Phrase<'_> {
+    #[inline(always)]
+    fn advance(&mut self, token: &str) {
+        let is_first = self.tokens[0] == token;
+        if (is_first || !self.matched.is_empty()) && !self.is_found {
+            self.extend_matches(token, is_first);
+        }
+    }
+
+    fn extend_matches(&mut self, token: &str, is_first: bool) {
+        self.matched.retain_mut(|length| {
+            *length += 1;
+            self.tokens[*length - 1] == token
+        });
+        self.matched.extend(is_first.then_some(1));
+        self.is_found = self.matched.first() == Some(&self.tokens.len());
+    }
+}
+
+impl PhraseSink<'_> {
+    #[inline(never)]
+    fn advance_folded(&mut self, token: &str) {
+        fold(token, self.tokens, |token| {
+            self.phrases.iter_mut().for_each(|phrase| phrase.advance(token));
+        });
+    }
+}
+
 impl TokenSink for PhraseSink<'_> {
+    #[inline(always)]
     fn token(&mut self, token: Token<'_>) {
-        let mut advance = |token: &str| {
-            for phrase in self.phrases.iter_mut().filter(|phrase| !phrase.is_found) {
-                phrase.matched.retain_mut(|length| {
-                    *length += 1;
-                    phrase.tokens[*length - 1] == token
-                });
-                if phrase.tokens[0] == token {
-                    phrase.matched.push(1);
-                }
-                phrase.is_found = phrase.matched.first() == Some(&phrase.tokens.len());
-            }
-        };
-        // The tokenizer has put ASCII in lower case already.
-        if token.as_str().is_ascii() {
-            advance(token.as_str());
+        const HIGH_BITS: u128 = u128::from_le_bytes([0x80; 16]);
+        let text = token.as_str();
+        // The tokenizer has put ASCII in lower case already, and the head shows it without a loop.
+        if text.len() <= size_of::<u128>() && token.head() & HIGH_BITS == 0 {
+            self.phrases.iter_mut().for_each(|phrase| phrase.advance(text));
         } else {
-            fold(token.as_str(), self.tokens, advance);
+            self.advance_folded(text);
         }
     }
 

@@ -108,3 +108,33 @@ fn row_groups_are_parts() {
     let units = parts.into_iter().map(|part| read(part).unwrap().0);
     assert_eq!(units.filter(|units| !units.is_empty()).collect::<Vec<_>>(), [["a b", "c"]; 2]);
 }
+
+#[test]
+fn an_added_column_is_added_to_the_arrow_schema_too() {
+    use parquet::file::metadata::KeyValue;
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+
+    // pyarrow wrote the first for `text: large_string`, and reads the second as that and `p: double`.
+    const BEFORE: &str = "\
+        /////3AAAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAMAAAACAAIAAAABAAIAAAABAAAAAEAAAAUAAAAEAAUAAgA\
+        BgAHAAwAAAAQABAAAAAAAAEUEAAAABwAAAAEAAAAAAAAAAQAAAB0ZXh0AAAAAAQABAAEAAAA";
+    const AFTER: &str = "\
+        /////wgBAAAQAAAACgAQAAQACAAMAAAADAAAAAQAAAABAAAAEAAAAAwAFAAAAAgAAAAAAAwAAAAAAAAADAAAAAAA\
+        AAAAAAAAAgAAAJgAAAAUAAAAEAAcAAQACAAMABAAAAAYABAAAAAYAAAAAQAAAAMAAAAcAAAAAAAAABwAAAABAAAA\
+        cAAAAAYACAAEAAAACAAAAAIAAAAAAAAAAAAAABAAAAAAAAoADAAGAAUACAAKAAAAAAEEAAwAAAAIAAgAAAAEAAgA\
+        AAAEAAAAAQAAABQAAAAQABQACAAGAAcADAAAABAAEAAAAAAAARQQAAAAHAAAAAQAAAAAAAAABAAAAHRleHQAAAAA\
+        BAAEAAQAAAA=";
+    for (before, after) in [(BEFORE, Some(AFTER)), (&BEFORE[..40], None)] {
+        let schema = parse_message_type("message m { optional binary text (UTF8); }").unwrap();
+        let mut writer =
+            SerializedFileWriter::new(Vec::new(), schema.into(), Default::default()).unwrap();
+        writer.append_key_value_metadata(KeyValue::new("ARROW:schema".into(), before.to_owned()));
+        let folder = tempfile::tempdir().unwrap();
+        let path = save(folder.path(), "a", writer.into_inner().unwrap());
+        let source = ngram_input::ParquetFile::open(&path).unwrap().unwrap();
+        let copier = ngram_input::ParquetCopier::new(Vec::new(), &source, Some("p")).unwrap();
+        let copy = SerializedFileReader::new(bytes::Bytes::from(copier.finish().unwrap())).unwrap();
+        let entries = copy.metadata().file_metadata().key_value_metadata();
+        assert_eq!(entries.and_then(|entries| entries.first()?.value.as_deref()), after);
+    }
+}

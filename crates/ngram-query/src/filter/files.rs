@@ -88,7 +88,7 @@ impl Files {
         let is_parquet = input.options.format.or(Format::of_name(output)) == Some(Format::Parquet);
         let needs_files = options.keep.is_some() || is_parquet;
         if needs_files && !is_mirror {
-            files.temporary = Some(TempDir::new().map_err(in_file(&std::env::temp_dir()))?);
+            files.temporary = Some(private_folder().map_err(in_file(&std::env::temp_dir()))?);
         }
         for source in &input.sources {
             let path = match source {
@@ -186,6 +186,15 @@ impl Files {
         }
         Ok(())
     }
+}
+
+/// A temporary folder that other users cannot read: it may get a copy of the input.
+fn private_folder() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("ngramkit-filter-");
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.tempdir()
 }
 
 /// `path` without links, as far as it exists.
