@@ -126,12 +126,13 @@ impl Packer {
         let Some(extraction) = &plan.extraction else { return Ok(()) };
         let mut claim = self.resources.claim("extracting from so long a document");
         let mut has_match = false;
-        extraction.for_each(text, &mut claim, &mut |found, line| {
+        let unmatched_lines = extraction.for_each(text, &mut claim, &mut |found, line| {
             has_match = true;
             let role = if plan.skip_bad && has_escape(found) { Role::Broken } else { Role::Text };
             self.push(Row { role, ..Row::of_text(found, line_of(line)) })
         })?;
         self.tally.filtered_out += u64::from(!has_match);
+        self.tally.unmatched_lines += unmatched_lines;
         Ok(())
     }
 

@@ -19,6 +19,8 @@ pub struct Tally {
     pub empty_rows: u64,
     /// Documents, or lines of a file of items, that `where`, `containing` or `extract` dropped.
     pub filtered_out: u64,
+    /// Lines, other than blank ones, in which `extract` matched nothing.
+    pub unmatched_lines: u64,
     /// Files in folders and archives that are not corpus text. Hidden ones do not count.
     pub skipped_files: u64,
     /// Broken lines and rows that `skip_bad` skipped.
@@ -46,6 +48,7 @@ impl Tally {
                 format!("documents with wrapped lines, read as with {}", line_ends("space")),
             ),
             (self.filtered_out, "documents left out by the filters".into()),
+            (self.unmatched_lines, format!("lines in which {} matched nothing", option("extract"))),
             (self.empty_rows, "rows with an empty text, skipped".into()),
             (self.bad_rows, format!("broken lines and rows skipped by {}", option("skip_bad"))),
             (self.skipped_files, "files skipped in folders and archives".into()),
@@ -78,6 +81,7 @@ impl AddAssign for Tally {
         self.documents += other.documents;
         self.empty_rows += other.empty_rows;
         self.filtered_out += other.filtered_out;
+        self.unmatched_lines += other.unmatched_lines;
         self.skipped_files += other.skipped_files;
         self.bad_rows += other.bad_rows;
         self.repeated_members += other.repeated_members;

@@ -27,13 +27,13 @@ pub(super) struct Condition {
 
 impl Condition {
     pub fn new(value: &str) -> Self {
-        let value = value.trim().to_owned();
+        let value = with_ascii_digits(value.trim()).into_owned();
         let is_boolean = ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(&value));
         Self { value, is_boolean }
     }
 
     pub fn holds(&self, cell: &Cell) -> bool {
-        let text = cell.text.trim();
+        let text = &*with_ascii_digits(cell.text.trim());
         if text == self.value || self.is_boolean && text.eq_ignore_ascii_case(&self.value) {
             return true;
         }
@@ -42,6 +42,18 @@ impl Condition {
                 Decimal::parse(text).is_some_and(|number| number.equals(&value))
             })
     }
+}
+
+/// East Asian keyboards type full-width digits.
+fn with_ascii_digits(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let narrowed = |c| match c {
+        '０'..='９' => char::from(b'0' + (u32::from(c) - u32::from('０')) as u8),
+        _ => c,
+    };
+    text.chars().map(narrowed).collect()
 }
 
 /// A number with all its digits: a float would make ids of over 53 bits equal.

@@ -117,6 +117,7 @@ fn each_match_of_extract_is_a_document() {
     assert_eq!(read("a", chat, &[pattern, "remove <ok>", "containing fine"]), ["fine"]);
     assert_eq!(read("a", chat, &["extract Mia: (b.*)|Leo: (f.*)"]).len(), 2);
     assert_eq!(read("a.jsonl", r#"{"text": "a 12 b 3"}"#, &[r"extract \d+"]), ["12", "3"]);
+    assert_eq!(read_as("a", chat, &[pattern], DOCUMENTS).unwrap().1.unmatched_lines, 1);
     assert_eq!(read_as("a", chat, &["extract absent"], DOCUMENTS).unwrap().1.filtered_out, 1);
 }
 

@@ -103,6 +103,7 @@ fn where_compares_values_as_people_do() {
     let kept = |flags: &[&str]| read("a.jsonl", &file, flags).concat();
     assert_eq!(kept(&["where label=1"]), "012");
     assert_eq!(kept(&["where label=10.0"]), "3");
+    assert_eq!(read("a.csv", "text,label\na,１\nb,２", &["where label=1"]), ["a"]);
     assert_eq!(kept(&["where label=True"]), "5");
     assert_eq!(kept(&["where label="]), "6");
     assert_eq!(kept(&["where label=0.50"]), "7");
