@@ -323,12 +323,19 @@ impl From<ngram_core::Cancelled> for Error {
 fn describe_emptiness(tally: &Tally) -> String {
     if tally.filtered_out > 0 {
         format!(
-            "the filters match nothing: no text remains (documents left out: {}); check {}, {} and \
-             {}",
+            "the filters match nothing: no text remains (documents left out: {}); check {}, {}, {} \
+             and {}",
             tally.filtered_out,
             option("where"),
+            option("extract"),
             option("containing"),
             option("remove")
+        )
+    } else if tally.bad_rows > 0 {
+        format!(
+            "the input has no tokens: {} broken lines and rows were skipped; leave {} out to see why",
+            tally.bad_rows,
+            option("skip_bad")
         )
     } else if tally.empty_rows > 0 {
         let rows = tally.empty_rows;

@@ -1,4 +1,4 @@
-//! The unit of work, and the part of reading that runs on the threads that tokenise.
+//! Chunks of text, and the part of reading that runs on the threads that tokenise.
 
 use std::sync::Arc;
 

@@ -25,6 +25,9 @@ const CHUNKS_AHEAD: usize = 4;
 const STRING_BYTES: usize = 32;
 
 /// The text of some sources, in order, as chunks of about 256 KiB. It ends at the first error.
+///
+/// A read cannot be interrupted. If this is dropped while it waits on a pipe, its thread stays until
+/// the pipe closes or more has been written, and that text is lost.
 pub struct Reader {
     setup: PackerSetup,
     sources: VecDeque<Source>,
