@@ -116,6 +116,44 @@ impl Vocabulary {
         if word.is_empty() { self.unknown() } else { self.id_of_token(Token::new(word)) }
     }
 
+    /// The words that begin with `prefix`, which is not empty, in order of id. It searches the text
+    /// of all words at once, which is several times as fast as reading each.
+    pub fn ids_with_prefix<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = WordId> + 'a {
+        let last_id = self.layout.last_id;
+        let text = self.text.get(0..self.span(WordId(last_id)).end).unwrap_or_default();
+        let finder = memchr::memmem::Finder::new(prefix);
+        let mut last_tried = WordId::END;
+        std::iter::from_fn(move || {
+            while last_tried.0 < last_id {
+                let unread = self.span(last_tried).end;
+                let found = unread + finder.find(text.get(unread..)?)?;
+                last_tried = self.word_at_offset(found, last_tried);
+                let span = self.span(last_tried);
+                if span.start == found && span.len() >= prefix.len() {
+                    return Some(last_tried);
+                }
+            }
+            None
+        })
+    }
+
+    /// The word whose text holds the byte at `offset`. It comes after `earlier`, often soon.
+    fn word_at_offset(&self, offset: usize, earlier: WordId) -> WordId {
+        let is_before =
+            |id: u64| id < self.layout.last_id.into() && self.span(WordId(id as u32)).end <= offset;
+        let mut before = u64::from(earlier.0);
+        let mut stride = 1;
+        while is_before(before + stride) {
+            before += stride;
+            stride *= 2;
+        }
+        while stride > 1 {
+            stride /= 2;
+            before += stride * u64::from(is_before(before + stride));
+        }
+        WordId(before as u32 + 1)
+    }
+
     /// As [`Vocabulary::id`], for a token as a tokenizer yields it.
     #[inline]
     pub(super) fn id_of_token(&self, token: Token<'_>) -> WordId {

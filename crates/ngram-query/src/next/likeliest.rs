@@ -9,9 +9,13 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
+use ngram_core::raw::cpu::accelerated;
 use ngram_core::raw::hash::FastSet;
 use ngram_core::raw::{Blend, Children, CountKind, Level, Node, Suffixes};
 use ngram_core::{Estimator, Lexicon, WordId};
+
+/// Scoring a word costs about as much as this many steps in a context.
+const STEPS_PER_WORD: usize = 3;
 
 /// A token and its probability. The likelier sorts first, and of two that tie, the more frequent.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,28 +39,50 @@ impl PartialOrd for Candidate {
     }
 }
 
-/// The `limit` likeliest of the possible tokens that `is_allowed` takes, in order.
+/// The `limit` likeliest of the possible tokens that begin with `prefix`, in order.
 pub(super) fn likeliest(
     estimator: &Estimator<'_>,
     suffixes: &Suffixes,
+    prefix: &str,
     limit: usize,
-    is_allowed: impl Fn(WordId) -> bool,
+) -> Vec<Candidate> {
+    let model = estimator.model();
+    let allowed: &mut dyn Iterator<Item = WordId> = match prefix {
+        "" => &mut model.predicted_ids().skip(1).chain([WordId::END]),
+        _ => &mut model.vocabulary().ids_with_prefix(prefix),
+    };
+    accelerated(
+        #[inline(always)]
+        || search(estimator, suffixes, prefix, allowed, limit),
+    )
+}
+
+/// `allowed` are the tokens with the prefix, in the order that breaks ties.
+#[inline(always)]
+fn search(
+    estimator: &Estimator<'_>,
+    suffixes: &Suffixes,
+    prefix: &str,
+    allowed: &mut dyn Iterator<Item = WordId>,
+    limit: usize,
 ) -> Vec<Candidate> {
     let model = estimator.model();
     let mut contexts = Contexts::new(estimator, suffixes);
     let mut scored = FastSet::default();
     // The last of the best is on top.
     let mut best = BinaryHeap::new();
-    let in_tie_order = model.predicted_ids().skip(1).chain([WordId::END]);
-    for id in in_tie_order.filter(|&id| is_allowed(id)) {
+    for id in allowed {
         let best_unscored = Candidate { id, probability: contexts.bound() };
         let is_settled =
             best.len() == limit && best.peek().is_none_or(|last| *last < best_unscored);
         if is_settled || best_unscored.probability == 0.0 {
             break;
         }
-        let frequent = contexts.step().filter(|&id| is_allowed(id));
-        for id in frequent.into_iter().chain([id]).filter(|&id| scored.insert(id)) {
+        let mut met = [None; STEPS_PER_WORD];
+        for slot in &mut met {
+            *slot = contexts.step().filter(|&id| model.word(id).starts_with(prefix));
+        }
+        for id in met.into_iter().flatten().chain([id]).filter(|&id| scored.insert(id)) {
             let ngrams = suffixes.ngrams(model, id);
             let probability =
                 estimator.probability_of_ngrams(suffixes.contexts(), suffixes.history(), ngrams);
@@ -88,7 +114,8 @@ impl<'a> Contexts<'a> {
                 blend: estimator.blend(length, context, length == suffixes.history()),
                 ranges: BinaryHeap::new(),
             };
-            children.push(context.children);
+            let ends = [context.children.first, context.children.end()];
+            children.push(context.children, ends.map(|node| children.sum_before(node)));
             children
         });
         Contexts { estimator, suffixes, by_count: by_count.collect() }
@@ -107,6 +134,7 @@ impl<'a> Contexts<'a> {
     }
 
     /// Takes a step in the context that adds most to the bound, which may yield a word.
+    #[inline(always)]
     fn step(&mut self) -> Option<WordId> {
         let mut backoff = 1.0;
         let mut largest_share = 0.0;
@@ -131,31 +159,51 @@ struct ByCount<'a> {
     level: &'a Level,
     kind: CountKind,
     blend: Blend,
-    /// The bound, the first node and the length of each range not yet yielded.
-    ranges: BinaryHeap<(u64, Reverse<Node>, u32)>,
+    /// Those not yet yielded.
+    ranges: BinaryHeap<ChildRange>,
+}
+
+/// The most promising sorts last.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ChildRange {
+    /// The sum of its counts, less 1 for each child but one.
+    most: u64,
+    first: Reverse<Node>,
+    len: u32,
+    /// The sums of the level's counts up to its two ends.
+    sums: [u64; 2],
 }
 
 impl ByCount<'_> {
-    fn push(&mut self, range: Children) {
-        let others = u64::from(range.len).saturating_sub(1);
-        let most = self.level.sum(range, self.kind).saturating_sub(others);
-        self.ranges.push((most, Reverse(range.first), range.len));
+    #[inline(always)]
+    fn sum_before(&self, node: Node) -> u64 {
+        self.level.entry(node).sum_before(self.kind)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, Children { first, len }: Children, sums: [u64; 2]) {
+        let others = u64::from(len).saturating_sub(1);
+        let most = sums[1].wrapping_sub(sums[0]).saturating_sub(others);
+        self.ranges.push(ChildRange { most, first: Reverse(first), len, sums });
     }
 
     /// No child that is left has a higher count.
+    #[inline(always)]
     fn most(&self) -> u64 {
-        self.ranges.peek().map_or(0, |range| range.0)
+        self.ranges.peek().map_or(0, |range| range.most)
     }
 
     /// Halves the most promising range, or yields it if it is one child.
+    #[inline(always)]
     fn step(&mut self) -> Option<Node> {
-        let (_, Reverse(first), len) = self.ranges.pop()?;
+        let ChildRange { first: Reverse(first), len, sums, .. } = self.ranges.pop()?;
         if len <= 1 {
             return Some(first);
         }
         let front = Children { first, len: len / 2 };
-        self.push(front);
-        self.push(Children { first: front.end(), len: len - front.len });
+        let middle = self.sum_before(front.end());
+        self.push(front, [sums[0], middle]);
+        self.push(Children { first: front.end(), len: len - front.len }, [middle, sums[1]]);
         None
     }
 }

@@ -110,12 +110,6 @@ fn as_the_model_spells(model: &impl Lexicon, prefix: &str) -> String {
     }
 }
 
-/// A call to `memcmp` for each word would take most of the time of a search.
-#[inline(always)]
-fn begins_with(word: &str, prefix: &str) -> bool {
-    word.len() >= prefix.len() && word.bytes().zip(prefix.bytes()).all(|(a, b)| a == b)
-}
-
 fn from_counts<'m>(
     lexicon: &'m impl Lexicon,
     estimator: &Estimator<'_>,
@@ -131,7 +125,7 @@ fn from_counts<'m>(
     let ranked = if prefix.is_empty() && limit > MOST_SEARCHED {
         first_of_distribution(estimator, &suffixes.state(), limit)
     } else {
-        likeliest(estimator, &suffixes, limit, |id| begins_with(model.word(id), prefix))
+        likeliest(estimator, &suffixes, prefix, limit)
     };
     let length = match estimator.uses_only_full_context() {
         true => suffixes.history(),
@@ -162,7 +156,7 @@ fn from_probabilities<'m>(
     let ranked = if prefix.is_empty() {
         first_of_distribution(model, &state, limit)
     } else {
-        let completions = model.predicted_ids().filter(|&id| begins_with(model.word(id), prefix));
+        let completions = model.predicted_ids().filter(|&id| model.word(id).starts_with(prefix));
         first_of(completions.map(|id| (id, probability_of(model, &state, id))), limit)
     };
     let matched = ranked.iter().map(|candidate| model.step(&state, candidate.id).0.matched);

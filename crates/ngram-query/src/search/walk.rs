@@ -3,6 +3,7 @@
 //! No n-gram is more frequent than its prefix, so the walk goes down the trie and leaves out every
 //! branch whose count is too low for the visitor.
 
+use ngram_core::raw::cpu::accelerated;
 use ngram_core::raw::{Children, Context, CountKind, Node};
 use ngram_core::{Lexicon, Model, Order, WordId};
 
@@ -78,6 +79,14 @@ struct Walk<'a, V> {
 impl<V: Visitor> Walk<'_, V> {
     /// Searches the n-grams that open with `ids`, which were seen `prefix_count` times.
     fn descend(&mut self, prefix_count: u64) -> Result<(), Error> {
+        accelerated(
+            #[inline(always)]
+            || self.visit_children(prefix_count),
+        )
+    }
+
+    #[inline(always)]
+    fn visit_children(&mut self, prefix_count: u64) -> Result<(), Error> {
         let depth = self.ids.len();
         let level = &self.model.levels()[depth];
         if let Slot::Token(id) = self.pattern[depth] {
@@ -98,7 +107,9 @@ impl<V: Visitor> Walk<'_, V> {
             let group = Children { first: children.at(from), len: GROUP.min(children.len - from) };
             let most = level.sum(group, CountKind::Raw).saturating_sub(u64::from(group.len) - 1);
             if most > self.visitor.count_to_beat() {
-                group.iter().try_for_each(|node| self.visit(node, prefix_count))?;
+                for node in group.iter() {
+                    self.visit(node, prefix_count)?;
+                }
             }
         }
         Ok(())

@@ -18,8 +18,17 @@ fn a_search_finds_the_head_of_the_whole_list() {
                 let context = line.split(' ').take(number % 5).collect::<Vec<_>>().join(" ");
                 let start = number % 2 == 0;
                 let whole = next(&estimator, &context, start, None).unwrap().next;
-                for (prefix, limit) in [("", 0), ("", 1), ("", 9), ("w1", 4), ("w", 999), ("x", 3)]
-                {
+                for (prefix, limit) in [
+                    ("", 0),
+                    ("", 1),
+                    ("", 9),
+                    ("w1", 4),
+                    ("w", 999),
+                    ("x", 3),
+                    ("1", 3),
+                    ("w1w", 3),
+                    ("w23", 9),
+                ] {
                     let has_prefix = |label| match label {
                         Label::Word(word) => word.starts_with(prefix),
                         _ => prefix.is_empty(),
