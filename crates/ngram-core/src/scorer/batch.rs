@@ -13,7 +13,7 @@ use std::hint::select_unpredictable;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::cache::{Cache, Name, Region, Slot};
+use super::cache::{Cache, LONGEST_CACHED, Name, Region};
 use crate::raw::Selection;
 use crate::raw::cpu::accelerated;
 use crate::raw::{Blend, Children, KeySearch, LANES, Lanes, Node};
@@ -56,8 +56,9 @@ pub(super) struct Ngram {
     pub(super) context: NgramAsContext,
     /// Its position among its siblings, which is the key of the next longer n-gram.
     pub(super) position: u32,
-    /// 1 if the model has it. If not, the other fields mean nothing.
-    pub(super) is_found: u32,
+    /// 0 if the model lacks it, and then the other fields mean nothing. Otherwise its count, as far
+    /// as that fits, which is its claim to a slot in the cache.
+    pub(super) weight: u32,
 }
 
 /// A [`Blend`] and [`Children`], without padding.
@@ -139,6 +140,7 @@ impl Batch {
                 break;
             }
             self.matched = Selection::EMPTY;
+            cache.take_if(|_| length > LONGEST_CACHED);
             if let Some(cache) = &mut cache {
                 let searches = self.sought.len();
                 accelerated(
@@ -208,7 +210,7 @@ impl Batch {
             let slot = cache.slot(name);
             let is_hit = slot.name == name;
             self.ngrams[index] = slot.ngram;
-            matched.push_if(index, is_hit & (slot.ngram.is_found != 0));
+            matched.push_if(index, is_hit & (slot.ngram.weight != 0));
             missed.push_if(index, !is_hit);
         }
         self.matched = matched;
@@ -237,7 +239,7 @@ impl Batch {
         let mut found = Selection::EMPTY;
         let mut nodes = [Node(0); LANES];
         for (index, find) in self.sought.iter().zip(&finds) {
-            self.ngrams[index].is_found = find.among.len;
+            self.ngrams[index].weight = 0;
             nodes[found.len() % LANES] = find.among.first;
             found.push_if(index, !find.among.is_empty());
         }
@@ -266,6 +268,7 @@ impl Batch {
             let ngram = &mut self.ngrams[index];
             ngram.probability = estimator.interpolate(length - 1, &context.blend(), count, *lower);
             ngram.position = context.children().position(node);
+            ngram.weight = u32::try_from(count).unwrap_or(u32::MAX);
             self.matched.push_if(index, true);
         }
         if length == estimator.order().get() {
@@ -290,8 +293,7 @@ impl Batch {
     #[inline(always)]
     fn remember(&self, length: usize, mut cache: Region<'_>) {
         for index in self.sought.iter() {
-            let name = self.tokens[index].name(length);
-            *cache.slot(name) = Slot { name, ngram: self.ngrams[index] };
+            cache.offer(self.tokens[index].name(length), self.ngrams[index]);
         }
     }
 

@@ -74,12 +74,12 @@ impl Stepper {
         let mut as_contexts = ArrayVec::<_, { Order::MAX }>::new();
         let mut probability = estimator.floor();
         for (length, context) in self.contexts.iter().enumerate() {
-            if length > 0 && ngram.is_found != 0 {
+            if length > 0 && ngram.weight != 0 {
                 let among = bigrams.filter(|_| length == 1).unwrap_or(context.children());
                 let node = levels[length].find(among, ngram.position);
                 ngram = self.read(estimator, length, node, probability);
             }
-            if ngram.is_found == 0 {
+            if ngram.weight == 0 {
                 probability = estimator.interpolate(length, &context.blend(), 0, probability);
                 continue;
             }
@@ -112,7 +112,7 @@ impl Stepper {
         let mut ngram = Ngram {
             probability: estimator.interpolate(length, &context.blend(), count, lower),
             position: context.children().position(node),
-            is_found: 1,
+            weight: u32::try_from(count).unwrap_or(u32::MAX),
             context: NgramAsContext::default(),
         };
         let longest_context = estimator.order().get() - 1;
