@@ -148,15 +148,15 @@ impl Estimator<'_> {
     }
 
     /// The recurrence's step. `lower` is a word's probability after the shorter contexts, and the
-    /// result is that after the context of `length` tokens, which has `blend`. `count` is that of
-    /// the word after it, of the kind that [`Estimator::counts`] gives; 0 if it never followed.
+    /// result is that after the context of `context_length` tokens, which has `blend`. `count` is
+    /// that of the word after it, of the kind that [`Estimator::counts`] gives; 0 if it never followed.
     #[inline(always)]
-    pub fn interpolate(&self, length: usize, blend: &Blend, count: u64, lower: f64) -> f64 {
+    pub fn interpolate(&self, context_length: usize, blend: &Blend, count: u64, lower: f64) -> f64 {
         let inherited = blend.backoff * lower;
         if count == 0 {
             return inherited;
         }
-        let own = (count as i64 as f64 - self.discount(length, count)) * blend.scale;
+        let own = (count as i64 as f64 - self.discount(context_length, count)) * blend.scale;
         own + select_unpredictable(self.recipe.interpolates, inherited, 0.0)
     }
 
@@ -181,47 +181,47 @@ impl Estimator<'_> {
     ) -> f64 {
         let mut ngrams = ngrams.fuse();
         let mut probability = self.floor();
-        for (length, &context) in contexts.iter().enumerate() {
-            let blend = self.blend(length, context, length == history);
-            let count = ngrams.next().map_or(0, |node| self.count(length, node));
-            probability = self.interpolate(length, &blend, count, probability);
+        for (context_length, &context) in contexts.iter().enumerate() {
+            let blend = self.blend(context_length, context, context_length == history);
+            let count = ngrams.next().map_or(0, |node| self.count(context_length, node));
+            probability = self.interpolate(context_length, &blend, count, probability);
         }
         probability * self.unseen_backoff((history + 1).saturating_sub(contexts.len()))
     }
 
-    /// The kind of count used after a context of `length` tokens.
+    /// The kind of count used after a context of `context_length` tokens.
     #[inline(always)]
-    pub fn counts(&self, length: usize) -> CountKind {
-        let is_adjusted = self.recipe.adjusts_counts && length + 1 < self.order.get();
+    pub fn counts(&self, context_length: usize) -> CountKind {
+        let is_adjusted = self.recipe.adjusts_counts && context_length + 1 < self.order.get();
         if is_adjusted { CountKind::Adjusted } else { CountKind::Raw }
     }
 
-    /// The count, of that kind, of `child`, which follows a context of `length` tokens.
+    /// The count, of that kind, of `child`, which follows a context of `context_length` tokens.
     #[inline(always)]
-    pub fn count(&self, length: usize, child: Node) -> u64 {
-        self.model.levels()[length].entry(child).count(self.counts(length))
+    pub fn count(&self, context_length: usize, child: Node) -> u64 {
+        self.model.levels()[context_length].entry(child).count(self.counts(context_length))
     }
 
-    /// What is taken off `count` after a context of `length` tokens.
+    /// What is taken off `count` after a context of `context_length` tokens.
     #[inline(always)]
-    pub fn discount(&self, length: usize, count: u64) -> f64 {
-        self.rule(length, false).discounts.of(count)
+    pub fn discount(&self, context_length: usize, count: u64) -> f64 {
+        self.rule(context_length, false).discounts.of(count)
     }
 
-    /// For [`Sampling::FixedShares`]: the share of a context of `length` tokens.
+    /// For [`Sampling::FixedShares`]: the share of a context of `context_length` tokens.
     #[inline(always)]
-    pub fn share(&self, length: usize, is_full: bool) -> f64 {
-        self.rule(length, is_full).share
+    pub fn share(&self, context_length: usize, is_full: bool) -> f64 {
+        self.rule(context_length, is_full).share
     }
 
-    /// The blend of `context`, which has `length` tokens and at least one child. `is_full` says
-    /// that `length` is the whole [`State::history`].
+    /// The blend of `context`, which has `context_length` tokens and at least one child. `is_full` says
+    /// that `context_length` is the whole [`State::history`].
     #[inline(always)]
-    pub fn blend(&self, length: usize, context: Context, is_full: bool) -> Blend {
-        let counts = match length.checked_sub(1) {
+    pub fn blend(&self, context_length: usize, context: Context, is_full: bool) -> Blend {
+        let counts = match context_length.checked_sub(1) {
             Some(level) => {
                 let entry = self.model.levels()[level].entry(context.node);
-                self.context_counts(length, &entry, context.children)
+                self.context_counts(context_length, &entry, context.children)
             }
             None => {
                 let ChildCounts { total, repeated } =
@@ -229,27 +229,32 @@ impl Estimator<'_> {
                 ContextCounts { total, kept: total, repeated }
             }
         };
-        self.blend_from(length, context.children.len, counts, is_full)
+        self.blend_from(context_length, context.children.len, counts, is_full)
     }
 
-    /// The blend of any context of `length` tokens that was seen once, has its child, and is not
-    /// full. Most long contexts are such.
+    /// The blend of any context of `context_length` tokens that was seen once, has its child, and
+    /// is not full. Most long contexts are such.
     #[inline(always)]
-    pub fn blend_seen_once(&self, length: usize) -> Blend {
-        self.blend_from(length, 1, ContextCounts { total: 1, kept: 1, repeated: [0; 2] }, false)
+    pub fn blend_seen_once(&self, context_length: usize) -> Blend {
+        self.blend_from(
+            context_length,
+            1,
+            ContextCounts { total: 1, kept: 1, repeated: [0; 2] },
+            false,
+        )
     }
 
-    /// What this method needs to know of the `children` of `entry`, a context of `length` tokens.
+    /// What this method needs to know of the `children` of the context `entry`.
     #[inline(always)]
     pub(crate) fn context_counts(
         &self,
-        length: usize,
+        context_length: usize,
         entry: &Entry<'_>,
         children: Children,
     ) -> ContextCounts {
-        let level = &self.model.levels()[length];
-        let counts = self.counts(length);
-        let kept = self.is_pruned(length).then(
+        let level = &self.model.levels()[context_length];
+        let counts = self.counts(context_length);
+        let kept = self.is_pruned(context_length).then(
             #[inline(always)]
             || level.sum(children, counts),
         );
@@ -268,26 +273,27 @@ impl Estimator<'_> {
     #[inline(always)]
     pub(crate) fn prefetch_children(
         &self,
-        length: usize,
+        context_length: usize,
         children: impl Iterator<Item = Children> + Clone,
     ) {
-        let is_lowered_top = length + 1 == self.order.get() && self.order < self.model.order();
-        if self.is_pruned(length) || (is_lowered_top && self.recipe.adjusts_counts) {
+        let is_lowered_top =
+            context_length + 1 == self.order.get() && self.order < self.model.order();
+        if self.is_pruned(context_length) || (is_lowered_top && self.recipe.adjusts_counts) {
             let ends = children.flat_map(|children| [children.first, children.end()]);
-            self.model.levels()[length].prefetch_entries(ends);
+            self.model.levels()[context_length].prefetch_entries(ends);
         }
     }
 
-    /// Applies the method's [`Rule`] to a context of `length` tokens.
+    /// Applies the method's [`Rule`] to a context of `context_length` tokens.
     #[inline(always)]
     pub(crate) fn blend_from(
         &self,
-        length: usize,
+        context_length: usize,
         children: u32,
         counts: ContextCounts,
         is_full: bool,
     ) -> Blend {
-        let rule = self.rule(length, is_full);
+        let rule = self.rule(context_length, is_full);
         let ContextCounts { total, kept, repeated: [twos, more] } = counts;
         let ones = children.saturating_sub(twos).saturating_sub(more);
         let [d1, d2, d3] = rule.discounts.0;
@@ -299,8 +305,8 @@ impl Estimator<'_> {
     }
 
     #[inline(always)]
-    fn rule(&self, length: usize, is_full: bool) -> &Rule {
-        &self.recipe.rules[length][usize::from(is_full)]
+    fn rule(&self, context_length: usize, is_full: bool) -> &Rule {
+        &self.recipe.rules[context_length][usize::from(is_full)]
     }
 
     /// `state`, made equal to all others that this method cannot tell from it.
@@ -310,10 +316,10 @@ impl Estimator<'_> {
         state
     }
 
-    /// Whether children of the contexts of `length` tokens may have been dropped.
+    /// Whether children of the contexts of `context_length` tokens may have been dropped.
     #[inline(always)]
-    fn is_pruned(&self, length: usize) -> bool {
-        self.model.settings().threshold(length + 1) > 0
+    fn is_pruned(&self, context_length: usize) -> bool {
+        self.model.settings().threshold(context_length + 1) > 0
     }
 
     /// The recurrence for all tokens at once, a context at a time.
@@ -325,32 +331,35 @@ impl Estimator<'_> {
         if unseen_backoff == 0.0 {
             return;
         }
-        let blend_at = |length: usize| self.blend(length, contexts[length], length == history);
+        let blend_at = |context_length: usize| {
+            self.blend(context_length, contexts[context_length], context_length == history)
+        };
         // Nothing shorter matters than the longest context that backs off with weight 0.
-        let shortest = (0..contexts.len()).rfind(|&length| blend_at(length).backoff == 0.0);
+        let shortest =
+            (0..contexts.len()).rfind(|&context_length| blend_at(context_length).backoff == 0.0);
         match shortest {
-            Some(length) => out.extend(contexts[length].children.iter().map(
+            Some(context_length) => out.extend(contexts[context_length].children.iter().map(
                 #[inline(always)]
-                |child| (suffixes.word_of(self.model, length, child), 0.0),
+                |child| (suffixes.word_of(self.model, context_length, child), 0.0),
             )),
             None => out.extend(self.predicted_ids().map(|id| (id, self.floor()))),
         }
-        for (length, context) in contexts.iter().enumerate().skip(shortest.unwrap_or(0)) {
-            let blend = blend_at(length);
+        for (context_length, context) in contexts.iter().enumerate().skip(shortest.unwrap_or(0)) {
+            let blend = blend_at(context_length);
             // A context's children are among those of its suffix, and in the same order.
             let mut listed = out.iter_mut();
             for child in context.children.iter() {
-                let word = suffixes.word_of(self.model, length, child);
+                let word = suffixes.word_of(self.model, context_length, child);
                 for (id, probability) in listed.by_ref() {
-                    let count = if *id == word { self.count(length, child) } else { 0 };
-                    *probability = self.interpolate(length, &blend, count, *probability);
+                    let count = if *id == word { self.count(context_length, child) } else { 0 };
+                    *probability = self.interpolate(context_length, &blend, count, *probability);
                     if *id >= word {
                         break;
                     }
                 }
             }
             for (_, probability) in listed {
-                *probability = self.interpolate(length, &blend, 0, *probability);
+                *probability = self.interpolate(context_length, &blend, 0, *probability);
             }
         }
         out.iter_mut().for_each(|(_, probability)| *probability *= unseen_backoff);
@@ -400,8 +409,8 @@ impl LanguageModel for Estimator<'_> {
     fn score_of_start(&self, state: &State) -> Score {
         let suffixes = state.suffixes(self.model);
         let contexts = suffixes.contexts().iter().enumerate().skip(1);
-        let backoffs = contexts.map(|(length, &context)| {
-            self.blend(length, context, length == suffixes.history()).backoff
+        let backoffs = contexts.map(|(context_length, &context)| {
+            self.blend(context_length, context, context_length == suffixes.history()).backoff
         });
         Score::from_probability(backoffs.product(), 1)
     }

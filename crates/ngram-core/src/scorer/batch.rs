@@ -94,20 +94,20 @@ impl NgramAsContext {
 }
 
 impl Token {
-    /// Takes the recurrence's step for a context of `length` tokens, as if it never followed that.
+    /// Takes the recurrence's step for `context`, as if the token never followed it.
     #[inline(always)]
-    fn enter(&mut self, estimator: &Estimator<'_>, length: usize, context: NgramAsContext) {
+    fn enter(&mut self, estimator: &Estimator<'_>, context_length: usize, context: NgramAsContext) {
         self.context = context;
-        self.context_length = length as u8;
+        self.context_length = context_length as u8;
         self.lower = self.probability;
-        self.probability = estimator.interpolate(length, &context.blend(), 0, self.lower);
+        self.probability = estimator.interpolate(context_length, &context.blend(), 0, self.lower);
     }
 
-    /// The name of its search for an n-gram of `length` tokens.
+    /// The name of its search for an n-gram of `ngram_length` tokens.
     #[inline(always)]
-    fn name(&self, length: usize) -> Name {
-        let is_full = usize::from(self.history) + 1 == length;
-        Name::new(length, Node(self.context.first_child), self.key, is_full)
+    fn name(&self, ngram_length: usize) -> Name {
+        let is_full = usize::from(self.history) + 1 == ngram_length;
+        Name::new(ngram_length, Node(self.context.first_child), self.key, is_full)
     }
 }
 
@@ -135,35 +135,35 @@ impl Batch {
             #[inline(always)]
             || self.begin(estimator, ids),
         );
-        for length in 1..=estimator.order().get() {
+        for ngram_length in 1..=estimator.order().get() {
             if self.sought.is_empty() {
                 break;
             }
             self.matched = Selection::EMPTY;
-            cache.take_if(|_| length > LONGEST_CACHED);
+            cache.take_if(|_| ngram_length > LONGEST_CACHED);
             if let Some(cache) = &mut cache {
                 let searches = self.sought.len();
                 accelerated(
                     #[inline(always)]
-                    || self.recall(length, cache.region(length)),
+                    || self.recall(ngram_length, cache.region(ngram_length)),
                 );
                 cache.count_hits(searches - self.sought.len());
             }
             if !self.sought.is_empty() {
-                let (found, nodes) = self.search(estimator, length);
+                let (found, nodes) = self.search(estimator, ngram_length);
                 accelerated(
                     #[inline(always)]
                     || {
-                        self.read(estimator, length, &found, &nodes);
+                        self.read(estimator, ngram_length, &found, &nodes);
                         if let Some(cache) = &mut cache {
-                            self.remember(length, cache.region(length));
+                            self.remember(ngram_length, cache.region(ngram_length));
                         }
                     },
                 );
             }
             accelerated(
                 #[inline(always)]
-                || self.advance(estimator, length),
+                || self.advance(estimator, ngram_length),
             );
         }
         self.finish(estimator, ids)
@@ -197,10 +197,10 @@ impl Batch {
 
     /// Answers the searches that `cache` can, and leaves the others in `sought`.
     #[inline(always)]
-    fn recall(&mut self, length: usize, mut cache: Region<'_>) {
+    fn recall(&mut self, ngram_length: usize, mut cache: Region<'_>) {
         let mut names = Lanes::new();
         for index in self.sought.iter() {
-            let name = self.tokens[index].name(length);
+            let name = self.tokens[index].name(ngram_length);
             cache.prefetch(name);
             names.push(name);
         }
@@ -219,14 +219,18 @@ impl Batch {
 
     /// Looks for the n-grams in `sought`, and returns the tokens whose n-gram is found, with its node.
     #[inline(always)]
-    fn search(&mut self, estimator: &Estimator<'_>, length: usize) -> (Selection, [Node; LANES]) {
+    fn search(
+        &mut self,
+        estimator: &Estimator<'_>,
+        ngram_length: usize,
+    ) -> (Selection, [Node; LANES]) {
         let model = estimator.model();
-        let level = &model.levels()[length - 1];
+        let level = &model.levels()[ngram_length - 1];
         let mut finds = Lanes::new();
         for token in self.sought.iter().map(|index| &self.tokens[index]) {
             finds.push(KeySearch { among: token.context.children(), key: token.key });
         }
-        if length > 1 {
+        if ngram_length > 1 {
             level.find_all(&mut finds);
         } else {
             for find in &mut finds {
@@ -251,14 +255,14 @@ impl Batch {
     fn read(
         &mut self,
         estimator: &Estimator<'_>,
-        length: usize,
+        ngram_length: usize,
         found: &Selection,
         nodes: &[Node],
     ) {
         let nodes = &nodes[..found.len()];
         let mut entries = Lanes::new();
-        estimator.model().levels()[length - 1].entries(nodes.iter().copied(), &mut entries);
-        let kind = estimator.counts(length - 1);
+        estimator.model().levels()[ngram_length - 1].entries(nodes.iter().copied(), &mut entries);
+        let kind = estimator.counts(ngram_length - 1);
         let mut counts = Lanes::new();
         for entry in &entries {
             counts.push(entry.count(kind));
@@ -266,55 +270,56 @@ impl Batch {
         for ((index, &node), &count) in found.iter().zip(nodes).zip(&counts) {
             let Token { context, lower, .. } = &self.tokens[index];
             let ngram = &mut self.ngrams[index];
-            ngram.probability = estimator.interpolate(length - 1, &context.blend(), count, *lower);
+            ngram.probability =
+                estimator.interpolate(ngram_length - 1, &context.blend(), count, *lower);
             ngram.position = context.children().position(node);
             ngram.weight = u32::try_from(count).unwrap_or(u32::MAX);
             self.matched.push_if(index, true);
         }
-        if length == estimator.order().get() {
+        if ngram_length == estimator.order().get() {
             return;
         }
         let mut children = Lanes::new();
         for entry in &entries {
             children.push(entry.children());
         }
-        estimator.prefetch_children(length, children.iter().copied());
-        let is_longest_context = length + 1 == estimator.order().get();
+        estimator.prefetch_children(ngram_length, children.iter().copied());
+        let is_longest_context = ngram_length + 1 == estimator.order().get();
         for ((index, entry), &children) in found.iter().zip(&entries).zip(&children) {
-            let is_whole_text = usize::from(self.tokens[index].history) + 1 == length;
-            let counts = estimator.context_counts(length, entry, children);
+            let is_whole_text = usize::from(self.tokens[index].history) + 1 == ngram_length;
+            let counts = estimator.context_counts(ngram_length, entry, children);
             let is_full = is_longest_context | is_whole_text;
-            let blend = estimator.blend_from(length, children.len, counts, is_full);
+            let blend = estimator.blend_from(ngram_length, children.len, counts, is_full);
             self.ngrams[index].context = NgramAsContext::new(blend, children);
         }
     }
 
     /// Puts the answers to the searches in `sought` into `cache`.
     #[inline(always)]
-    fn remember(&self, length: usize, mut cache: Region<'_>) {
+    fn remember(&self, ngram_length: usize, mut cache: Region<'_>) {
         for index in self.sought.iter() {
-            cache.offer(self.tokens[index].name(length), self.ngrams[index]);
+            cache.offer(self.tokens[index].name(ngram_length), self.ngrams[index]);
         }
     }
 
-    /// Uses the n-grams of `length` tokens, and lists the searches for the next length.
+    /// Uses the n-grams of `ngram_length` tokens, and lists the searches for the next length.
     #[inline(always)]
-    fn advance(&mut self, estimator: &Estimator<'_>, length: usize) {
+    fn advance(&mut self, estimator: &Estimator<'_>, ngram_length: usize) {
         let mut contexts = Selection::EMPTY;
         for index in self.matched.iter() {
             let ngram = &self.ngrams[index];
             let token = &mut self.tokens[index];
             token.probability = ngram.probability;
             token.key = ngram.position;
-            token.matched = length as u8;
-            let fits_next_history = usize::from(self.tokens[index + 1].history) >= length;
+            token.matched = ngram_length as u8;
+            let fits_next_history = usize::from(self.tokens[index + 1].history) >= ngram_length;
             contexts.push_if(index, fits_next_history & (ngram.context.children > 0));
         }
         let mut sought = Selection::EMPTY;
         for index in contexts.iter() {
             let next = &mut self.tokens[index + 1];
-            next.enter(estimator, length, self.ngrams[index].context);
-            sought.push_if(index + 1, usize::from(next.matched) == length);
+            next.enter(estimator, ngram_length, self.ngrams[index].context);
+            sought.push_if(index + 1, usize::from(next.matched) == ngram_length);
         }
         self.sought = sought;
     }

@@ -58,7 +58,8 @@ fn json_has_the_documented_fields() {
     assert_eq!(
         ask(&["copied"], "new a b d").json(),
         json!({"run": 3, "tokens": 4, "copied_tokens": 3, "seen_share": [0.75, 2.0 / 3.0, 0.5],
-            "spans": [{"unit": 0, "start": 1, "end": 4, "text": "a b d"}]})
+            "spans": [{"unit": 0, "start": 1, "end": 4, "text": "a b d",
+                "file": "standard input", "line": 1}]})
     );
     assert_eq!(ask(&["verify"], "").json()["ok"], true);
 }
@@ -146,7 +147,8 @@ fn a_copy_may_end_at_a_quote_that_closes() {
 
 #[test]
 fn tuned_weights_paste_into_score() {
-    let (built, text) = (build_text(TEXT, &spaced(3)), "a b d\nb c new\n");
+    let built = build_text(TEXT, &spaced(3));
+    let text = "a b d\nb c new\n";
     let weights = run(&built.path, &["tune", "-"], text).ok();
     let args = ["score", "--json", "--smoothing", "mix", "--weights", weights.trim()];
     let [scored, tuned] = [&args[..], &["tune", "-", "--json"]]
@@ -196,7 +198,8 @@ fn a_wrong_call_is_refused_with_its_cause() {
 
 #[test]
 fn a_phrase_that_cannot_be_counted_keeps_its_line_and_the_rest_are_answered() {
-    let (built, phrases) = (build_text(TEXT, &spaced(2)), "a\na b c\nd\n");
+    let built = build_text(TEXT, &spaced(2));
+    let phrases = "a\na b c\nd\n";
     let plain = run(&built.path, &["count"], phrases);
     assert_eq!(plain.out, "4\n\n1\n");
     plain.fails(1, "line 2: the phrase has 3 tokens");

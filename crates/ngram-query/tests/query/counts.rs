@@ -17,7 +17,8 @@ fn a_count_is_the_true_one_or_a_true_bound() {
         let units = whole.units(&(held_out + &text));
         let ngrams = units.iter().flat_map(|unit| (1..=order).flat_map(|k| unit.windows(k)));
         for ngram in ngrams.take(3000) {
-            let (start, end) = (ngram[0] == Symbol::Start, ngram.last() == Some(&Symbol::End));
+            let start = ngram[0] == Symbol::Start;
+            let end = ngram.last() == Some(&Symbol::End);
             let phrase = typed(ngram).replace("<unk>", "new");
             let found = count(&built.model, &phrase, Markers { start, end }).unwrap();
             let truth = whole.count(ngram);

@@ -12,7 +12,8 @@ use crate::support::{pruned, run, threads};
 
 /// Any answer will do, and so will an error.
 fn ask_everything(model: &Model, text: &str) {
-    let (input, run) = (|| Input::text(text), threads(1));
+    let input = || Input::text(text);
+    let run = threads(1);
     info(model);
     let _ = count(model, "w1 w2 new", Markers::NONE);
     for order in (1..=model.order().get()).filter_map(Order::new) {
@@ -39,7 +40,8 @@ fn ask_everything(model: &Model, text: &str) {
 fn flipped_bits_with_valid_checksums_are_harmless() {
     let corpus: String = (0..8).map(random_corpus).collect();
     let text = corpus.split_inclusive('\n').step_by(40).collect::<String>() + "new w1";
-    let (mut random, mut opened) = (Xoshiro256PlusPlus::seed_from_u64(1), 0);
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut opened = 0;
     for options in [spaced(4), pruned(4, &[0, 0, 1])] {
         let sound = fs::read(&build_text(&corpus, &options).path).unwrap();
         for round in 0..150 {
@@ -93,7 +95,8 @@ fn changed_blocks_with_valid_checksums_export_without_a_panic() {
     let corpus = (0..4).map(random_corpus).collect::<String>().replace("\nw", " w");
     let sound = fs::read(&build_text(&corpus, &spaced(9)).path).unwrap();
     let used: Vec<_> = (64..header_offset(&sound).unwrap()).filter(|&at| sound[at] != 0).collect();
-    let (mut random, mut exported) = (Xoshiro256PlusPlus::seed_from_u64(1), 0);
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut exported = 0;
     for _ in 0..150 {
         let mut bytes = sound.clone();
         bytes[used[random.random_range(0..used.len())]] ^= 1 << random.random_range(0..8);
@@ -109,7 +112,8 @@ fn changed_blocks_with_valid_checksums_export_without_a_panic() {
 fn each_command_says_what_a_foreign_file_is() {
     let built = build_text("a b a\n", &spaced(2));
     let sound = fs::read(&built.path).unwrap();
-    let (mut newer, mut flipped) = (sound.clone(), sound.clone());
+    let mut newer = sound.clone();
+    let mut flipped = sound.clone();
     newer[8] += 1;
     flipped[64] ^= 1;
     let path = built.path.with_file_name("other.ngm");

@@ -19,7 +19,8 @@ impl<'a> Arpa<'a> {
     pub fn parse(text: &'a str) -> Self {
         let sections: Vec<&str> = text.split("\n\n").collect();
         let [head, levels @ .., "\\end\\\n"] = &sections[..] else { panic!("no end: {text}") };
-        let (mut ngrams, mut expected_head) = (HashMap::new(), String::from("\\data\\"));
+        let mut ngrams = HashMap::new();
+        let mut expected_head = String::from("\\data\\");
         for (level, length) in levels.iter().zip(1..) {
             let mut lines = level.lines();
             assert_eq!(lines.next().unwrap(), format!("\\{length}-grams:"));
@@ -84,7 +85,8 @@ fn levels_of_many_ranges_export_the_probabilities_that_score_gives() {
         [&words[..], &words[300..360], &words[330..420]].map(|unit| unit.join(" ") + "\n").concat()
             + &lines;
     for options in [spaced(6), pruned(6, &[0, 0, 1]), spaced(12), spaced(32)] {
-        let (built, order) = (build_text(&corpus, &options), options.order.unwrap().get());
+        let built = build_text(&corpus, &options);
+        let order = options.order.unwrap().get();
         assert!(built.model.ngrams()[2] > 2048);
         let text = exported(&built.model, Table::Arpa);
         let arpa = Arpa::parse(&text);
@@ -209,7 +211,8 @@ fn a_file_is_replaced_only_by_a_whole_export() {
         }
     }
     let built = build_text("a b a\n", &spaced(2));
-    let (model, what) = (&built.model, Table::Vocabulary.into());
+    let model = &built.model;
+    let what = Table::Vocabulary.into();
     let path = built.path.with_file_name("words.tsv");
     fs::write(&path, "old").unwrap();
     let outcome = export_to_file(model, what, &path, Run { threads: None, observer: &Cancelling });

@@ -29,7 +29,8 @@ fn states_estimators_and_scorers_agree_with_the_reference() {
         let mut case = Case::new(seed);
         let options = case.choose(smoothing);
         let order = options.order.unwrap().get();
-        let (model, reference) = (&case.built.model, &case.reference);
+        let model = &case.built.model;
+        let reference = &case.reference;
         let estimator = with_options(model, &options);
         let units = reference.units(&case.held_out);
         let ids: Vec<_> = units.iter().flatten().map(|symbol| symbol.id(model)).collect();
@@ -87,10 +88,12 @@ fn next_lists_the_whole_distribution_in_order() {
         let mut case = Case::new(seed);
         let options = case.choose(smoothing);
         let order = options.order.unwrap().get();
-        let (model, reference) = (&case.built.model, &case.reference);
+        let model = &case.built.model;
+        let reference = &case.reference;
         let estimator = with_options(model, &options);
         for (number, unit) in reference.units(&case.held_out).iter().enumerate() {
-            let (start, upto) = (number % 2 == 0, 1 + number % (unit.len() - 1));
+            let start = number % 2 == 0;
+            let upto = 1 + number % (unit.len() - 1);
             let history = &unit[usize::from(!start)..upto];
             let found = next(&estimator, &typed(history), start, None).unwrap();
             let mut expected = reference.distribution_with(history, &options);
@@ -184,7 +187,8 @@ fn texts_units_tokens_and_strings_get_the_same_scores() {
         };
         let log10 = |all: &[f64]| all.iter().map(|p| p.log10()).sum::<f64>();
         let close = |a: f64, b: f64| assert_close(a - 1.0, b - 1.0, 1e-9);
-        let (units, input) = (case.reference.units(&case.held_out), || Input::text(&case.held_out));
+        let units = case.reference.units(&case.held_out);
+        let input = || Input::text(&case.held_out);
         let lines: Vec<&str> = case.held_out.lines().collect();
         let expected: Vec<Vec<f64>> = units.iter().map(|unit| probabilities(unit, 1)).collect();
 
@@ -244,7 +248,8 @@ fn texts_units_tokens_and_strings_get_the_same_scores() {
 #[test]
 fn strings_are_read_as_the_kenlm_module_reads_them() {
     let built = build_text("a b c\n", &spaced(3));
-    let (estimator, mut scorer) = (kneser_ney(&built.model), SentenceScorer::default());
+    let estimator = kneser_ney(&built.model);
+    let mut scorer = SentenceScorer::default();
     let full = scorer.full_scores(&estimator, " a b\nnew c ", Markers::BOTH);
     assert_eq!(full.map(|score| score.ngram_length).collect::<Vec<_>>(), [2, 3, 1, 1, 2]);
     assert_eq!(scorer.full_scores(&estimator, "", Markers::BOTH).len(), 1);
@@ -262,7 +267,8 @@ fn long_lines() -> String {
 
 #[test]
 fn a_unit_that_spans_chunks_scores_as_one_string_on_any_threads() {
-    let (text, mut scorer) = (long_lines(), SentenceScorer::default());
+    let text = long_lines();
+    let mut scorer = SentenceScorer::default();
     let lines: Vec<&str> = text.lines().filter(|line| !line.is_empty()).collect();
     for (order, smoothing) in [
         (1, Smoothing::KneserNey),

@@ -32,7 +32,8 @@ impl Case {
     /// Odd seeds may prune and limit the vocabulary.
     pub fn new(seed: u64) -> Case {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(!seed);
-        let (text, order) = (random_corpus(seed), [1, 2, 3, 3, 4, 5, 7][random.random_range(0..7)]);
+        let text = random_corpus(seed);
+        let order = [1, 2, 3, 3, 4, 5, 7][random.random_range(0..7)];
         let mut options = spaced(order);
         if seed % 2 == 1 && random.random_bool(0.7) {
             let thresholds: &[u64] = [&[0, 1][..], &[0, 0, 1], &[0, 1, 1, 3]][seed as usize % 3];

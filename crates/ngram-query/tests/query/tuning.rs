@@ -10,7 +10,8 @@ fn no_nearby_weights_do_better() {
     for seed in 0..40 {
         let mut case = Case::new(seed);
         let order = case.choose(Smoothing::Mix).order.unwrap().get();
-        let (model, input) = (&case.built.model, || Input::text(&case.held_out));
+        let model = &case.built.model;
+        let input = || Input::text(&case.held_out);
         let tuned = tune(model, input(), Order::new(order), Run::default()).unwrap();
         let perplexity = |weights: &[f64]| {
             let estimator = estimator(model, Smoothing::Mix, order, Some(weights));
