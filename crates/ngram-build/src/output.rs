@@ -1,4 +1,4 @@
-//! The model file on its way to its name.
+//! Writing the model to a partial file, and renaming that to the output path.
 //!
 //! It is a [`Replacement`], so the path always holds a whole model, and a reader that has the old
 //! one mapped keeps it.
@@ -84,14 +84,14 @@ impl Destination {
         Ok(Output { writer, file, destination: self })
     }
 
-    /// Gives the model that others have written at `finished` its name.
+    /// Moves the model that others have written at `finished` to the output path.
     pub(crate) fn adopt(&self, finished: &Path, observer: &dyn Observer) -> Result<Model> {
         let mut file = Replacement::begin(&self.path).map_err(output_error(&self.path))?;
         file.take_content(finished).map_err(output_error(&self.path))?;
         self.commit(file, observer)
     }
 
-    /// Has `write` make a model of any kind, and gives it its name.
+    /// Has `write` make a model of any kind, and moves it to the output path.
     pub(crate) fn write_with<T>(
         &self,
         observer: &dyn Observer,
@@ -115,7 +115,7 @@ impl Destination {
         Ok(self.commit_file(file, observer)?.try_into()?)
     }
 
-    /// Gives a finished model its name.
+    /// Syncs a finished model, and renames it to the output path.
     fn commit_file(&self, file: Replacement, observer: &dyn Observer) -> Result<ModelFile> {
         file.file().sync_all().map_err(output_error(&self.path))?;
         // The sync may have taken long, and this is the last moment to keep the old model.
@@ -152,7 +152,7 @@ impl Output {
         self.file.start_syncing();
     }
 
-    /// Ends the model and gives it its name.
+    /// Ends the model, and renames it to the output path.
     pub(crate) fn commit(self, totals: Totals, observer: &dyn Observer) -> Result<Model> {
         let Output { writer, file, destination } = self;
         writer.finish(totals).map_err(output_error(&destination.path))?;

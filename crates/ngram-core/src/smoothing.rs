@@ -186,7 +186,7 @@ pub enum Sampling {
 pub(crate) struct Recipe {
     /// By context length, the rule for a context shorter than the history, then for the full one.
     pub(crate) rules: Vec<[Rule; 2]>,
-    /// The probability of every token below the empty context.
+    /// The uniform probability to which the empty context backs off.
     pub(crate) floor: f64,
     /// Whether the orders below the top use Kneser-Ney's adjusted counts, and pruning keeps the totals.
     pub(crate) adjusts_counts: bool,
@@ -201,9 +201,9 @@ pub(crate) struct Recipe {
 
 /// How one context divides the probability between its children and the shorter contexts.
 ///
-/// With `reserve = reserve + reserve_per_child * children`, a child gets
-/// `share * (count - discount) / (total + reserve)`. The back-off weight is
-/// `fixed_backoff + share * (all discounts + reserve) / (total + reserve)`.
+/// The shorter contexts get a pseudo-count, `r = reserve + reserve_per_child * children`. A child
+/// then gets `share * (count - discount) / (total + r)`, and the back-off weight is
+/// `fixed_backoff + share * (all discounts + r) / (total + r)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Rule {
     pub(crate) share: f64,

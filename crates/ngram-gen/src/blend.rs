@@ -1,4 +1,4 @@
-//! Drawing from several models at once, without smoothing.
+//! Drawing from a *blend*, a mixture of several models, without smoothing.
 //!
 //! In a plain mixture, a model that has never seen the context would keep its full weight, and
 //! offer words with no regard to the text. So only the models with the longest context share a

@@ -32,7 +32,7 @@ const PROMPT_RUN_WORDS: u32 = 8;
 /// A cut sample of fewer words is too short to be judged by its share.
 const MIN_CUT_WORDS: u32 = 8;
 /// So is a unit of fewer words in a model of characters, such as a name. It need only be no unit.
-const MIN_SPELLED_WORDS: u32 = 4;
+const MIN_CHAR_MODEL_WORDS: u32 = 4;
 /// In a model of characters, this many letters with no space count as a word.
 const LETTERS_PER_WORD: u8 = 12;
 /// No run is followed further back than this many tokens.
@@ -149,7 +149,7 @@ impl CopyTracker {
         let previous = self.tokens.last().copied().unwrap_or_default();
         let position = self.tokens.len();
         let (new_words, letters) = match self.is_of_chars {
-            true => spell_on(previous.letters, token),
+            true => count_letter(previous.letters, token),
             false => (token.words(), 0),
         };
         let count = found.count as i64 as f32;
@@ -212,7 +212,7 @@ impl CopyTracker {
     pub(crate) fn has_too_little_new(&self, is_cut: bool) -> bool {
         let last = self.tokens.last().copied().unwrap_or_default();
         let is_too_short = (is_cut && last.words < MIN_CUT_WORDS)
-            || (self.is_of_chars && last.words < MIN_SPELLED_WORDS);
+            || (self.is_of_chars && last.words < MIN_CHAR_MODEL_WORDS);
         let allowed = MAX_RUN_WORDS.min((last.words as f32 * MAX_RUN_SHARE) as u32);
         let adds_no_word = last.words == self.prompt_words && !self.is_of_chars;
         !is_too_short && (u32::from(last.longest_run) > allowed || adds_no_word)
@@ -301,7 +301,7 @@ impl WordCounts {
 
 /// For a character that follows `letters` letters of a word: the words that it begins, and the
 /// letters of the word after it.
-fn spell_on(letters: u8, character: TokenWords) -> (u32, u8) {
+fn count_letter(letters: u8, character: TokenWords) -> (u32, u8) {
     if character.words() == 0 {
         (0, 0)
     } else if character.is_unspaced() {

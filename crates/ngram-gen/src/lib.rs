@@ -26,6 +26,7 @@
 //! | `opening` | reads a prompt |
 //! | `plain` | draws a token from any model. Start here |
 //! | `lockstep` | draws the tokens of many samples at once from counts, far faster |
+//! | `blend` | shares a draw among the parts of a mixture |
 //! | `sample_builder` | takes either sampler's tokens, and ends the sample or goes back |
 //! | `copying`, `avoid`, `unique` | what a sample is rejected for |
 //! | `search` | what is tried after a rejection |

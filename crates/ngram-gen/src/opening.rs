@@ -7,7 +7,8 @@ use ngram_core::{Lexicon, Model, Order, WordId};
 use crate::copying::CopyTracker;
 use crate::plan::Plan;
 
-/// With fewer documents than this, their beginnings are too few to open samples with.
+/// With fewer documents than this, samples would repeat the same few beginnings, so they start with
+/// no context instead of the start marker.
 const VARIED_DOCUMENTS: u64 = 100;
 
 /// A prompt, read once for all its samples.
@@ -49,7 +50,8 @@ impl<'a> Opening<'a> {
         }
     }
 
-    /// An opening for drawing tokens, not text, after this one and then `more`.
+    /// An opening for drawing tokens, not text, after this one and then `more`. If `is_cut`, those
+    /// begin in the middle of a document, with no start marker.
     pub(crate) fn followed_by(&self, plan: &Plan, more: &[WordId], is_cut: bool) -> Opening<'a> {
         let words = [&self.words, more].concat();
         let has_start = self.has_start && !is_cut;

@@ -26,12 +26,12 @@ pub(crate) fn sample(
     sink: &mut dyn Sink,
 ) -> Result<(), Error> {
     let task = Task { run, opening: job.opening };
-    let mut scout = |run: &Run<'_>, job: Job<'_>, sink: &mut dyn Sink| sample(run, 0, job, sink);
+    let mut nested = |run: &Run<'_>, job: Job<'_>, sink: &mut dyn Sink| sample(run, 0, job, sink);
     let mut builder = SampleBuilder::new(run.blank);
     let mut status = builder.assign(run.plan, number, job.seed);
     loop {
         run.observer.check()?;
-        status = match builder.settle(status, task, &mut scout, sink)? {
+        status = match builder.settle(status, task, &mut nested, sink)? {
             Next::Draw | Next::DrawAfterHistory => step(task, &mut builder)?,
             Next::Finished => return Ok(()),
             Next::Unmet => return Err(run.plan.unmet(job.opening.prompt)),

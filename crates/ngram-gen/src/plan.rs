@@ -27,7 +27,7 @@ pub(crate) struct Plan {
     pub(crate) text_rules: TextRules,
     /// The longest n-gram drawn from.
     pub(crate) order: Order,
-    /// The longest n-gram followed: the order, or more where copying must be seen.
+    /// The longest n-gram looked up. It exceeds `order` if detecting copies needs longer ones.
     pub(crate) followed_order: Order,
     pub(crate) shape: Shape,
     pub(crate) limits: Limits,
@@ -164,7 +164,7 @@ impl Plan {
         if self.counts.is_some() { id } else { translate(id, &self.model, corpus) }
     }
 
-    /// Whether every sample holds some phrase, and so opens with a script.
+    /// Whether every sample holds some phrase, and so opens with a forced prefix.
     #[inline]
     pub(crate) fn has_phrase(&self) -> bool {
         !self.included.is_empty() || !self.ending.is_empty()

@@ -48,5 +48,7 @@ impl<F: FnMut(&mut Draft) -> Result<(), Error>> Sink for F {
     }
 }
 
-/// Draws one more sample in the middle of another. Placing a phrase after a prompt needs that.
-pub(crate) type Scout<'s> = dyn FnMut(&Run<'_>, Job<'_>, &mut dyn Sink) -> Result<(), Error> + 's;
+/// A nested sampler, called in the middle of a sample. It draws the candidates for the text between
+/// a prompt and a required phrase.
+pub(crate) type NestedSampler<'s> =
+    dyn FnMut(&Run<'_>, Job<'_>, &mut dyn Sink) -> Result<(), Error> + 's;

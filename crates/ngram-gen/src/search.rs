@@ -33,17 +33,17 @@ const HIGHEST_FRUITFUL_ORDER: usize = 5;
 const COMPARED_UNITS: u32 = 5;
 const MOST_COMPARED_UNITS: u32 = 64;
 const BAR_DROP: f32 = 0.01;
-/// The tokens that an order may spend on missing the limits, such as a number of characters.
-const TOKENS: u64 = 1 << 15;
+/// The tokens that an order may spend on attempts that break a limit, such as `max_chars`.
+const ORDER_TOKENS: u64 = 1 << 15;
 /// The lowest order is the last chance for a demand.
 const LOWEST_ORDER_TOKENS: u64 = 1 << 19;
 const LOWEST_ORDER_ATTEMPTS: u32 = 256;
-/// That of the plain draw at its first order. It decides which sample a seed gives.
+/// The budget at the first order when copies are allowed. Changing it changes what a seed gives.
 const PLAIN_DRAW_TOKENS: u64 = 1 << 21;
 /// At order 1 a sample is a bag of words, which no limit is worth.
 const LOWEST_ORDER: usize = 2;
 
-/// Why an attempt failed.
+/// Why an attempt was rejected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
     /// It broke a limit that the options set.
@@ -147,9 +147,9 @@ impl Search {
             LOWEST_ORDER_TOKENS
         } else if plan.has_phrase() {
             // Each script counts as thousands of tokens.
-            4 * TOKENS
+            4 * ORDER_TOKENS
         } else {
-            TOKENS
+            ORDER_TOKENS
         };
         let attempts = if self.order == lowest_order(plan) {
             LOWEST_ORDER_ATTEMPTS

@@ -49,7 +49,7 @@ impl Input {
 
 /// Tells the observer what the reading left out.
 pub(crate) fn note_left_out(mut tally: Tally, run: Run<'_>) {
-    // How line ends were read follows from the model, and needs no word.
+    // How line ends were read follows from the model, so it is not worth a note.
     tally.item_documents = 0;
     tally.wrapped_documents = 0;
     tally.remarks().iter().for_each(|remark| run.observer.note(remark));
@@ -84,7 +84,7 @@ impl Passage {
             unknown_text.push_str(word);
         });
         let mut sink = UnitSink::new(model, lookup, ids);
-        // Whether a unit is open is not known until `follow`, which mends the first marker.
+        // Whether a unit is open is not known until `follow`, which adds the start marker if not.
         sink.is_in_unit = true;
         *tally = match wants_marks {
             true => tokenize_with_marks(chunk, tokenizer, &mut sink, marks)?,
@@ -135,7 +135,8 @@ impl Passage {
         )
     }
 
-    /// Puts `tail`, the end of the unit that the text so far leaves open, before the ids.
+    /// Puts `tail`, the end of the unit that the text so far leaves open, before the ids. With no
+    /// unit open, it drops a leading end marker, or else adds a start marker.
     fn follow(&mut self, tail: &[WordId], start: WordId) {
         match self.ids.first() {
             _ if !tail.is_empty() => drop(self.ids.splice(..0, tail.iter().copied())),

@@ -24,7 +24,7 @@ pub(crate) struct Job<'a> {
     pub(crate) block_store: &'a PageStore<'a>,
 }
 
-/// The n-grams that the same job counted in the last pass.
+/// The n-grams that the same job counted in the previous pass.
 pub(crate) struct Contexts<'a> {
     pub(crate) ngrams: StreamReader<'a, u32>,
     /// The nodes that earlier jobs have in their level.

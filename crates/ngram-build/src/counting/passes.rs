@@ -45,10 +45,10 @@ pub(crate) fn run_passes<'a>(
     let mut counted = CountedLevel::default();
     let mut unwritten = Some(Unwritten::Fingerprints(fingerprints));
     for pass in 1..=counting.order() + 1 {
-        let last_pass = std::mem::take(&mut counted);
-        let counts = last_pass.totals.level;
+        let previous_pass = std::mem::take(&mut counted);
+        let counts = previous_pass.totals.level;
         let mut encoded = EncodedLevel { ngram_order: pass - 1, counts, parts: Vec::new() };
-        let mut contexts = last_pass.jobs.into_iter();
+        let mut contexts = previous_pass.jobs.into_iter();
         let jobs = (0..counting.partition.jobs.len()).map(move |number| Job {
             pass,
             number,
@@ -101,7 +101,7 @@ impl<'a> Unwritten<'a> {
                 fingerprints.write(counting.store, output, counting.observer)
             }
             Unwritten::Level(level) => {
-                // The model takes the room, on disk and in the page cache, that the last pass left.
+                // The model takes the room, on disk and in the page cache, that the previous pass freed.
                 counting.store.spill_files().shrink()?;
                 level.write(counting.settings, output)
             }

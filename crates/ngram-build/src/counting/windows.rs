@@ -1,5 +1,5 @@
-//! In: provisional ids in the order of the text. Out: a row for each token and marker, which holds
-//! the *window* of tokens before it, sent to that token's range in no particular order.
+//! In: provisional ids in the order of the text. Out: a row for each token and marker, sent to that
+//! token's range in no particular order. A *window* is a token and the order - 1 tokens before it.
 
 use ngram_core::raw::cpu::{accelerated, prefetch};
 use ngram_core::raw::parallel::ordered;
@@ -12,8 +12,8 @@ use crate::store::StreamReader;
 
 /// The size of a [`Combiner`]'s table, in limbs.
 const COMBINER_LIMBS: usize = 1 << 18;
-/// Combining stops after more pieces in a row than this in which it did not pay.
-const MAX_UNPAID_PIECES: u32 = 4;
+/// Combining stops after more pieces in a row than this in which it saved few rows.
+const MAX_UNPROFITABLE_PIECES: u32 = 4;
 /// It is tried again after this many pieces, since the kind of text may change.
 const PAUSED_PIECES: u32 = 64;
 
@@ -72,7 +72,7 @@ struct Combiner {
     /// The pieces still to send without combining.
     paused_pieces: u32,
     /// The latest pieces, in a row, in which under a third of the windows were combined.
-    unpaid_pieces: u32,
+    unprofitable_pieces: u32,
     combined_rows: u64,
 }
 
@@ -124,9 +124,9 @@ fn send_piece<const W: usize>(
         },
     )?;
     combiner.combined_rows += combined as u64;
-    let has_paid = combined * 3 >= piece.len();
-    combiner.unpaid_pieces = if has_paid { 0 } else { combiner.unpaid_pieces + 1 };
-    if combiner.unpaid_pieces > MAX_UNPAID_PIECES {
+    let is_profitable = combined * 3 >= piece.len();
+    combiner.unprofitable_pieces = if is_profitable { 0 } else { combiner.unprofitable_pieces + 1 };
+    if combiner.unprofitable_pieces > MAX_UNPROFITABLE_PIECES {
         combiner.paused_pieces = PAUSED_PIECES;
     }
     Ok(())

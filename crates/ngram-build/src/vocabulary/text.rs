@@ -80,7 +80,8 @@ impl WordCounter<'_> {
                 let chunk_ids = &chunk.ids[usize::from(ends_nothing)..];
                 ended_units.clear();
                 open_unit = counts.count_text(chunk_ids, open_unit, &mut ended_units);
-                // The rest is then read only to name a bound that would do, and must not fill the disk.
+                // The build will fail. The rest is read only so that the error can say how much memory
+                // would do, so it must not fill the disk.
                 if has_overflowed {
                     return Ok(());
                 }

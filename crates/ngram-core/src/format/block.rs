@@ -6,6 +6,8 @@
 //! ```text
 //! records | planes | widths | irregular bitmap ^ high bits of key sums | low bits of key sums
 //! ```
+//!
+//! `counts.rs` explains what lies before the pivot (`^`), and `keys.rs` what lies after it.
 
 use super::bits::low_bits;
 use crate::Settings;

@@ -154,10 +154,11 @@ impl Region {
     }
 }
 
-/// What is left of a word after the shift to any bit of its first byte.
+/// What is left of a `u64` after the shift to any bit of its first byte.
 pub(crate) const SURE_BITS: u32 = 57;
 
-/// At least [`SURE_BITS`] bits from bit `offset` of `window` on. An offset past its end wraps.
+/// At least [`SURE_BITS`] bits from bit `offset` of `window` on. Offsets wrap at 512 bytes,
+/// which keeps the load within the window and needs no bounds check.
 #[inline(always)]
 pub(crate) fn bits_from(window: &Window, offset: u32) -> u64 {
     word_at(window, offset as usize / 8 % 512) >> (offset % 8)

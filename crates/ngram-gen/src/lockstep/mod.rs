@@ -29,11 +29,11 @@ use crate::run::{Job, Run, Sink};
 use crate::sample_builder::{Next, Status, Task};
 
 /// Enough for the waits for memory to overlap, and few enough to stay in the first-level cache.
-const MOST_LANES: usize = 96;
-const _: () = assert!(MOST_LANES <= ngram_core::raw::LANES);
+const MAX_LANES: usize = 96;
+const _: () = assert!(MAX_LANES <= ngram_core::raw::LANES);
 /// Idle lanes wait until they are this many. A unit's first draws are from short contexts, and their
 /// long searches overlap only if several lanes make them in the same round.
-const REFILLED_LANES: usize = 32;
+const MIN_LANES_TO_REFILL: usize = 32;
 /// Tokens drawn between two looks at whether to stop.
 const POLL_TOKENS: usize = 1 << 12;
 
@@ -72,7 +72,7 @@ pub(crate) struct Engine {
     /// The tokens drawn since the last look at whether to stop, over all runs.
     unpolled: usize,
     /// Draws the text between a prompt and a phrase.
-    scout: Option<Box<Engine>>,
+    nested: Option<Box<Engine>>,
 }
 
 /// The jobs that are left, and the first that could not be done.
@@ -92,7 +92,7 @@ impl Engine {
         jobs: &[Job<'_>],
         sink: &mut dyn Sink,
     ) -> Result<(), Error> {
-        let lanes = jobs.len().min(MOST_LANES);
+        let lanes = jobs.len().min(MAX_LANES);
         if self.lanes.len() < lanes {
             self.lanes.resize_with(lanes, || Lane::new(run.blank));
         }
@@ -103,7 +103,7 @@ impl Engine {
         let mut queue = Queue { jobs, next: 0, unmet: None };
         let mut source = Source::new(run.plan, estimator);
         loop {
-            if self.idle.len() >= REFILLED_LANES || self.active.is_empty() {
+            if self.idle.len() >= MIN_LANES_TO_REFILL || self.active.is_empty() {
                 while let Some(index) = self.idle.pop() {
                     if self.refill(index, run, &source, &mut queue, sink)? {
                         self.active.push(index);
@@ -191,11 +191,11 @@ impl Engine {
             return Ok(false);
         }
         let task = Task { run, opening: queue.jobs[job].opening };
-        let mut scout = |run: &Run<'_>, job: Job<'_>, sink: &mut dyn Sink| {
-            self.scout.get_or_insert_default().run(run, source.estimator, &[job], sink)
+        let mut nested = |run: &Run<'_>, job: Job<'_>, sink: &mut dyn Sink| {
+            self.nested.get_or_insert_default().run(run, source.estimator, &[job], sink)
         };
         while status != Status::Going {
-            match lane.builder.settle(status, task, &mut scout, sink)? {
+            match lane.builder.settle(status, task, &mut nested, sink)? {
                 Next::Draw => {}
                 Next::DrawAfterHistory => lane.follow_history(source, task),
                 Next::Finished => return Ok(false),

@@ -2,8 +2,8 @@
 //!
 //! The *lead*, the text before the phrase, is grown leftwards from it by the corpus's counts, until
 //! it reaches the start of a unit. After a prompt, leads are instead spliced to texts drawn
-//! rightwards from the prompt, where two share the most tokens. The result is a *script*: the tokens
-//! that the sample takes before it draws freely.
+//! rightwards from the prompt, where two share the most tokens. The result is a *script*: a forced
+//! prefix, which the sample takes before it draws freely.
 
 mod ending;
 mod predecessor;
@@ -16,7 +16,7 @@ use crate::Error;
 use crate::opening::Opening;
 use crate::plan::{Plan, translate};
 use crate::random::Random;
-use crate::run::{Job, Run, Scout};
+use crate::run::{Job, NestedSampler, Run};
 use crate::sample::Draft;
 use crate::sample_builder::Task;
 
@@ -46,7 +46,7 @@ pub(crate) fn write_script(
     order: Order,
     failures: u32,
     random: &mut Random,
-    scout: &mut Scout<'_>,
+    nested: &mut NestedSampler<'_>,
 ) -> Result<Script, Error> {
     let plan = task.run.plan;
     let halvings = failures / FAILURES_PER_HALVING % HALVINGS;
@@ -79,7 +79,7 @@ pub(crate) fn write_script(
                 order,
                 least as usize,
                 most as usize,
-                scout,
+                nested,
             )?);
         } else if plan.is_of_documents() {
             let tokens = least + grower.random.below(most.saturating_sub(least) * 3 / 4 + 1);
@@ -179,7 +179,7 @@ impl Grower<'_> {
         order: Order,
         least: usize,
         most: usize,
-        scout: &mut Scout<'_>,
+        nested: &mut NestedSampler<'_>,
     ) -> Result<Vec<WordId>, Error> {
         let plan = self.run.plan;
         let reach = most.min(SPLICE_GROWTH.max(least));
@@ -207,7 +207,7 @@ impl Grower<'_> {
         let mut best_overlap = direct_overlap.min(full_overlap).saturating_sub(1);
         best_overlap *= usize::from(least == 0);
         let mut best = Vec::new();
-        for walk in self.walks(opening, order, reach, scout)? {
+        for walk in self.walks(opening, order, reach, nested)? {
             let text = [prompt, &walk].concat();
             for end in prompt.len()..=text.len() {
                 for &(before, rest) in places.get(&text[end - 1]).into_iter().flatten() {
@@ -230,7 +230,7 @@ impl Grower<'_> {
         opening: &Opening<'_>,
         order: Order,
         most: usize,
-        scout: &mut Scout<'_>,
+        nested: &mut NestedSampler<'_>,
     ) -> Result<Vec<Vec<WordId>>, Error> {
         let plan = self.run.plan.unconstrained(order, most as u64);
         let run = Run { plan: &plan, piece_words: usize::MAX, seen: None, ..*self.run };
@@ -240,7 +240,7 @@ impl Grower<'_> {
             Ok(())
         };
         for _ in 0..SPLICE_WALKS {
-            scout(&run, Job { opening, seed: self.random.below(u64::MAX) }, &mut keep)?;
+            nested(&run, Job { opening, seed: self.random.below(u64::MAX) }, &mut keep)?;
         }
         Ok(walks)
     }

@@ -20,7 +20,7 @@ use crate::random::{Random, unit_seed};
 use crate::sample::Draft;
 use crate::search::{Demand, Fault, Search};
 
-/// A long draft is looked after each time that it has grown by this many tokens.
+/// Once in this many tokens, a draft reserves more memory, and may hand its front to the sink.
 const PAUSE_WORDS: usize = 1 << 12;
 
 /// What the last token did to a sample.

@@ -10,7 +10,7 @@ use super::{SampleBuilder, Status, Task};
 use crate::copying::CopyTracker;
 use crate::limits::REVOCABLE_TOKENS;
 use crate::plan::Plan;
-use crate::run::Scout;
+use crate::run::NestedSampler;
 use crate::search::{Demand, Fault, lowest_order};
 use crate::{Error, blend, lockstep, phrase};
 
@@ -36,7 +36,7 @@ const SCRIPT_ATTEMPTS: u32 = 32;
 /// A script that is itself a copy counts as this many attempts, since writing one is slow.
 const COPIED_SCRIPT_ATTEMPTS: u32 = 12;
 
-/// The tries at getting past one place in a long unit.
+/// Backtracking: the tries at getting past one place in a long unit.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Detour {
     /// The place is passed when this many tokens have been generated.
@@ -50,7 +50,7 @@ impl SampleBuilder {
         &mut self,
         fault: Fault,
         task: Task<'_>,
-        scout: &mut Scout<'_>,
+        nested: &mut NestedSampler<'_>,
     ) -> Result<Option<Status>, Error> {
         let plan = task.run.plan;
         if let Fault::LongRun { tokens } | Fault::Avoided { tokens } = fault
@@ -91,7 +91,7 @@ impl SampleBuilder {
         if !plan.limits.is_held_whole && self.generated >= REVOCABLE_TOKENS {
             return Ok(None);
         }
-        self.restart(fault, task, scout)
+        self.restart(fault, task, nested)
     }
 
     /// Starts the whole sample again.
@@ -99,7 +99,7 @@ impl SampleBuilder {
         &mut self,
         fault: Fault,
         task: Task<'_>,
-        scout: &mut Scout<'_>,
+        nested: &mut NestedSampler<'_>,
     ) -> Result<Option<Status>, Error> {
         let plan = task.run.plan;
         let is_of_later_unit = self.units > 0;
@@ -129,7 +129,7 @@ impl SampleBuilder {
             self.search_of_sample = self.search;
         }
         if relaxes || is_fault_of_script || self.attempts.is_multiple_of(SCRIPT_ATTEMPTS.into()) {
-            self.write_script(task, scout)?;
+            self.write_script(task, nested)?;
         }
         Ok(Some(self.start_attempt(task)))
     }
@@ -139,12 +139,12 @@ impl SampleBuilder {
     pub(super) fn write_script(
         &mut self,
         task: Task<'_>,
-        scout: &mut Scout<'_>,
+        nested: &mut NestedSampler<'_>,
     ) -> Result<(), Error> {
         if task.run.plan.has_phrase() {
             let order = Order::new(self.search.order).unwrap_or(task.run.plan.order);
             let failures = (self.search.wasted_tokens / SCRIPT_COST) as u32;
-            self.script = phrase::write_script(task, order, failures, &mut self.random, scout)?;
+            self.script = phrase::write_script(task, order, failures, &mut self.random, nested)?;
             self.search.wasted_tokens += SCRIPT_COST;
         }
         Ok(())

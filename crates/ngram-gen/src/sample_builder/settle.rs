@@ -10,7 +10,7 @@ use crate::error::check_spare_memory;
 use crate::limits::REVOCABLE_TOKENS;
 use crate::opening::Opening;
 use crate::random::{Random, unit_seed};
-use crate::run::{Run, Scout, Sink};
+use crate::run::{NestedSampler, Run, Sink};
 use crate::sample::write_text;
 use crate::search::{Demand, Fault};
 use crate::{Detail, Error};
@@ -46,7 +46,7 @@ impl SampleBuilder {
         &mut self,
         mut status: Status,
         task: Task<'_>,
-        scout: &mut Scout<'_>,
+        nested: &mut NestedSampler<'_>,
         sink: &mut dyn Sink,
     ) -> Result<Next, Error> {
         let plan = task.run.plan;
@@ -57,7 +57,7 @@ impl SampleBuilder {
                 Status::Unstarted if task.opening.is_avoided => return Ok(Next::Unmet),
                 Status::Unstarted => {
                     next = Next::DrawAfterHistory;
-                    self.write_script(task, scout)?;
+                    self.write_script(task, nested)?;
                     self.start_attempt(task)
                 }
                 Status::Paused => match self.find_avoided(task)? {
@@ -81,7 +81,7 @@ impl SampleBuilder {
                 }
                 Status::Failed(fault) => {
                     next = Next::DrawAfterHistory;
-                    match self.retry(fault, task, scout)? {
+                    match self.retry(fault, task, nested)? {
                         Some(status) => status,
                         None => return Ok(Next::Unmet),
                     }
@@ -129,6 +129,7 @@ impl SampleBuilder {
         self.turn_retries = 0;
         if self.search.skips_context && self.units == 0 {
             self.longest_context = 0;
+            // `push` restores the context where a detour ends: here, one token after the script.
             self.detour.end = self.script.words.len() as u64 + 1;
         }
         if task.run.plan.wants_new_text {
