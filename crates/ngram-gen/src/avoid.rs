@@ -25,6 +25,11 @@ pub(crate) struct AvoidedPhrases {
     is_of_subwords: bool,
 }
 
+pub(crate) struct Edges {
+    pub(crate) start: bool,
+    pub(crate) end: bool,
+}
+
 impl AvoidedPhrases {
     /// `None` if there is nothing to avoid.
     pub(crate) fn new(options: &Options, rules: &TextRules) -> Result<Option<Self>, Error> {
@@ -68,14 +73,35 @@ impl AvoidedPhrases {
         }
     }
 
-    /// No phrase spans more tokens than this. A space can be a token too.
+    /// This many tokens show any phrase, with what bounds it. A space can be a token too.
     pub(crate) fn most_tokens(&self) -> usize {
-        if self.is_of_subwords { self.most_bytes + 1 } else { 2 * self.most_terms }
+        if self.is_of_subwords { self.most_bytes + 8 } else { 2 * self.most_terms }
     }
 
     /// Whether `text` holds a phrase.
     pub(crate) fn are_in(&self, text: &str) -> bool {
-        let terms = self.terms(text);
+        self.are_among(&self.terms(text))
+    }
+
+    /// The same for the last tokens of a text. A subword may be only a part of a word, so a word at
+    /// either edge counts only if the text `is_whole` there.
+    pub(crate) fn are_in_tail(&self, tail: &str, is_whole: Edges) -> bool {
+        let terms = self.terms(tail);
+        let mut whole = &terms[..];
+        if self.is_of_subwords {
+            let may_go_on = !is_whole.end && tail.ends_with(|c: char| c.is_alphanumeric());
+            whole = &whole[..whole.len().saturating_sub(may_go_on.into())];
+            whole = &whole[whole.len().min((!is_whole.start).into())..];
+        }
+        self.are_among(whole)
+    }
+
+    /// Whether the end of a unit can complete a phrase, by ending its last word.
+    pub(crate) fn may_end_with_unit(&self) -> bool {
+        self.is_of_subwords
+    }
+
+    fn are_among(&self, terms: &[String]) -> bool {
         (0..terms.len()).filter(|&last| self.last_terms.contains(&terms[last])).any(|last| {
             let firsts = (last + 1).saturating_sub(self.most_terms)..=last;
             firsts.into_iter().any(|first| self.phrases.contains(&terms[first..=last]))

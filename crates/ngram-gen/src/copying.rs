@@ -43,7 +43,7 @@ const MAX_RUN_TOKENS: usize = 255;
 pub(crate) struct CorpusMatch {
     /// The length of the longest n-gram that ends with the token.
     pub(crate) length: usize,
-    /// If that is the model's order: the counts of that n-gram and of its context.
+    /// If that is the model's order: its count, and the sum of its own and its siblings'.
     pub(crate) count: u64,
     pub(crate) context_count: u64,
     /// The corpus goes on in more than one way after this token and the one before it.

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use ngram_core::{LanguageModel, Lexicon, Model, WordId};
+use ngram_core::{Estimator, LanguageModel, Lexicon, Model, Smoothing, WordId};
 
 use crate::cache::{Cached, Key, Kind};
 use crate::copying::CorpusMatch;
@@ -44,7 +44,7 @@ fn step(task: Task<'_>, builder: &mut SampleBuilder) -> Result<Status, Error> {
     let plan = task.run.plan;
     let history = builder.history(task, builder.longest_context);
     let barred = Barred::after(plan, builder);
-    let candidates = cached_candidates(plan, &history, &barred, blend::opener(plan, builder))?;
+    let candidates = cached_candidates(plan, builder, &history, &barred)?;
     if candidates.is_unseen {
         match builder.unseen_context_status(plan) {
             Status::Going => {}
@@ -159,21 +159,27 @@ impl Barred {
     }
 }
 
-/// The candidates after `history`, from the part `opener` of a blend if there is one.
+/// The candidates for the next token of `builder`, after `history`.
 ///
 /// Those after one or two tokens are cached. They are the longest lists, and every attempt at a
 /// sample begins with them.
 fn cached_candidates(
     plan: &Plan,
+    builder: &SampleBuilder,
     history: &[WordId],
     barred: &Barred,
-    opener: Option<usize>,
 ) -> Result<Arc<Candidates>, Error> {
+    let opener = blend::opener(plan, builder);
+    let counts = plan.counts.as_ref().filter(|_| builder.opens_by_frequency(plan, history.len()));
     let make = || {
+        let unsmoothed = |counts| Estimator::new(counts, Smoothing::Fallback, None, None);
+        let frequencies = counts.map(unsmoothed).transpose()?;
         let listed = plan.model.words() as usize + plan.model.extra_words() as usize;
         check_spare_memory(listed * 64)?;
         let distribution = |history: &[WordId], out: &mut Vec<(WordId, f64)>| {
-            if blend::shares_by_context(plan) {
+            if let Some(frequencies) = &frequencies {
+                frequencies.distribution(&frequencies.empty(), out);
+            } else if blend::shares_by_context(plan) {
                 blend::distribution(&plan.model, history, opener, out);
             } else {
                 plan.model.distribution(&plan.model.state_after(history), out);
@@ -186,7 +192,8 @@ fn cached_candidates(
     }
     let place = history.iter().fold(0, |place, word| place << 32 | u64::from(word.0));
     let opener = opener.map_or(0, |part| part as u64 + 1);
-    let details = opener << 3 | (history.len() as u64) << 1 | u64::from(barred.end);
+    let flags = u64::from(counts.is_some()) << 1 | u64::from(barred.end);
+    let details = opener << 4 | (history.len() as u64) << 2 | flags;
     let key = Key::new(Kind::Candidates, plan.digests.shaped, details, place);
     plan.caches.distributions.get_or_make(key, make)
 }

@@ -8,7 +8,7 @@
 //! | new text with paired quotes | first |
 //! | new text | if quotes were a fault |
 //! | no unit of the corpus | if copying was a fault |
-//! | anything within the limits | last; the plain draw starts here |
+//! | anything within the limits | last; with `allow_copies`, first |
 //!
 //! New text at the highest order has to pass through common phrases, which is much of why it reads
 //! well. At a lower order most draws pass, so there the first few only set a bar for

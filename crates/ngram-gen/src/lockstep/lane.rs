@@ -124,14 +124,11 @@ impl Lane {
         self.unit_tokens.min(self.builder.longest_context)
     }
 
-    /// Whether this step draws from one context's raw counts. The first word of a document that
-    /// has no start marker always does.
+    /// Whether this step draws from one context's raw counts.
     #[inline(always)]
     pub(super) fn is_unsmoothed(&self, source: &Source<'_>) -> bool {
         source.sampling == Sampling::LongestContext
-            || (self.builder.is_unit_empty()
-                && self.history() == 0
-                && source.plan.is_of_documents())
+            || self.builder.opens_by_frequency(source.plan, self.history())
     }
 
     /// `max_copy`, if this unit's generated tokens have copied that many.
@@ -248,7 +245,7 @@ impl Lane {
         plan.needs_full_context && self.known_context < self.history()
     }
 
-    /// What the model has of the token being drawn.
+    /// [`CorpusMatch::after`], for the token being drawn.
     #[inline(always)]
     fn corpus_match(&mut self, source: &Source<'_>) -> CorpusMatch {
         let length = self.matched;
@@ -258,12 +255,14 @@ impl Lane {
         }
         let context = self.contexts()[length - 1];
         let level = source.level(length - 1);
-        let context_count = match length {
-            // The empty context and the start marker have no count of their own.
-            ..=2 => level.sum(context.children),
-            _ => source.level(length - 2).count(context.node),
+        // Where nothing is pruned, a context of words has its children's sum as its own count, which
+        // has been prefetched.
+        let context_count = if length > 2 && !source.model.settings().is_pruned() {
+            source.level(length - 2).count(context.node)
+        } else {
+            level.sum(context.children)
         };
-        let count = if context.children.len == 1 && !source.model.settings().is_pruned() {
+        let count = if context.children.len == 1 {
             context_count
         } else {
             level.count(self.ngrams()[length].node)

@@ -158,6 +158,20 @@ impl SampleBuilder {
         tokens
     }
 
+    /// The same with the end markers among them, which a joiner needs.
+    fn recent_words(&self, most: usize) -> Vec<WordId> {
+        let words = &self.draft.words;
+        let tokens = (0..words.len()).rev().filter(|&index| words[index] != WordId::END);
+        words[tokens.take(most).last().unwrap_or(0)..].to_vec()
+    }
+
+    /// Whether the next token opens a document with no `history`, not even a start marker. It is
+    /// then drawn by frequency, whatever the smoothing.
+    #[inline(always)]
+    pub(crate) fn opens_by_frequency(&self, plan: &Plan, history: usize) -> bool {
+        self.is_unit_empty() && history == 0 && plan.is_of_documents()
+    }
+
     /// Appends `word`. `find` tells what each corpus that must not be copied has of it, by index.
     #[inline(always)]
     pub(crate) fn push(

@@ -5,6 +5,7 @@ use ngram_core::{Lexicon, WordId};
 
 use super::retry::Detour;
 use super::{PAUSE_WORDS, SampleBuilder, Status};
+use crate::avoid::Edges;
 use crate::copying::{CopyTracker, is_unit_of};
 use crate::error::check_spare_memory;
 use crate::limits::REVOCABLE_TOKENS;
@@ -60,14 +61,16 @@ impl SampleBuilder {
                     self.write_script(task, nested)?;
                     self.start_attempt(task)
                 }
-                Status::Paused => match self.find_avoided(task)? {
+                Status::Paused => match self.find_avoided(task, false)? {
                     Some(fault) => Status::Failed(fault),
                     None if self.make_room(task.run, sink)? => self.length_status(plan),
                     None => return Ok(Next::Finished),
                 },
                 Status::UnitEnded | Status::Cut => {
                     let is_cut = status == Status::Cut;
-                    if let Some(fault) = self.judge_unit(task, is_cut)? {
+                    if let Some(fault) = self.find_avoided(task, true)? {
+                        Status::Failed(fault)
+                    } else if let Some(fault) = self.judge_unit(task, is_cut)? {
                         Status::Failed(fault)
                     } else if plan.limits.crosses_units && !is_cut {
                         next = Next::DrawAfterHistory;
@@ -144,15 +147,21 @@ impl SampleBuilder {
         }
     }
 
-    /// Whether the last token has completed an avoided phrase.
-    fn find_avoided(&mut self, task: Task<'_>) -> Result<Option<Fault>, Error> {
+    /// Whether the last token, or the unit's end if it `has_ended`, has completed an avoided phrase.
+    #[inline]
+    fn find_avoided(&mut self, task: Task<'_>, has_ended: bool) -> Result<Option<Fault>, Error> {
         let plan = task.run.plan;
         let Some(avoided) = &plan.avoided else { return Ok(None) };
-        let recent = self.last_generated(avoided.most_tokens());
-        let reaches_prompt = self.generated <= recent.len() as u64;
+        if has_ended && !avoided.may_end_with_unit() {
+            return Ok(None);
+        }
+        let recent = self.recent_words(avoided.most_tokens());
+        let tokens = recent.iter().filter(|&&word| word != WordId::END).count();
+        let reaches_prompt = self.generated <= tokens as u64;
         let before = if reaches_prompt { task.opening } else { task.run.blank };
         let text = text_after(task, before, &recent, &mut self.scratch)?;
-        Ok(avoided.are_in(text).then_some(Fault::Avoided { tokens: recent.len() as u32 }))
+        let is_found = avoided.are_in_tail(text, Edges { start: reaches_prompt, end: has_ended });
+        Ok(is_found.then_some(Fault::Avoided { tokens: tokens as u32 }))
     }
 
     /// Hands a long draft's front to the sink, and reserves memory up to the next pause. False if

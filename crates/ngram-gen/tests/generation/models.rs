@@ -135,6 +135,23 @@ fn subwords_are_decoded_to_text() {
     }
 }
 
+#[test]
+fn a_subword_model_avoids_whole_words_only() {
+    let model = Model::open(ngram_testkit::golden("v2-subword")).unwrap();
+    let words = |options: &Options| -> HashSet<String> {
+        let text = Vec::from_iter(texts(&model, options, "", 600)).join(" ").to_lowercase();
+        text.split(|c: char| !c.is_alphabetic()).map(String::from).collect()
+    };
+    assert!(["walked", "look", "the"].iter().all(|word| words(&plain()).contains(*word)));
+    // A sample that is cut in the middle of a word must not end with an avoided one either.
+    for max_length in [None, Some(12)] {
+        let avoid = ["walk", "look", "he"].map(String::from).into();
+        let found = words(&Options { avoid, max_length, ..plain() });
+        assert!(["walked", "looked", "the"].iter().all(|word| found.contains(*word)));
+        assert!(["walk", "look", "he"].iter().all(|word| !found.contains(*word)));
+    }
+}
+
 fn subword_options(tokenizer: std::path::PathBuf) -> BuildOptions {
     BuildOptions::default().with_order(ngram_core::Order::new(8)).with_tokenizer(tokenizer)
 }
