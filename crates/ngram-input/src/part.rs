@@ -118,12 +118,10 @@ fn divide(
         if boundary != Boundary::Anywhere {
             file.skip_until(b'\n')?;
         }
-        while boundary == Boundary::AfterBlankLine {
-            let is_blank = matches!(file.fill_buf()?, [] | [b'\n', ..] | [b'\r', b'\n', ..]);
+        let mut is_at_boundary = boundary != Boundary::AfterBlankLine;
+        while !is_at_boundary {
+            is_at_boundary = matches!(file.fill_buf()?, [] | [b'\n', ..] | [b'\r', b'\n', ..]);
             file.skip_until(b'\n')?;
-            if is_blank {
-                break;
-            }
         }
         let end = file.stream_position()?;
         ranges.push(start..end);

@@ -138,7 +138,8 @@ impl SpokenLines<'_> {
             text = REFERENCES.iter().fold(text, |text, (name, value)| text.replace(name, value));
         }
         let text = without_speaker_dash(text.trim());
-        if !text.is_empty() && !(self.is_rolling && text == self.last) {
+        let is_repeat = self.is_rolling && text == self.last;
+        if !text.is_empty() && !is_repeat {
             text.clone_into(&mut self.last);
             self.ready.push_back((text.to_owned(), number));
         }

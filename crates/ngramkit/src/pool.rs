@@ -8,7 +8,7 @@ use std::sync::Mutex;
 /// signal handler that calls in again, cannot hang a call.
 #[derive(Default)]
 pub(crate) struct Pool<T> {
-    #[expect(clippy::vec_box, reason = "a value is large, and moves twice in each call")]
+    /// Boxed, since a value is large and moves twice in each call.
     idle: Mutex<Vec<Box<T>>>,
 }
 
