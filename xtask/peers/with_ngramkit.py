@@ -20,12 +20,9 @@ def build(text: str, tokens: str, order: str) -> None:
 
 def generate(call: str, path: str) -> None:
     model = ngramkit.Model(path)
-    seeds = range(SAMPLES)
     jobs = {
-        "generate": lambda: [model.generate() for _ in seeds],
-        "generate_consecutive": lambda: [model.generate(seed=seed) for seed in seeds],
-        "generate_scattered": lambda: [model.generate(seed=seed * 7) for seed in seeds],
-        "generate_batch": lambda: model.generate_batch([""] * SAMPLES, seed=1),
+        "generate": lambda: [model.generate(allow_copies=True) for _ in range(SAMPLES)],
+        "generate_batch": lambda: model.generate(samples=SAMPLES, allow_copies=True),
     }
     report_rate(jobs[call])
 

@@ -39,13 +39,12 @@ pub fn rule(name: &str) -> Option<Rule> {
     let source = || name.rsplit_once('.').map_or(name, |(source, _)| source).to_owned();
     Some(match parts[..] {
         _ if CORPORA.contains(&name) => Rule::Corpus,
-        [_, "space" | "chars" | "words", _, _] => Rule::Timed(model_command(name)),
+        [_, "space" | "chars" | "prose", _, _] => Rule::Timed(model_command(name)),
         [.., "jsonl"] => Rule::Convert(source(), json_lines),
         [.., "csv"] => Rule::Convert(source(), table),
         [.., "spaced"] => Rule::Convert(source(), spaced_characters),
         ["reviews", "txt"] => Rule::Convert("reviews.csv".into(), first_column),
         [.., "gz"] => Rule::Shell(format!("gzip < {}", source())),
-        [.., "x3"] => Rule::Shell(format!("cat {0} {0} {0}", source())),
         [.., "prompts"] => Rule::Shell(format!("head -n 30000 {} | cut -d ' ' -f 1,2", source())),
         [shard, "txt"] if shard.starts_with("shard") => {
             Rule::Shell(format!("split -n l/{}/4 mixed.train.txt", &shard["shard".len()..]))
@@ -96,8 +95,7 @@ pub fn model_command(name: &str) -> String {
     };
     match format {
         "ngm" => {
-            let unit =
-                if tokens == "words" { "--lowercase --unit document" } else { "--unit line" };
+            let unit = if tokens == "prose" { "--unit sentence" } else { "--unit line" };
             format!("ngram-build {text} --tokens {tokens} {unit} --order {order}{bound} -o {name}")
         }
         "arpa" => {

@@ -141,7 +141,10 @@ impl Setting<'_> {
 
     fn generation(&self, samples: u32, options: &str) -> String {
         let options = options.replace('K', &(self.order - 1).to_string());
-        format!("ngram-gen {} --seed 1 --threads 1 -n {samples} {options}", self.file("ngm"))
+        format!(
+            "ngram-gen {} --allow-copies --seed 1 --threads 1 -n {samples} {options}",
+            self.file("ngm")
+        )
     }
 
     /// The arguments with which a Python script builds this model.
