@@ -22,7 +22,7 @@ fn converted(arpa: &str, options: &StoreOptions) -> Result<Vec<u8>, Error> {
 fn large_model(words: u32, order: usize) -> Reference {
     let mut random = random(7);
     let mut word = || format!("w{}", f64::from(words).powf(random.random()) as u32);
-    let text: Vec<String> = (0..40_000).map(|_| word()).collect();
+    let text: Vec<String> = (0..70_000).map(|_| word()).collect();
     let mut random = crate::support::random(8);
     let mut model = Reference::train("w1", 1);
     model.order = order;

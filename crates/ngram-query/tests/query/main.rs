@@ -14,6 +14,7 @@ mod golden;
 mod kinds;
 mod likeliest;
 mod markers;
+mod other_models;
 mod probabilities;
 mod rows;
 mod searches;
