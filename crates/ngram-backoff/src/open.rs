@@ -64,10 +64,7 @@ impl OpenOptions {
 
 /// The rules for the text of ARPA and KenLM files: a line is a unit, and spaces divide its words.
 pub fn arpa_text_rules() -> TextRules {
-    let mut settings = TextSettings::default();
-    settings.tokens = Tokens::Space;
-    settings.unit = Unit::Line;
-    settings.into()
+    TextSettings { tokens: Tokens::Space, unit: Unit::Line, ..TextSettings::default() }.into()
 }
 
 /// Bytes in memory, whoever owns them.
@@ -139,7 +136,7 @@ pub(crate) fn identify(origin: Origin, options: &OpenOptions) -> Result<Identifi
         }
         Err(ngram_core::Error::NotAModel { found: ForeignFile::KenLmBinary, path }) => {
             let bytes = match origin {
-                Origin::File(path) => Bytes::Mapped(MappedFile::open(path)?),
+                Origin::File(path) => Bytes::Mapped(Box::new(MappedFile::open(path)?)),
                 Origin::Memory(bytes) => Bytes::Memory(bytes),
             };
             AnyModel::KenLm(KenLmModel::new(&path, bytes, options.rules(&arpa_text_rules())?)?)

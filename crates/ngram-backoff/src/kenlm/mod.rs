@@ -47,7 +47,7 @@ struct Shared {
 }
 
 pub(crate) enum Bytes {
-    Mapped(MappedFile),
+    Mapped(Box<MappedFile>),
     Memory(SharedBytes),
 }
 

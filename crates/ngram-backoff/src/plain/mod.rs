@@ -133,7 +133,7 @@ impl PlainModel {
     /// The start marker is never predicted, and is left out of both.
     fn for_each_context(&mut self, mut adjust: impl FnMut(&mut Values, &mut [Values], f64, f64)) {
         let is_start = self.ends_with(self.start());
-        for index in 1..self.levels.len() {
+        for (index, is_start) in is_start.iter().enumerate().skip(1) {
             let (below, level) = self.below_and_level(index);
             let lower: Vec<f64> =
                 below.values.iter().map(|values| from_log10(values.log10_probability)).collect();
@@ -141,7 +141,7 @@ impl PlainModel {
                 let family = level.family(parent);
                 let mut own_total = 0.0;
                 let mut lower_total = 0.0;
-                for child in family.clone().filter(|&child| !is_start[index][child]) {
+                for child in family.clone().filter(|&child| !is_start[child]) {
                     own_total += from_log10(level.values[child].log10_probability);
                     lower_total += lower[level.suffixes[child] as usize];
                 }

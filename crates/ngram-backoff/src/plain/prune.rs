@@ -184,8 +184,9 @@ fn own_costs(model: &PlainModel, frequencies: &Frequencies, index: usize) -> Vec
             let new_backoff = (own_left + own(child)) / (lower_left + lower(child));
             let cost = own(child) * libm::log(own(child) / (new_backoff * lower(child)))
                 + own_left * libm::log(own_left / lower_left / new_backoff);
-            // A context that is never reached gives no number, and `max` makes that 0.
-            costs[child] = ((places * cost) as f32).max(0.0).min(f32::MAX) + 0.0;
+            let cost = (places * cost) as f32;
+            // A context that is never reached gives NaN, and costs nothing.
+            costs[child] = if cost > 0.0 { cost.min(f32::MAX) } else { 0.0 };
         }
     }
     costs

@@ -1,6 +1,6 @@
 //! What values a column has, from which its coding is chosen.
 
-use ngram_core::raw::hash::FastMap;
+use ngram_core::raw::hash::FastSet;
 
 use crate::values::LOG10_NEVER;
 
@@ -26,7 +26,7 @@ pub(super) fn middle_of(cell: usize) -> f32 {
 
 pub(super) struct Census {
     /// The bits of each value, until there are too many.
-    distinct: Option<FastMap<u32, ()>>,
+    distinct: Option<FastSet<u32>>,
     signs_and_exponents: [bool; 512],
     /// How many values each cell has; empty unless the column is to be quantised.
     cell_counts: Vec<u64>,
@@ -35,7 +35,7 @@ pub(super) struct Census {
 impl Census {
     pub(super) fn new(counts_cells: bool) -> Census {
         Census {
-            distinct: Some(FastMap::default()),
+            distinct: Some(FastSet::default()),
             signs_and_exponents: [false; _],
             cell_counts: vec![0; if counts_cells { CELLS } else { 0 }],
         }
@@ -54,9 +54,7 @@ impl Census {
     fn add_distinct(&mut self, values: impl Iterator<Item = u32>) {
         if let Some(distinct) = &mut self.distinct {
             for value in values {
-                if !distinct.contains_key(&value) {
-                    distinct.insert(value, ());
-                }
+                distinct.insert(value);
             }
         }
         self.distinct.take_if(|distinct| distinct.len() > MAX_DISTINCT);
@@ -71,14 +69,14 @@ impl Census {
             self.cell_counts[cell] += count;
         }
         match other.distinct {
-            Some(distinct) => self.add_distinct(distinct.into_keys()),
+            Some(distinct) => self.add_distinct(distinct.into_iter()),
             None => self.distinct = None,
         }
     }
 
     /// The bits of the distinct values, sorted, unless they are too many.
     pub(super) fn distinct(&self) -> Option<Vec<u32>> {
-        let mut values: Vec<u32> = self.distinct.as_ref()?.keys().copied().collect();
+        let mut values: Vec<u32> = self.distinct.as_ref()?.iter().copied().collect();
         values.sort_unstable();
         Some(values)
     }

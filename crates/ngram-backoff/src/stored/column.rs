@@ -20,14 +20,15 @@ const HEADER_BYTES: u64 = 8;
 /// How the values of one column become codes.
 pub(super) struct Coding {
     table: Vec<f32>,
-    indexes: Indexes,
+    indexes: IndexBy,
 }
 
-enum Indexes {
-    ByValue(FastMap<u32, u32>),
+/// What decides the index of a value.
+enum IndexBy {
+    Value(FastMap<u32, u32>),
     /// The mantissa is the code's low part.
-    BySignAndExponent(Vec<u32>),
-    ByCell(Vec<u16>),
+    SignAndExponent(Vec<u32>),
+    Cell(Vec<u16>),
 }
 
 impl Coding {
@@ -36,7 +37,7 @@ impl Coding {
     pub(super) fn choose(census: &Census, len: u64, quantize: Option<u8>) -> Coding {
         let by_value = census.distinct().map(|distinct| Coding {
             table: distinct.iter().copied().map(f32::from_bits).collect(),
-            indexes: Indexes::ByValue(distinct.into_iter().zip(0..).collect()),
+            indexes: IndexBy::Value(distinct.into_iter().zip(0..).collect()),
         });
         let codings = by_value.into_iter().chain([Coding::by_sign_and_exponent(census)]);
         let fitting =
@@ -46,7 +47,7 @@ impl Coding {
         fitting.min_by_key(size).unwrap_or_else(|| {
             let Quantizer { centres, code_of_cell } =
                 Quantizer::new(census, quantize.unwrap_or(16));
-            Coding { table: centres, indexes: Indexes::ByCell(code_of_cell) }
+            Coding { table: centres, indexes: IndexBy::Cell(code_of_cell) }
         })
     }
 
@@ -59,7 +60,7 @@ impl Coding {
                 table.push(f32::from_bits(high_bits << MANTISSA_BITS));
             }
         }
-        Coding { table, indexes: Indexes::BySignAndExponent(indexes) }
+        Coding { table, indexes: IndexBy::SignAndExponent(indexes) }
     }
 
     fn index_bits(&self) -> u32 {
@@ -67,7 +68,7 @@ impl Coding {
     }
 
     fn low_bits(&self) -> u32 {
-        if matches!(self.indexes, Indexes::BySignAndExponent(_)) { MANTISSA_BITS } else { 0 }
+        if matches!(self.indexes, IndexBy::SignAndExponent(_)) { MANTISSA_BITS } else { 0 }
     }
 
     fn code_bits(&self) -> u32 {
@@ -85,12 +86,12 @@ impl Coding {
     /// The packed codes of `values`. Those of a multiple of 8 values fill whole bytes.
     pub(super) fn encode(&self, values: &[f32]) -> Vec<u8> {
         match &self.indexes {
-            Indexes::ByValue(indexes) => self.pack(values, |value| indexes[&value.to_bits()]),
-            Indexes::BySignAndExponent(indexes) => self.pack(values, |value| {
+            IndexBy::Value(indexes) => self.pack(values, |value| indexes[&value.to_bits()]),
+            IndexBy::SignAndExponent(indexes) => self.pack(values, |value| {
                 let mantissa = value.to_bits() % (1 << MANTISSA_BITS);
                 indexes[(value.to_bits() >> MANTISSA_BITS) as usize] << MANTISSA_BITS | mantissa
             }),
-            Indexes::ByCell(codes) => self.pack(values, |value| codes[cell_of(value)].into()),
+            IndexBy::Cell(codes) => self.pack(values, |value| codes[cell_of(value)].into()),
         }
     }
 

@@ -22,7 +22,7 @@ fn converted(arpa: &str, options: &StoreOptions) -> Result<Vec<u8>, Error> {
 fn large_model(words: u32, order: usize) -> Reference {
     let mut random = random(7);
     let mut word = || format!("w{}", f64::from(words).powf(random.random()) as u32);
-    let text: Vec<String> = (0..70_000).map(|_| word()).collect();
+    let text: Vec<String> = (0..40_000).map(|_| word()).collect();
     let mut random = crate::support::random(8);
     let mut model = Reference::train("w1", 1);
     model.order = order;
@@ -63,29 +63,41 @@ fn any_model_keeps_its_ngrams_and_scores_by_the_rule() {
     }
 }
 
+/// The least memory that an import takes, of which a tenth is for pages.
+const TIGHT_MEMORY: u64 = 41 << 20;
+
 #[test]
 fn no_byte_depends_on_line_order_threads_or_memory() {
-    let folder = tempfile::tempdir().unwrap();
-    for reference in [large_model(3000, 7), with_holes(large_model(50, 3), 1)] {
-        let ample =
-            converted(&reference.arpa(1), &options(|options| options.threads = Some(3))).unwrap();
-        let tight = options(|options| {
-            options.memory = Some(41 << 20);
-            options.temp_dir = Some(folder.path().into());
-        });
-        assert!(ample == converted(&reference.arpa(2), &tight).unwrap());
-        let model = AnyModel::from_bytes(ample.clone()).unwrap();
+    for reference in [large_model(3000, 3), with_holes(large_model(50, 4), 1)] {
+        let ample = options(|options| options.threads = Some(3));
+        let tight = options(|options| options.memory = Some(TIGHT_MEMORY));
+        let image = converted(&reference.arpa(1), &ample).unwrap();
+        assert!(image == converted(&reference.arpa(2), &tight).unwrap());
+        let model = AnyModel::from_bytes(image.clone()).unwrap();
         assert_eq!(model.kind(), Kind::Stored);
-        assert_eq!(model.ngrams().iter().sum::<u64>(), reference.ngrams.len() as u64);
-        assert!(reference.order == 7 || listed(&model) == reference);
-        assert!(ample == stored_bytes(&model, &StoreOptions::default()).unwrap());
-
-        // The larger import did use temporary files.
-        let mut nowhere = tight.clone();
-        nowhere.temp_dir = Some(folder.path().join("missing"));
-        let outcome = converted(&reference.arpa(2), &nowhere);
-        assert_eq!(matches!(outcome, Err(Error::Temporary { .. })), reference.order == 7);
+        assert!(listed(&model) == reference);
+        assert!(image == stored_bytes(&model, &StoreOptions::default()).unwrap());
     }
+}
+
+#[test]
+fn what_does_not_fit_in_memory_goes_through_temporary_files() {
+    const WORDS: u32 = 700;
+    let mut arpa = format!("\\data\\\nngram 1={WORDS}\nngram 2={}\n\\1-grams:\n", WORDS * WORDS);
+    arpa.extend((0..WORDS).map(|word| format!("-3 w{word}\n")));
+    arpa.push_str("\\2-grams:\n");
+    arpa.extend(
+        (0..WORDS * WORDS).map(|pair| format!("-1.{pair} w{} w{}\n", pair % WORDS, pair / WORDS)),
+    );
+    arpa.push_str("\\end\\\n");
+    let folder = tempfile::tempdir().unwrap();
+    let mut tight = options(|options| options.memory = Some(TIGHT_MEMORY));
+    tight.temp_dir = Some(folder.path().into());
+    assert!(
+        converted(&arpa, &tight).unwrap() == converted(&arpa, &StoreOptions::default()).unwrap()
+    );
+    tight.temp_dir = Some(folder.path().join("missing"));
+    assert!(matches!(converted(&arpa, &tight), Err(Error::Temporary { .. })));
 }
 
 #[test]
