@@ -1,7 +1,7 @@
 //! A C library that scores words with an n-gram model, one at a time, for decoders in other languages.
 //!
 //! The doc comments of exported items are those of the header, `include/ngramkit.h`. Every pointer is
-//! checked for null, and every call runs inside [`guarded`], so that no panic reaches C.
+//! checked for null, and every call runs inside `guarded`, so that no panic reaches C.
 
 mod failure;
 
