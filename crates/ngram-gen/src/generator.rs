@@ -4,7 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use ngram_backoff::{AnyModel, Kind, Mixture};
-use ngram_core::Observer;
+use ngram_core::text::Tokens;
+use ngram_core::text::option_name::option_with;
+use ngram_core::{Model, Observer};
 
 use crate::lockstep::{self, Engine};
 use crate::opening::Opening;
@@ -51,7 +53,7 @@ impl Workspace {
 
 impl Generator {
     /// Checks the options against each other and the model, which may be a
-    /// [`Model`](ngram_core::Model) or an [`AnyModel`], or a reference to either.
+    /// [`Model`] or an [`AnyModel`], or a reference to either.
     ///
     /// It takes microseconds, except for a KenLM trie, which is read into memory.
     pub fn new(model: impl Into<AnyModel>, options: &Options) -> Result<Generator, Error> {
@@ -81,6 +83,21 @@ impl Generator {
     /// The options.
     pub fn options(&self) -> &Options {
         &self.plan.options
+    }
+
+    /// What to tell a user, once, when a sample [is a copy](Sample::is_copy).
+    pub fn copy_note(&self) -> String {
+        let is_list_of_words = |corpus: &Model| corpus.tokens() <= 2 * corpus.units();
+        if self.plan.text_rules.tokens != Tokens::Chars
+            && self.plan.corpora.iter().all(is_list_of_words)
+        {
+            let remedy = option_with("tokens", "chars");
+            return format!(
+                "the corpus is a list of words, so samples copy it: to invent words, build the \
+                 model with {remedy}"
+            );
+        }
+        "the corpus has too little text for new samples here, so some of them copy it".into()
     }
 
     /// Whether one sample is likely to take less than a millisecond, even with empty caches.

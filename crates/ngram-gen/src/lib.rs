@@ -62,4 +62,4 @@ pub use generator::{Generator, Workspace};
 pub use options::{Detail, Options};
 pub use output::{Format, Printer};
 pub use random::{random_seed, sample_seed};
-pub use sample::{COPY_NOTE, Sample, Step};
+pub use sample::{Sample, Step};

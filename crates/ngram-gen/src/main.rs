@@ -12,9 +12,7 @@ use ngram_backoff::{AnyModel, Blend, OpenOptions};
 use ngram_cli::Progress;
 use ngram_core::Model;
 use ngram_core::text::Normalization;
-use ngram_gen::{
-    Batch, COPY_NOTE, Detail, Error, Format, Generator, Options, Printer, random_seed,
-};
+use ngram_gen::{Batch, Detail, Error, Format, Generator, Options, Printer, random_seed};
 use ngram_input::ErrorKind;
 
 /// The most prompts that are read ahead and answered together.
@@ -183,8 +181,8 @@ fn answer_prompts(
 
 fn note_copies(printer: &Printer<'_>) {
     static NOTED: Once = Once::new();
-    if printer.has_printed_copy() {
-        NOTED.call_once(|| note(COPY_NOTE));
+    if let Some(text) = printer.copy_note() {
+        NOTED.call_once(|| note(&text));
     }
 }
 

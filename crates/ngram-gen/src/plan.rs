@@ -186,7 +186,9 @@ impl Plan {
         if let Err(damage) = self.check_model() {
             return damage;
         }
-        let remedy = if self.options.max_chars.is_some() && self.is_of_documents() {
+        let remedy = if self.avoided.as_ref().is_some_and(|avoided| avoided.are_in(prompt)) {
+            "the prompt itself holds an avoided phrase, so change one or the other"
+        } else if self.options.max_chars.is_some() && self.is_of_documents() {
             "a whole document must fit, so limit the tokens of this model's samples instead"
         } else {
             "loosen a limit, or use a model of more text"

@@ -6,10 +6,6 @@ use ngram_core::text::Joiner;
 use crate::Error;
 use crate::plan::Plan;
 
-/// What to tell a user, once, when a sample [is a copy](Sample::is_copy).
-pub const COPY_NOTE: &str =
-    "the corpus has too little text for new samples here, so some of them copy it";
-
 /// One generated text.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -27,6 +23,7 @@ pub struct Sample {
     /// With [`Detail::Steps`](crate::Detail::Steps), one for each token and end marker.
     pub steps: Vec<Step>,
     /// New text was wanted, but the corpus is too small for it, and this copies the corpus.
+    /// [`Generator::copy_note`](crate::Generator::copy_note) words that for a user.
     pub is_copy: bool,
 }
 

@@ -101,7 +101,9 @@ fn a_full_disk_for_temporary_files() {
     let spill = Folder::new();
     let spill_path = spill.path("").display().to_string();
     // While reading, while counting, and while a long document waits for its phrase.
-    for (options, room) in [("", 1 << 12), ("", 1 << 18), ("--containing absent --line-ends space", 1 << 12)] {
+    for (options, room) in
+        [("", 1 << 12), ("", 1 << 18), ("--containing absent --line-ends space", 1 << 12)]
+    {
         let arguments = format!("{BUILD} --memory 28M --temp-dir {spill_path} {options}");
         expect(on_full_disk(&folder, &arguments, room), 1, &[&spill_path, "--temp-dir"]);
         assert_untouched(&folder);

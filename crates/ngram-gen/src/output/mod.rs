@@ -93,9 +93,9 @@ impl<'a> Printer<'a> {
         Printer { observer, ..self }
     }
 
-    /// Whether any sample printed so far [is a copy](crate::Sample::is_copy).
-    pub fn has_printed_copy(&self) -> bool {
-        self.has_printed_copy
+    /// [`Generator::copy_note`], if any sample printed so far is a copy.
+    pub fn copy_note(&self) -> Option<String> {
+        self.has_printed_copy.then(|| self.generator.copy_note())
     }
 
     /// Writes the samples of each prompt in turn, and flushes. If one cannot be made, those before

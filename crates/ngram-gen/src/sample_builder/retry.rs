@@ -15,7 +15,7 @@ use crate::search::{Demand, Fault, lowest_order};
 use crate::{Error, blend, lockstep, phrase};
 
 /// A unit of more tokens than this is long.
-const SHORT_UNIT_TOKENS: u64 = 64;
+pub(super) const SHORT_UNIT_TOKENS: u64 = 64;
 /// How often an attempt may go back to a turn.
 const TURN_RETRIES: u32 = 8;
 /// A run that begins within this many tokens of the start is only one of the ways to open a unit.

@@ -1,15 +1,16 @@
 //! Acting on a [`Status`]: judging a finished unit or sample, and handing it over.
 
-use ngram_core::text::is_balanced;
+use ngram_core::text::{Tokens, is_balanced};
 use ngram_core::{Lexicon, WordId};
 
-use super::retry::Detour;
+use super::retry::{Detour, SHORT_UNIT_TOKENS};
 use super::{PAUSE_WORDS, SampleBuilder, Status};
 use crate::avoid::Edges;
 use crate::copying::{CopyTracker, is_unit_of};
 use crate::error::check_spare_memory;
 use crate::limits::REVOCABLE_TOKENS;
 use crate::opening::Opening;
+use crate::plan::Plan;
 use crate::random::{Random, unit_seed};
 use crate::run::{NestedSampler, Run, Sink};
 use crate::sample::write_text;
@@ -18,6 +19,8 @@ use crate::{Detail, Error};
 
 /// The quotes of a longer unit would seldom all pair up by chance, so they need not by default.
 const MAX_PAIRED_TOKENS: u64 = 128;
+/// A unit that holds a run of this many tokens twice is a loop.
+const LOOP_TOKENS: usize = 5;
 /// More than the small allocations between two pauses come to.
 const SPARE_BYTES: usize = 1 << 20;
 
@@ -211,6 +214,9 @@ impl SampleBuilder {
         if is_unit && demand <= Demand::NoUnit {
             return Ok(Some(Fault::Copy));
         }
+        if demand <= Demand::NoUnit && self.is_looping(plan) {
+            return Ok(Some(Fault::Copy));
+        }
         // Where pairing is a limit, `judge_sample` sees to it.
         let prefers_paired = demand == Demand::NewAndPaired && !plan.limits.balanced;
         if prefers_paired && !is_cut && self.unit_generated <= MAX_PAIRED_TOKENS {
@@ -224,6 +230,19 @@ impl SampleBuilder {
         }
         self.draft.is_copy |= has_too_little_new || is_unit;
         Ok(None)
+    }
+
+    /// Whether a sentence or line of words has gone round in a circle. In a small corpus that may be
+    /// the only way to differ from it. A unit that must be long is let off.
+    fn is_looping(&self, plan: &Plan) -> bool {
+        let is_of_words =
+            plan.text_rules.tokens != Tokens::Chars && !plan.text_rules.has_subwords();
+        if !is_of_words || plan.is_of_documents() || plan.limits.min_tokens > SHORT_UNIT_TOKENS {
+            return false;
+        }
+        let mut runs: Vec<&[WordId]> = self.unit_words().windows(LOOP_TOKENS).collect();
+        runs.sort_unstable();
+        runs.windows(2).any(|pair| pair[0] == pair[1])
     }
 
     /// Whether the whole sample meets the limits that only its end can tell.

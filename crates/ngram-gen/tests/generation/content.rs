@@ -26,7 +26,7 @@ fn an_avoided_phrase_is_found_in_any_case_but_not_inside_a_word() {
     // Across the end of the prompt, and within it.
     assert_eq!(texts(&built.model, &options, "New", 50), ["New hats are here.".to_owned()].into());
     let error = try_samples(&built.model, &options, "A cat", 1).unwrap_err();
-    assert!(matches!(error, Error::Unmet { .. }), "{error}");
+    assert!(matches!(error, Error::Unmet { .. }) && error.to_string().contains("prompt itself"));
 }
 
 #[test]

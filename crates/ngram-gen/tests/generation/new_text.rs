@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ngram_build::BuildOptions;
 use ngram_core::Order;
 use ngram_core::text::{Tokens, Unit};
-use ngram_gen::{COPY_NOTE, Detail, Options, Sample};
+use ngram_gen::{Detail, Options, Sample};
 use ngram_testkit::{build_text, golden, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -51,12 +51,13 @@ fn samples_are_no_lines_and_seldom_overlap_where_the_plain_draw_recites() {
 fn a_sample_is_drawn_at_the_highest_order_that_gives_new_text() {
     let options = Options { detail: Detail::Steps, ..Options::default() };
     let highest = |sample: &Sample| sample.steps.iter().map(|step| step.order).max().unwrap();
-    // Any word can follow any four, so nearly every line of some length is new.
+    // Any word can follow any four, so many lines are new, and most samples find one.
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut line =
         || (0..30).map(|_| ["a ", "b ", "c ", "d "][random.random_range(0..4)]).collect::<String>();
     let dense = build_text(&(0..200).map(|_| line() + "\n").collect::<String>(), &spaced(5));
-    assert!(samples(&dense.model, &options, "", 50).iter().all(|sample| highest(sample) == 5));
+    let drawn = samples(&dense.model, &options, "", 50);
+    assert!(drawn.iter().filter(|sample| highest(sample) == 5).count() > 35);
 
     // The two lines share two words, so only a context of two can pass from one to the other.
     let small = build_text("a b c d x y e f g h\ni j k l x y m n o p\n", &spaced(5));
@@ -132,7 +133,21 @@ fn a_corpus_too_small_for_new_text_is_copied_with_one_note() {
     let output = default_command(&built, &["-n", "3"]).output().unwrap();
     assert!(output.status.success());
     assert_eq!(output.stdout, "only this one line\n".repeat(3).as_bytes());
-    assert_eq!(String::from_utf8(output.stderr).unwrap(), format!("note: {COPY_NOTE}\n"));
+    let note = String::from_utf8(output.stderr).unwrap();
+    assert!(note.starts_with("note: the corpus has too little") && note.lines().count() == 1);
+
+    let names = build_text("Ann\nBo\nCy\n", &spaced(3));
+    let note = default_command(&names, &[]).output().unwrap().stderr;
+    assert!(String::from_utf8(note).unwrap().contains("--tokens chars"));
+}
+
+#[test]
+fn a_loop_is_not_new_text() {
+    // Skipping the stretch between the two `x` leaves too long a run, and repeating it is a loop.
+    let line = "a b c d e f g h i j x k l m n x o p";
+    let built = build_text(line, &spaced(3));
+    let drawn = texts(&built.model, &Options::default(), "", 20);
+    assert!(drawn.iter().all(|text| text.len() <= line.len()), "{drawn:?}");
 }
 
 #[test]

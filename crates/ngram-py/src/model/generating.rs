@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use ngramkit::backoff::Kind;
-use ngramkit::generation::{COPY_NOTE, Detail, random_seed};
+use ngramkit::generation::{Detail, random_seed};
 use ngramkit::input::{Source, lines};
 use ngramkit::{
     Batch, Error, GenerateOptions, Generator, Lexicon, Observer, Sample, Stage, WordId,
@@ -73,7 +73,7 @@ impl Model {
             }
             Some(result) => result.or_raise()?,
         };
-        warn(py, sample.is_copy.then_some(COPY_NOTE))?;
+        warn(py, sample.is_copy.then(|| generator.copy_note()))?;
         Ok((sample, generator))
     }
 
@@ -95,7 +95,7 @@ impl Model {
         let samples = interruptible(py, |interrupt| {
             generator.samples_with(&prompts, batch, interrupt).or_raise()
         })?;
-        warn(py, samples.iter().any(|sample| sample.is_copy).then_some(COPY_NOTE))?;
+        warn(py, samples.iter().any(|sample| sample.is_copy).then(|| generator.copy_note()))?;
         Ok((samples, generator))
     }
 
