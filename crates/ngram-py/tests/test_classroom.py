@@ -79,6 +79,17 @@ def test_tokenize_gives_what_is_scored(model):
     )
 
 
+def test_a_table_is_of_the_bigram_model_or_of_a_files_own_numbers(model, tmp_path):
+    def of_the(source, **options):
+        return source.table(["of", "the"], **options)["probabilities"][0][1]
+
+    bigram = model.probability("the", "of", order=2)
+    assert of_the(model, smoothing="kneser-ney") == bigram
+    model.export(tmp_path / "m.arpa")
+    arpa = Model(tmp_path / "m.arpa")
+    assert of_the(arpa, probabilities=True) == arpa.probability("the", "of")
+
+
 def test_samples_gives_a_list(model):
     texts = model.generate("The", samples=3, seed=1)
     assert texts == model.generate_batch("The", samples=3, seed=1)
@@ -119,6 +130,7 @@ def test_every_keyword_that_help_shows_is_taken(model, sample, tmp_path):
         "inputs": sample,
         "output": tmp_path / "out",
         "order": 2,
+        "keep": "50%",
     }
     calls = [getattr(model, name) for name in dir(Model) if not name.startswith("_")]
     for call in [*filter(callable, calls), build]:

@@ -1,7 +1,7 @@
 //! The calls that look n-grams up.
 
 use ngramkit::query::{self, Markers, TopOptions};
-use ngramkit::{Count, Lexicon, Smoothing};
+use ngramkit::{Count, Lexicon, Order, Smoothing};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -81,7 +81,12 @@ impl Model {
 
     fn _table<'py>(&self, words: &Any<'py>, options: &Given<'_>) -> PyResult<Any<'py>> {
         let model = Keywords::read(Some(options), |keywords| {
-            self.smoothed(keywords.smoothing(Smoothing::None)?)
+            // To a model without counts, the default method stands for its own probabilities.
+            let method =
+                self.handle().as_counts().map_or(Smoothing::default(), |_| Smoothing::None);
+            let mut options = keywords.smoothing(method)?;
+            options.order = options.order.or(Order::new(self.0.order().get().min(2)));
+            self.smoothed(options)
         })?;
         let table = with_phrases(words, self.handle().text_rules(), |phrases| {
             words.py().detach(|| query::bigram_table(model.language_model(), phrases)).or_raise()
