@@ -55,9 +55,11 @@ pub(crate) fn is_wanted(sources: &[Source], options: &BuildOptions) -> bool {
         || sources.iter().any(|source| backoff_path(source, options).is_some())
 }
 
-/// A format that is given says that the input is text, whatever it looks like.
+/// A format that is given says that the input is text, whatever it looks like. In a mixture it is
+/// that of the texts beside the models.
 fn backoff_path<'a>(source: &'a Source, options: &BuildOptions) -> Option<&'a Path> {
-    path_of(source).filter(|path| options.read.format.is_none() && is_backoff_model(path))
+    let may_be_model = options.read.format.is_none() || options.mix.is_some();
+    path_of(source).filter(|path| may_be_model && is_backoff_model(path))
 }
 
 fn model_path<'a>(source: &'a Source, options: &BuildOptions) -> Option<&'a Path> {
@@ -208,17 +210,17 @@ impl Job<'_> {
         self.store(&counts.into())
     }
 
-    /// Each input is a part. A text is cut as the first model's is, unless the options say otherwise.
+    /// Each input is a part. A text is cut as the mixture will cut a query.
     fn mix(mut self, sources: Vec<Source>, mix: &Mix) -> Result<Report> {
         let options = self.options;
-        let mut text_options = options.clone();
-        if let Some(first) = sources.iter().find_map(|source| model_path(source, options)) {
-            let rules = settings::text_rules(options, Some(&rules_of(first)))?;
-            text_options.tokens = options.tokenizer.is_none().then_some(rules.tokens);
-            text_options.lowercase = rules.lowercase;
-            text_options.unit = Some(rules.unit);
-            text_options.normalize = rules.normalize;
-        }
+        let weights = match mix {
+            Mix::Weights(weights) => Mixture::shares(weights, sources.len(), "mix")?,
+            Mix::Auto => vec![1.0; sources.len()],
+        };
+        let weighted = sources.iter().zip(&weights).filter(|&(_, &weight)| weight > 0.0);
+        let models = weighted.filter_map(|(source, _)| model_path(source, options));
+        let text_options =
+            BuildOptions { inherited_rules: mixture_rules(models), ..options.clone() };
         if sources.iter().all(|source| model_path(source, options).is_some()) {
             check_without_text(options)?;
         }
@@ -230,10 +232,6 @@ impl Job<'_> {
             });
         }
         self.report.notes = parts.iter().flat_map(AnyModel::notes).collect();
-        let weights = match mix {
-            Mix::Weights(weights) => Mixture::shares(weights, parts.len(), "mix")?,
-            Mix::Auto => vec![1.0; parts.len()],
-        };
         let mut mixture = Mixture::new(parts, &weights)?;
         let rules = settings::text_rules(options, Some(mixture.text_rules()))?;
         self.report.weights = weights;
@@ -305,6 +303,14 @@ impl Job<'_> {
 fn rules_of(path: &Path) -> TextRules {
     ModelFile::open_for_scan(path)
         .map_or_else(|_| arpa_text_rules(), |file| file.settings().text.clone())
+}
+
+/// The rules that a mixture of `models` has: those of the first that has any of its own.
+fn mixture_rules<'a>(mut models: impl Iterator<Item = &'a Path>) -> Option<TextRules> {
+    let has_own_rules =
+        |path: &&Path| !is_backoff_model(path) || rules_of(path) != arpa_text_rules();
+    let first = models.next()?;
+    Some(rules_of(std::iter::once(first).chain(models).find(has_own_rules).unwrap_or(first)))
 }
 
 /// Collects the ids of a text, with each unit between its markers.

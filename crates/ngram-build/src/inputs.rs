@@ -29,8 +29,10 @@ impl Inputs {
         let (models, mut texts) = open_models(sources)?;
         let is_reduction =
             texts.is_empty() && matches!(&models[..], [model] if !model.settings().is_complete());
-        let has_no_tokenizer =
-            models.is_empty() && options.tokens.is_none() && options.tokenizer.is_none();
+        let has_no_tokenizer = models.is_empty()
+            && options.inherited_rules.is_none()
+            && options.tokens.is_none()
+            && options.tokenizer.is_none();
         let settings = match is_reduction {
             true => settings::for_reduction(options, &models[0])?,
             false if has_no_tokenizer && opens_with_token_list(&mut texts) => {

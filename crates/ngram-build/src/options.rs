@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ngram_core::Order;
-use ngram_core::text::{LineEnds, Normalization, Tokens, Unit};
+use ngram_core::text::{LineEnds, Normalization, TextRules, Tokens, Unit};
 use ngram_input::ReadOptions;
 
 use crate::backoff::Mix;
@@ -58,6 +58,8 @@ pub struct BuildOptions {
     pub max_ngrams: Option<u64>,
     /// Prune to the best model of this many bytes.
     pub max_size: Option<u64>,
+    /// For a text that is a part of a mixture: the rules that the models beside it have.
+    pub(crate) inherited_rules: Option<TextRules>,
 }
 
 /// Defines a method for each field that returns the options with that field changed.

@@ -17,9 +17,10 @@ pub(crate) fn for_counting(options: &BuildOptions, models: &[Model]) -> Result<S
     check_values(options)?;
     let first = models.first().map(|model| model.settings());
     let order = options.order.or(first.map(|first| first.order)).unwrap_or(DEFAULT_ORDER);
+    let first_rules = first.map(|first| &first.text).or(options.inherited_rules.as_ref());
     let settings = Settings {
         order,
-        text: text_rules(options, first.map(|first| &first.text))?,
+        text: text_rules(options, first_rules)?,
         prune: thresholds(&options.prune, order)?,
         max_vocab: options.max_vocab,
         has_fixed_vocabulary: options.vocab.is_some(),

@@ -127,6 +127,42 @@ fn texts_and_models_mix_with_given_or_tuned_weights() {
 }
 
 #[test]
+fn a_text_in_a_mixture_is_cut_as_the_mixture_cuts_a_query() {
+    const TEXT: &str = "Zany, quixotic jackdaws!";
+    let folder = Folder::new();
+    let text = folder.path("text.txt");
+    std::fs::write(&text, TEXT).unwrap();
+    let options = || BuildOptions::default().with_order(Order::new(2));
+    let pieces = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../ngram-subword/tests/subwords/data/bpe-bytes.model");
+    folder.build(&[sample()], "prose.ngm", &options());
+    folder.build(&[sample()], "lower.ngm", &options().with_lowercase(true));
+    folder.build(&[sample()], "pieces.ngm", &options().with_tokenizer(pieces));
+    for (first, weight, ruling) in [
+        (fixture("model.arpa"), 1.0, "prose.ngm"),
+        (fixture("model.arpa"), 1.0, "pieces.ngm"),
+        (folder.path("prose.ngm"), 0.0, "lower.ngm"),
+    ] {
+        let mix = BuildOptions::default().with_mix(Mix::Weights(vec![weight, 1.0, 1.0]));
+        let mixture = folder.build(&[first, folder.path(ruling), text.clone()], "m.ngm", &mix);
+        assert_eq!(mixture.text_rules(), AnyModel::open(folder.path(ruling)).unwrap().text_rules());
+        for token in mixture.tokenizer().split(TEXT) {
+            assert!(mixture.is_word(mixture.id(&token)), "{token} with {ruling}");
+        }
+    }
+}
+
+#[test]
+fn the_format_of_a_mixtures_text_leaves_an_arpa_file_a_model() {
+    let folder = Folder::new();
+    let inputs = [fixture("model.arpa"), sample()];
+    let mut options = BuildOptions::default().with_mix(Mix::Weights(vec![1.0, 1.0]));
+    let guessed = folder.build(&inputs, "guessed.ngm", &options);
+    options.read.format = Some("text".parse().unwrap());
+    assert_eq!(folder.build(&inputs, "given.ngm", &options).identity(), guessed.identity());
+}
+
+#[test]
 fn wrong_calls_are_refused_and_write_nothing() {
     let folder = Folder::new();
     let one = [fixture("model.arpa")];
