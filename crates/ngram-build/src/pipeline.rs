@@ -115,7 +115,7 @@ pub(crate) fn build_counts(
     let mail = Mail::collect(outboxes)?;
     let root = run_passes(&counting, mail, fingerprints.of_corpus(units), &mut output)?;
 
-    // Large files take a while to free, and the model's last level is on its way to disk meanwhile.
+    // Freeing large spill files is slow, so do it before the commit, while the last level syncs.
     store.spill_files().shrink()?;
     let model = output.commit(Totals { tokens, units, root }, observer)?;
     Ok(Report {

@@ -298,6 +298,7 @@ impl Estimator<'_> {
         let ones = children.saturating_sub(twos).saturating_sub(more);
         let [d1, d2, d3] = rule.discounts.0;
         let pruned = total.saturating_sub(kept) as i64 as f64;
+        // The counts that go to the back-off: each discount, and all of each pruned child.
         let freed = d1 * f64::from(ones) + d2 * f64::from(twos) + (d3 * f64::from(more) + pruned);
         let reserve = rule.reserve + rule.reserve_per_child * f64::from(children);
         let scale = rule.share / (total.max(1) as i64 as f64 + reserve);

@@ -274,15 +274,15 @@ impl TokenWords {
 
 /// The [`TokenWords`] of the most frequent tokens, by id, each worked out when it is first drawn.
 /// That spares spelling the tokens of rejected attempts.
-pub(crate) struct WordCounts(Vec<AtomicU8>);
+pub(crate) struct TokenWordsCache(Vec<AtomicU8>);
 
-impl WordCounts {
+impl TokenWordsCache {
     const MOST_TOKENS: u32 = 1 << 15;
     const NOT_YET: u8 = u8::MAX;
 
-    pub(crate) fn new(words: u32) -> WordCounts {
+    pub(crate) fn new(words: u32) -> TokenWordsCache {
         let tokens = 0..=words.min(Self::MOST_TOKENS);
-        WordCounts(tokens.map(|_| AtomicU8::new(Self::NOT_YET)).collect())
+        TokenWordsCache(tokens.map(|_| AtomicU8::new(Self::NOT_YET)).collect())
     }
 
     #[inline(always)]

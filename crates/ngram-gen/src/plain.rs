@@ -32,7 +32,7 @@ pub(crate) fn sample(
     loop {
         run.observer.check()?;
         status = match builder.settle(status, task, &mut nested, sink)? {
-            Next::Draw | Next::DrawAfterHistory => step(task, &mut builder)?,
+            Next::Draw | Next::DrawFromNewHistory => step(task, &mut builder)?,
             Next::Finished => return Ok(()),
             Next::Unmet => return Err(run.plan.unmet(job.opening.prompt)),
         };
@@ -190,11 +190,11 @@ fn cached_candidates(
     if history.len() > 2 || !barred.copying.is_empty() {
         return make().map(Arc::new);
     }
-    let place = history.iter().fold(0, |place, word| place << 32 | u64::from(word.0));
+    let packed_history = history.iter().fold(0, |packed, word| packed << 32 | u64::from(word.0));
     let opener = opener.map_or(0, |part| part as u64 + 1);
     let flags = u64::from(counts.is_some()) << 1 | u64::from(barred.end);
     let details = opener << 4 | (history.len() as u64) << 2 | flags;
-    let key = Key::new(Kind::Candidates, plan.digests.shaped, details, place);
+    let key = Key::new(Kind::Candidates, plan.digests.shaped, details, packed_history);
     plan.caches.distributions.get_or_make(key, make)
 }
 

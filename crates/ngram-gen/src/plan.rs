@@ -9,7 +9,7 @@ use ngram_core::{LanguageModel, Lexicon, Model, Order, Smoothing, WordId};
 
 use crate::avoid::AvoidedPhrases;
 use crate::cache::{Cache, digest};
-use crate::copying::WordCounts;
+use crate::copying::TokenWordsCache;
 use crate::limits::{Limits, PhraseTokens};
 use crate::lockstep::DecodedLevels;
 use crate::shape::Shape;
@@ -48,7 +48,7 @@ pub(crate) struct Plan {
 pub(crate) struct Caches {
     pub(crate) distributions: Cache,
     pub(crate) levels: DecodedLevels,
-    pub(crate) word_counts: WordCounts,
+    pub(crate) token_words: TokenWordsCache,
 }
 
 /// The options that cached values depend on, for their keys.
@@ -67,7 +67,7 @@ impl Caches {
         Caches {
             distributions: Cache::new(model.words() as usize + model.extra_words() as usize),
             levels: DecodedLevels::new(model.order()),
-            word_counts: WordCounts::new(model.words()),
+            token_words: TokenWordsCache::new(model.words()),
         }
     }
 }

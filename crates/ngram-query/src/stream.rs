@@ -84,7 +84,7 @@ impl Passage {
             unknown_text.push_str(word);
         });
         let mut sink = UnitSink::new(model, lookup, ids);
-        // Whether a unit is open is not known until `follow`, which adds the start marker if not.
+        // Whether a unit is open is not known until `join_to`, which adds a start marker if not.
         sink.is_in_unit = true;
         *tally = match wants_marks {
             true => tokenize_with_marks(chunk, tokenizer, &mut sink, marks)?,
@@ -137,7 +137,7 @@ impl Passage {
 
     /// Puts `tail`, the end of the unit that the text so far leaves open, before the ids. With no
     /// unit open, it drops a leading end marker, or else adds a start marker.
-    fn follow(&mut self, tail: &[WordId], start: WordId) {
+    fn join_to(&mut self, tail: &[WordId], start: WordId) {
         match self.ids.first() {
             _ if !tail.is_empty() => drop(self.ids.splice(..0, tail.iter().copied())),
             Some(&WordId::END) => drop(self.ids.remove(0)),
@@ -192,10 +192,11 @@ fn stream_passages<M: LanguageModel, R: Send>(
     reader.peek();
     // At least one id, since an empty tail means that no unit is open.
     let longest_tail = (model.order().get() - 1).max(1);
-    let mut last = None;
+    // A channel from each chunk to the next carries its tail, whichever threads take the two.
+    let mut from_latest = None;
     let linked = reader.map(move |chunk| {
         let (to_next, from_this) = sync_channel::<Vec<WordId>>(1);
-        (last.replace(from_this), chunk, to_next)
+        (from_latest.replace(from_this), chunk, to_next)
     });
     let mut has_tokens = false;
     let mut total = Tally::default();
@@ -208,7 +209,7 @@ fn stream_passages<M: LanguageModel, R: Send>(
             // Nothing comes if an earlier chunk failed, and its error is the one reported.
             let tail = from_previous.map(|from| from.recv()).transpose();
             let tail = tail.map_err(|_| Error::Cancelled)?.unwrap_or_default();
-            passage.follow(&tail, model.start());
+            passage.join_to(&tail, model.start());
             let _ = to_next.send(passage.tail(longest_tail));
             run.observer.advance(chunk.input_bytes());
             let result = (passage.tally, passage.ids.is_empty(), work(scratch, passage));

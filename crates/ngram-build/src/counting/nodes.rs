@@ -13,8 +13,9 @@ use super::blocks::{LevelPart, PartEncoder};
 use crate::error::Result;
 use crate::store::{PageStore, StreamReader, StreamWriter};
 
-// In the stream, an n-gram is a `u32` with its key above these flags. One seen more than once has a
-// second, with its adjusted count above its count; or with 0, if both follow as `u64`s.
+// In the stream, an n-gram takes 1, 2 or 6 `u32`s. The first is its key, shifted above these flags,
+// and is all that a count of 1 needs. The second is `adjusted_count << 16 | count`. If the count
+// needs more than 16 bits, the second is 0, and both counts follow as `u64`s.
 const ENDS_UNIT: u32 = 1;
 const IS_FIRST_CHILD: u32 = 2;
 const IS_REPEATED: u32 = 4;
@@ -167,7 +168,7 @@ impl<'a> NgramSink<'a> {
     }
 }
 
-/// Gives the n-grams of the last pass their continuations, and encodes them.
+/// Gives the n-grams of the previous pass their continuations, and encodes them.
 pub(super) struct ContextEncoder<'a> {
     contexts: NgramReader<'a>,
     encoder: PartEncoder<'a>,

@@ -234,6 +234,8 @@ impl Scanner<'_, '_> {
                 let row = layout.with_head(head(flags | ends_unit_flag, weight), fields);
                 outbox.send(Address { range, word }, row)?;
             }
+            // Kneser-Ney uses the raw count where no earlier word is counted: at the top order,
+            // and for an n-gram that opens with the start marker.
             ngrams[current_index] = CountedNgram {
                 count: current.count,
                 adjusted_count: if SENDS_ROWS { current.adjusted_count } else { current.count },

@@ -180,6 +180,7 @@ impl Lane {
     #[inline(always)]
     fn allows(&self, source: &Source<'_>, word: WordId) -> bool {
         let plan = source.plan;
+        // One comparison catches the end marker, whose id 0 wraps around, and the unknown word.
         if word.0.wrapping_sub(1) >= source.model.vocabulary().words() {
             return word == WordId::END && !self.builder.is_end_barred(plan);
         }

@@ -197,7 +197,7 @@ impl Engine {
         while status != Status::Going {
             match lane.builder.settle(status, task, &mut nested, sink)? {
                 Next::Draw => {}
-                Next::DrawAfterHistory => lane.follow_history(source, task),
+                Next::DrawFromNewHistory => lane.follow_history(source, task),
                 Next::Finished => return Ok(false),
                 Next::Unmet => {
                     queue.unmet = Some(job);

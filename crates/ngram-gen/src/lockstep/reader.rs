@@ -49,6 +49,7 @@ impl<'a> Source<'a> {
     }
 
     /// The continuations of the contexts of `length` tokens, with the counts that the method uses.
+    /// So `level(0)` has the unigrams, which `docs/architecture.md` calls level 1.
     #[inline(always)]
     pub(super) fn level(&self, length: usize) -> LevelReader<'a> {
         self.levels[length]

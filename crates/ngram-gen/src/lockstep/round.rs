@@ -12,6 +12,9 @@
 //! Those n-grams are the contexts of the next draw. Nothing here looks at what is barred, unless a
 //! step is worked out in full: the lane rejects a barred token afterwards, and drawing again gives
 //! the others their right shares.
+//!
+//! Here `length` is always that of a context. Its children, of `length + 1` tokens, are read from
+//! `source.level(length)`, and the one drawn is noted in `lane.ngrams()[length + 1]`.
 
 use ngram_core::raw::{
     Children, Context, CountSearch, KeySearch, Lanes, Level, LevelView, Node, Sampling, SuffixStep,
@@ -23,10 +26,11 @@ use super::position::{Choice, can_end};
 use super::prefetch::prefetch_round;
 use super::reader::Source;
 
-/// The rejections after which a step is worked out in full. That is cheap for one context's counts
-/// and a barred marker, and slow otherwise.
-const QUICK_REJECTIONS: u32 = 1;
+/// After this many barred tokens, a step's distribution is worked out in full, by [`Exact`].
 const MAX_REJECTIONS: u32 = 24;
+/// The same for one context's counts and a barred marker, where working it out is cheap.
+const QUICK_REJECTIONS: u32 = 1;
+/// The same for rejection sampling, in which temperature, top-k and top-p refuse tokens too.
 const MAX_PROPOSALS: u32 = 128;
 
 /// Which lanes are at which stage. A lane is known by its index.
@@ -105,14 +109,17 @@ impl Round {
             return self.picked[0].push((index, Node(word.0.into())));
         }
         let is_unsmoothed = lane.is_unsmoothed(source);
+        // Propose a token, for `exact::rejection` to accept or refuse.
         if source.uses_rejection && !is_unsmoothed && lane.rejections < MAX_PROPOSALS {
             let power = plan.shape.power;
+            // A temperature above 1 favours rare tokens, so some proposals must be uniform.
             let is_uniform = power < 1.0 && lane.builder.random.fraction() >= power;
             return match is_uniform {
                 true => self.draw_from_floor(source, index, lane),
                 false => self.choose_smoothed(source, index, lane),
             };
         }
+        // Draw straight from the counts, if that gives the distribution that is asked for.
         let is_quick = is_unsmoothed && plan.max_copy.is_none();
         if lane.rejections < if is_quick { QUICK_REJECTIONS } else { MAX_REJECTIONS } {
             if is_unsmoothed {
@@ -131,6 +138,7 @@ impl Round {
                 return self.choose_smoothed(source, index, lane);
             }
         }
+        // The distribution is reshaped, or too many draws were rejected: work it out in full.
         lane.rejections = FINAL_DRAW;
         let (position, random, _) = lane.position(source);
         if let Some(Choice { length, node, probability }) = exact.draw(source, &position, random) {
@@ -192,7 +200,8 @@ impl Round {
             let context = lane.contexts()[length];
             let among = context.children;
             if is_discounted && lane.is_unsmoothed(source) {
-                // Only at the root, where the sums start from 0.
+                // A document's first word, drawn by raw count where Kneser-Ney has adjusted counts.
+                // Its context is the root, whose cumulative counts start from 0.
                 let unigrams = source.raw_level(0);
                 let target = lane.builder.random.below(unigrams.sum(among));
                 let mut search = [CountSearch { among, target }];

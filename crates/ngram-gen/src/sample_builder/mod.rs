@@ -183,7 +183,7 @@ impl SampleBuilder {
         self.draft.words.push(word);
         let mut long_run = None;
         if plan.wants_new_text {
-            let words = plan.caches.word_counts.of(word, || plan.word(word));
+            let words = plan.caches.token_words.of(word, || plan.word(word));
             for (corpus, tracker) in self.copy_trackers.iter_mut().enumerate() {
                 long_run = long_run.max(tracker.push(find(corpus), words));
             }

@@ -1,8 +1,11 @@
 //! Going back after a fault: a few tokens, to the start of the unit, or to the start of the sample.
 //!
-//! Most attempts at new text never *turn*: they follow one sentence of the corpus to its end, and
-//! start again. One that has turned is too rare to waste, so it first goes back to that turn a few
-//! times. A long unit would never pass as a whole, so it only ever takes back the run at fault.
+//! A *turn* is where the text leaves one sentence of the corpus for another, at a context that both
+//! have. Most attempts at new text never turn: they follow one sentence to its end, and start again.
+//! One that has turned is too rare to waste, so it first goes back to that turn a few times.
+//!
+//! A long unit would never pass as a whole, so it backtracks: it takes back only the run at fault and
+//! draws again, at lower and lower orders, until it is past that place. That is a *detour*.
 
 use ngram_core::{Lexicon, Order, WordId};
 
@@ -53,6 +56,7 @@ impl SampleBuilder {
         nested: &mut NestedSampler<'_>,
     ) -> Result<Option<Status>, Error> {
         let plan = task.run.plan;
+        // 1. In a long unit, take a detour.
         if let Fault::LongRun { tokens } | Fault::Avoided { tokens } = fault
             && self.is_unit_long(plan)
             && self.generated > self.script.words.len() as u64
@@ -60,12 +64,15 @@ impl SampleBuilder {
             if self.take_detour(task, tokens as usize) {
                 return Ok(Some(Status::Going));
             } else if matches!(fault, Fault::LongRun { .. }) {
+                // No order gets past this place, so keep the copied run. `push` stopped before it
+                // checked the token for avoided phrases and length, which `Paused` makes up for.
                 self.search.demand = Demand::Anything;
                 self.longest_context = self.search.order - 1;
                 self.draft.is_copy = true;
                 return Ok(Some(Status::Paused));
             }
         }
+        // 2. After a copy, go back to the last turn.
         if matches!(fault, Fault::LongRun { .. } | Fault::Copy)
             && self.turn_retries < TURN_RETRIES
             && let Some(words) = self.words_since_turn()
@@ -75,6 +82,7 @@ impl SampleBuilder {
             self.take_back(task, words);
             return Ok(Some(Status::Going));
         }
+        // 3. In a later unit, draw that unit again, and keep those before it.
         let is_about_unit = !matches!(fault, Fault::Limit | Fault::DeadEnd | Fault::Repeated);
         if is_about_unit && self.units > 0 && self.unit_generated < REVOCABLE_TOKENS {
             self.search.charge(fault, 1, (self.unit_generated + 2) * token_cost(plan));
@@ -88,6 +96,7 @@ impl SampleBuilder {
             self.open_unit(task);
             return Ok(Some(Status::Going));
         }
+        // 4. Start the sample again, unless its front may already have been written out.
         if !plan.limits.is_held_whole && self.generated >= REVOCABLE_TOKENS {
             return Ok(None);
         }
@@ -120,6 +129,7 @@ impl SampleBuilder {
 
         let is_stuck_at_prompt =
             matches!(fault, Fault::Limit | Fault::DeadEnd) && self.generated == 0;
+        // If another attempt would only repeat this one, relax at once.
         let would_differ = plan.has_phrase() || !(plan.shape.is_greedy() || is_stuck_at_prompt);
         let relaxes = !would_differ || self.search.is_spent(plan);
         if relaxes && !self.search.relax(plan, !task.opening.words.is_empty()) {

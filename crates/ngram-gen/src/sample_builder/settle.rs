@@ -36,8 +36,9 @@ pub(crate) struct Task<'a> {
 pub(crate) enum Next {
     /// Draw the next token.
     Draw,
-    /// The same, but after a new [history](SampleBuilder::history).
-    DrawAfterHistory,
+    /// The same, but the [history](SampleBuilder::history) was replaced or cut back, so a sampler
+    /// that keeps contexts must look them up again.
+    DrawFromNewHistory,
     /// Nothing: the sink has the sample, or has abandoned it.
     Finished,
     /// Report that the limits cannot be met.
@@ -60,7 +61,7 @@ impl SampleBuilder {
                 Status::Going => return Ok(next),
                 Status::Unstarted if task.opening.is_avoided => return Ok(Next::Unmet),
                 Status::Unstarted => {
-                    next = Next::DrawAfterHistory;
+                    next = Next::DrawFromNewHistory;
                     self.write_script(task, nested)?;
                     self.start_attempt(task)
                 }
@@ -76,7 +77,7 @@ impl SampleBuilder {
                     } else if let Some(fault) = self.judge_unit(task, is_cut)? {
                         Status::Failed(fault)
                     } else if plan.limits.crosses_units && !is_cut {
-                        next = Next::DrawAfterHistory;
+                        next = Next::DrawFromNewHistory;
                         self.start_next_unit(task)
                     } else if let Some(fault) = self.judge_sample(task, is_cut)? {
                         Status::Failed(fault)
@@ -86,7 +87,7 @@ impl SampleBuilder {
                     }
                 }
                 Status::Failed(fault) => {
-                    next = Next::DrawAfterHistory;
+                    next = Next::DrawFromNewHistory;
                     match self.retry(fault, task, nested)? {
                         Some(status) => status,
                         None => return Ok(Next::Unmet),
