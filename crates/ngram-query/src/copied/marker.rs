@@ -97,23 +97,23 @@ impl<'a, F: FnMut(Event<'_>) -> io::Result<()>> Marker<'a, F> {
     pub fn token(&mut self, token: &str, ends_copy: bool) -> Result<(), Error> {
         self.drop_released();
         let mut before = self.text.len();
-        let is_unsettled = self.joiner.settled(&self.text).len() < before;
+        let settled = self.joiner.settled(&self.text).len();
         if !token.is_empty() {
             self.joiner.push(token, &mut self.text);
         }
-        // A quote that turned out to close has passed its space on to this token.
-        if is_unsettled
-            && self.text.get(..before).is_some_and(|text| text.ends_with(' '))
-            && let Some(Waiting::Token { start, end }) = self.waiting.back_mut()
-        {
-            *start = start.saturating_sub(1);
-            *end -= 1;
+        // A quote that turned out to close has lost the space before it.
+        if settled < before && !self.text[settled..].starts_with(' ') {
             before -= 1;
+            if let Some(Waiting::Token { start, end }) = self.waiting.back_mut() {
+                *start = start.saturating_sub(1);
+                *end -= 1;
+            }
         }
         // A subword is not joined as it is spelled.
         let added = &self.text[self.text.floor_char_boundary(before)..];
         let shown = if added.ends_with(token) { token } else { added.trim_start_matches(' ') };
         let end = self.text.len();
+        self.released = self.released.min(end - shown.len());
         self.waiting.push_back(Waiting::Token { start: end - shown.len(), end });
         self.waiting_tokens += 1;
         // An end of a unit goes out before this token counts, so that only n-grams which begin before

@@ -103,3 +103,14 @@ fn copies_are_told_by_file_and_line_and_never_cross_documents() {
     let place = |at: usize| (all["spans"][at]["file"].as_str(), all["spans"][at]["line"].as_u64());
     assert_eq!([place(0), place(1)], [(Some(files[0]), Some(3)), (Some(files[1]), Some(4))]);
 }
+
+#[test]
+fn a_quote_that_turns_out_to_close_loses_no_token() {
+    let built = ngram_testkit::build_text("Other words here\n", &Default::default());
+    let shown = |length: &str| {
+        let args = ["copied", "--run", length];
+        crate::support::run(&built.path, &args, "to speak'; or so,' quoth he").out
+    };
+    assert!(shown("2").starts_with("to speak'; or so,' quoth he\n"), "{}", shown("2"));
+    assert!(shown("1").replace(' ', "").starts_with("tospeak';orso,'quothhe\n"));
+}

@@ -17,8 +17,23 @@ const SYMMETRIC_PAIRS: u16 = (1 << 10) - 1;
 
 /// Words that follow a quotation, as in `so," said Ann`, far more often than they open one.
 const SPEECH_VERBS: [&str; 7] = ["said", "says", "asked", "replied", "answered", "cried", "added"];
-/// The end of a text that the next token may turn round.
-const UNSURE_END: &str = " \"";
+/// Marks that follow a closing quote far more often than an opening one.
+const AFTER_CLOSING_QUOTE: [&str; 7] = [",", ".", ";", ":", "!", "?", ")"];
+
+/// A quote that is written as one that opens, until the next token shows whether it does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum UnsureQuote {
+    DoubleAfterComma,
+    SingleAfterComma,
+    Single,
+}
+
+impl UnsureQuote {
+    /// The quote with the space before it.
+    fn written(self) -> &'static str {
+        if self == UnsureQuote::DoubleAfterComma { " \"" } else { " '" }
+    }
+}
 
 /// Short words that are each a sign of French. Two different signs make a text French, and French
 /// has a space before `;:!?` and inside `«»`.
@@ -55,7 +70,7 @@ const JOINS: Sides = (false, false);
 /// What the tokens so far say about the next space.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Spacing {
-    /// The rules of version 2 apply: those for markup and for spaced dashes.
+    /// The rules of version 2 apply: those for markup, spaced dashes and single quotes.
     has_markup: bool,
     lowercase: bool,
     /// The last token takes a space after it.
@@ -74,8 +89,8 @@ pub(super) struct Spacing {
     parted: bool,
     /// How many `"` the unit has had.
     quotes: u8,
-    /// The last token is a `"` after a comma: the next shows whether it opens.
-    unsure_quote: bool,
+    /// The last token, if it is such a quote.
+    unsure_quote: Option<UnsureQuote>,
 }
 
 impl Spacing {
@@ -106,8 +121,8 @@ impl Spacing {
             at = found.end;
         }
         // What was typed stays as it is.
-        self.unsure_quote = false;
-        if self.follows(b",") && typed.ends_with(char::is_whitespace) {
+        self.unsure_quote = None;
+        if (self.has_markup || self.follows(b",")) && typed.ends_with(char::is_whitespace) {
             self.last = short_key(b" ");
         }
     }
@@ -118,28 +133,37 @@ impl Spacing {
         *self = Spacing { has_markup, lowercase, french, parted, ..Spacing::default() };
     }
 
-    /// Turns `so, "` into `so," ` if `next` shows that the quote closes. The length stays the same.
+    /// Turns `so, "` into `so," `, or `so '` into `so'`, if `next` shows that the quote closes.
     #[inline]
     pub fn settle_quote(&mut self, next: &str, out: &mut String) {
-        if std::mem::take(&mut self.unsure_quote) && self.follows_quotation(next) {
-            self.closes("\"");
-            if let Some(before) = out.strip_suffix(UNSURE_END) {
+        if let Some(quote) = self.unsure_quote.take()
+            && let Some(gap) = self.gap_after_closing(quote, next)
+        {
+            let mark = quote.written().trim_start();
+            self.closes(mark);
+            if let Some(before) = out.strip_suffix(quote.written()) {
                 out.truncate(before.len());
-                out.push_str("\" ");
+                out.extend([mark, gap]);
             }
         }
     }
 
+    /// What goes between `quote` and `next`, if the quote closes.
     #[cold]
-    fn follows_quotation(&self, word: &str) -> bool {
+    fn gap_after_closing(&self, quote: UnsureQuote, next: &str) -> Option<&'static str> {
         // Where case is kept, a quotation would open with `He`, unless it takes up an earlier one.
-        let is_speaker = !self.lowercase && self.quotes == 1 && ["he", "she"].contains(&word);
-        is_speaker || SPEECH_VERBS.contains(&word)
+        let is_speaker = !self.lowercase && self.quotes == 1 && ["he", "she"].contains(&next);
+        let is_verb = SPEECH_VERBS.contains(&next);
+        match quote {
+            UnsureQuote::DoubleAfterComma => (is_speaker || is_verb).then_some(" "),
+            UnsureQuote::SingleAfterComma if is_verb || next == "quoth" => Some(" "),
+            _ => AFTER_CLOSING_QUOTE.contains(&next).then_some(""),
+        }
     }
 
     /// The part of `out` that [`settle_quote`](Self::settle_quote) will not change.
     pub fn settled<'a>(&self, out: &'a str) -> &'a str {
-        if self.unsure_quote { out.strip_suffix(UNSURE_END).unwrap_or(out) } else { out }
+        self.unsure_quote.and_then(|quote| out.strip_suffix(quote.written())).unwrap_or(out)
     }
 
     /// Takes in the next token, and tells whether a space goes before it.
@@ -213,8 +237,8 @@ impl Spacing {
                 let closes = self.closes(mark)
                     || self.follows(b".!?")
                     || first == '\'' && self.takes_apostrophe();
+                self.unsure_quote = if closes { None } else { self.doubt_about(token, first) };
                 if first == '"' {
-                    self.unsure_quote = !closes && self.follows(b",");
                     self.quotes = self.quotes.saturating_add(1);
                 }
                 if closes { CLOSES } else { self.opens(mark) }
@@ -225,6 +249,18 @@ impl Spacing {
             _ if is_stop(first) => CLOSES,
             _ => APART,
         }
+    }
+
+    /// Whether `token`, which seems to open, is a quote that the next token may turn round.
+    fn doubt_about(&self, token: &str, first: char) -> Option<UnsureQuote> {
+        let follows_comma = self.follows(b",");
+        if first == '"' {
+            return follows_comma.then_some(UnsureQuote::DoubleAfterComma);
+        }
+        // A space that was typed stays.
+        let gets_space = self.wants_space && !self.follows(b" ");
+        let quote = if follows_comma { UnsureQuote::SingleAfterComma } else { UnsureQuote::Single };
+        (self.has_markup && token == "'" && gets_space).then_some(quote)
     }
 
     /// The sides of the tokens that version 2 knows more about.

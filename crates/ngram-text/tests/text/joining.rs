@@ -41,6 +41,19 @@ fn chat_markup_and_dashes_come_back_as_typed() {
 }
 
 #[test]
+fn a_single_quote_closes_a_quotation_from_an_earlier_unit() {
+    let text = "We list to speak'; or 'friend,' quoth she, 'alack!'";
+    assert_eq!(retyped(TextSettings::default(), text), text);
+    assert_eq!(
+        retyped(version_1(Tokens::Prose, Unit::Sentence), text),
+        "We list to speak '; or' friend, 'quoth she,' alack!'"
+    );
+    for text in ["Thus we may see,' quoth he, 'how it wags'.", "No more,' said Ann (or so')."] {
+        assert_eq!(retyped(TextSettings::default(), text), text);
+    }
+}
+
+#[test]
 fn other_tokenizers_join_plainly() {
     let retyped =
         |tokens: Tokens| retyped(settings(tokens, tokens.default_unit()), "It's so.\nGo on");
@@ -65,6 +78,8 @@ fn a_sample_goes_on_after_its_prompt() {
         (Tokens::Prose, "\"A\" b", ",|\"|said", "\"A\" b,\" said"),
         (Tokens::Prose, "So, ", "\"|said", "So, \"said"),
         (Tokens::Prose, "So, \"", "said", "So, \"said"),
+        (Tokens::Prose, "So", "'|;|or", "So'; or"),
+        (Tokens::Prose, "So ", "'|;|or", "So '; or"),
         (Tokens::Prose, "It is **so", "good|**|now", "It is **so good** now"),
         (Tokens::Prose, "Волга —", "река", "Волга — река"),
         (Tokens::Prose, "Волга ", " |—|река", "Волга — река"),
@@ -81,7 +96,7 @@ fn a_sample_goes_on_after_its_prompt() {
 
 #[test]
 fn text_written_away_as_it_settles_is_the_same() {
-    let tokens = ["So", ",", "\"", "said", "Ann"];
+    let tokens = ["So", ",", "\"", "said", "Ann", "'", ";"];
     let mut joiner = Joiner::new(TextSettings::default());
     let mut held = String::new();
     let mut written = String::new();
@@ -90,5 +105,5 @@ fn text_written_away_as_it_settles_is_the_same() {
         let settled = joiner.settled(&held).len();
         written.extend(held.drain(..settled));
     }
-    assert_eq!(written, "So,\" said Ann");
+    assert_eq!(written, "So,\" said Ann';");
 }
