@@ -8,6 +8,7 @@ use crate::limits::Claim;
 
 pub(crate) struct Extraction {
     returns: Removal,
+    direction_marks: Removal,
     pattern: Pattern,
 }
 
@@ -15,6 +16,7 @@ impl Extraction {
     pub fn new(pattern: &str) -> Result<Self> {
         Ok(Self {
             returns: Removal::of_returns(),
+            direction_marks: Removal::of_opening_direction_marks(),
             pattern: Pattern::new("extract", "(?m)", pattern)?,
         })
     }
@@ -30,7 +32,8 @@ impl Extraction {
     ) -> Result<u64> {
         let regex = &self.pattern.regex;
         let mut groups = regex.capture_locations();
-        let mut search = WindowSearch::new(&self.pattern, self.returns.stream(Box::new(text)));
+        let text = self.direction_marks.stream(self.returns.stream(Box::new(text)));
+        let mut search = WindowSearch::new(&self.pattern, text);
         let mut lines = LineCount::default();
         let mut unmatched = UnmatchedLines::default();
         loop {
@@ -57,7 +60,7 @@ impl Extraction {
                 unmatched.end_line();
                 return Ok(unmatched.count);
             }
-            claim.raise(2 * STREAM_BYTES as u64, 0)?;
+            claim.raise(3 * STREAM_BYTES as u64, 0)?;
         }
     }
 }

@@ -8,17 +8,24 @@ use crate::decode::TextStream;
 
 pub(super) struct Removal {
     pattern: Pattern,
-    replacement: char,
+    replacement: &'static str,
 }
 
 impl Removal {
     pub fn new(pattern: &str) -> Result<Self> {
-        Ok(Self { pattern: Pattern::new("remove", "", pattern)?, replacement: ' ' })
+        Ok(Self { pattern: Pattern::new("remove", "", pattern)?, replacement: " " })
     }
 
     /// Makes every line end an LF, so that a pattern matches the same whatever the file's are.
     pub fn of_returns() -> Self {
-        Self { replacement: '\n', ..Self::new(r"\r\n?").expect("the pattern is valid") }
+        Self { replacement: "\n", ..Self::new(r"\r\n?").expect("the pattern is valid") }
+    }
+
+    /// Drops the direction marks that open a line, as in WhatsApp's exports. Whoever writes a
+    /// pattern with `^` cannot see them.
+    pub fn of_opening_direction_marks() -> Self {
+        let marks = Self::new(r"(?m)^\p{Bidi_Control}+").expect("the pattern is valid");
+        Self { replacement: "", ..marks }
     }
 
     pub fn whole<'t>(&self, text: Cow<'t, str>) -> Cow<'t, str> {
@@ -38,7 +45,7 @@ impl Removal {
     fn push(&self, stretch: Stretch<'_>, out: &mut String) {
         match stretch {
             Stretch::Between(text) => out.push_str(text),
-            Stretch::Match(..) => out.push(self.replacement),
+            Stretch::Match(..) => out.push_str(self.replacement),
         }
     }
 }

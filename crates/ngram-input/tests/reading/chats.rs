@@ -122,6 +122,16 @@ fn each_match_of_extract_is_a_document() {
 }
 
 #[test]
+fn extract_does_not_see_the_direction_marks_that_open_a_line() {
+    let chat = "\u{200E}[9:05] Bo: one\n[9:06] Bo: two\n\u{200F}\u{202B}[9:07] Bo: three\n";
+    for (end, copies) in [("\n", 1), ("\r", 1), ("\r\n", 40_000)] {
+        let file = chat.replace('\n', end).repeat(copies);
+        let messages = read("a", file, &[r"extract ^\[.*?\] Bo: (.*)"]);
+        assert!(messages == ["one", "two", "three"].repeat(copies));
+    }
+}
+
+#[test]
 fn subtitles_are_their_spoken_lines() {
     let srt = "1\n00:00:01,000 --> 00:00:03,000\n{\\an8}<i>When the bell rings,</i>\n\n\
                2\n00:00:03,100 --> 00:00:05,000\n<font color=\"red\">we all go in.</font>\n\
