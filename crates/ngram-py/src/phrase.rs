@@ -32,6 +32,19 @@ impl<'a> GivenPhrase<'a> {
         items.map(|item| token(&item?, rules)).collect::<PyResult<_>>().map(GivenPhrase::Tokens)
     }
 
+    /// As [`new`](Self::new), for one of many. A `TypeError` says which.
+    #[inline]
+    pub fn at(position: usize, value: &'a Any<'_>, rules: &TextRules) -> PyResult<Self> {
+        Self::new(value, rules).map_err(|error| {
+            let py = value.py();
+            // A subclass is the caller's own, raised by an iterable of tokens.
+            if !error.get_type(py).is(py.get_type::<PyTypeError>()) {
+                return error;
+            }
+            PyTypeError::new_err(format!("the text at index {position}: {}", error.value(py)))
+        })
+    }
+
     /// About the bytes of memory that it takes.
     pub fn size(&self) -> usize {
         match self {
@@ -82,5 +95,6 @@ pub fn with_phrases<R>(
     work: impl FnOnce(&[GivenPhrase<'_>]) -> PyResult<R>,
 ) -> PyResult<R> {
     let items = list(value, Ok)?;
-    work(&items.iter().map(|item| GivenPhrase::new(item, rules)).collect::<PyResult<Vec<_>>>()?)
+    let phrases = items.iter().enumerate().map(|(at, item)| GivenPhrase::at(at, item, rules));
+    work(&phrases.collect::<PyResult<Vec<_>>>()?)
 }

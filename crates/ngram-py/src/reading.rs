@@ -14,7 +14,7 @@ use ngramkit::text::TextRules;
 use ngramkit::{ReadOptions, Source};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyFloat, PyIterator, PyMapping, PyString};
+use pyo3::types::{PyBool, PyFloat, PyIterator, PyList, PyMapping, PyString, PyTuple};
 
 use crate::arguments::{Any, items, list, path, wrong_type};
 use crate::interrupt::{Interrupt, SIGNAL_INTERVAL};
@@ -40,7 +40,11 @@ impl<'py> Reading<'py> {
             return Err(PyTypeError::new_err("pass paths as inputs, or strings as texts="));
         }
         Ok(Reading {
-            paths: if inputs.is_none() { Vec::new() } else { list(inputs, |item| path(&item))? },
+            paths: if inputs.is_none() {
+                Vec::new()
+            } else {
+                list(inputs, |item| input_path(&item))?
+            },
             texts: texts.as_ref().map(items).transpose()?,
             options: read_options(keywords)?,
             threads: keywords.threads()?,
@@ -79,7 +83,7 @@ impl<'py> Reading<'py> {
             work(input, &watched)
         })?;
 
-        let mut supply = self.texts.map(|texts| (texts.fuse(), give));
+        let mut supply = self.texts.map(|texts| (texts.fuse().enumerate(), give));
         loop {
             let asked = &mut asked;
             let served = match (py.detach(move || asked.recv_timeout(SIGNAL_INTERVAL)), &mut supply)
@@ -102,6 +106,13 @@ impl<'py> Reading<'py> {
     }
 }
 
+fn input_path(input: &Any<'_>) -> PyResult<PathBuf> {
+    if input.is_instance_of::<PyList>() || input.is_instance_of::<PyTuple>() {
+        return Err(PyTypeError::new_err("inputs are paths: pass lists of tokens as texts="));
+    }
+    path(input)
+}
+
 pub fn read_options(keywords: &mut Keywords<'_>) -> PyResult<ReadOptions> {
     Ok(ReadOptions {
         encoding: keywords.get("encoding")?,
@@ -120,14 +131,14 @@ pub fn read_options(keywords: &mut Keywords<'_>) -> PyResult<ReadOptions> {
 
 /// The next texts; none at the end.
 fn batch<'py>(
-    texts: impl Iterator<Item = PyResult<Any<'py>>>,
+    texts: impl Iterator<Item = (usize, PyResult<Any<'py>>)>,
     rules: &TextRules,
 ) -> PyResult<Vec<Document>> {
     let mut batch = Vec::new();
     let mut bytes = 0;
-    for item in texts {
+    for (position, item) in texts {
         let item = item?;
-        let phrase = GivenPhrase::new(&item, rules)?;
+        let phrase = GivenPhrase::at(position, &item, rules)?;
         bytes += phrase.size() + size_of::<Document>();
         batch.push(match phrase {
             GivenPhrase::Text(text) => Document::Text(text.to_owned()),

@@ -68,7 +68,9 @@ def test_a_shortened_token_is_reported(tmp_path: Path) -> None:
     ("options", "kind", "message"),
     [
         ({"texts": None}, TypeError, "texts="),
-        ({"texts": ["a", None]}, TypeError, "not NoneType"),
+        ({"texts": ["a", None]}, TypeError, "index 1: .* not NoneType"),
+        ({"texts": ["a"] * 50_000 + [0.5]}, TypeError, "index 50000: .* not float"),
+        ({"inputs": [["I", "am"]], "texts": None}, TypeError, "tokens as texts="),
         ({"texts": [{"text": "a"}]}, TypeError, "not dict"),
         ({"texts": [[1, 2]]}, TypeError, "tokenizer="),
         ({"texts": Path("a.txt")}, TypeError, "Path"),
@@ -148,3 +150,21 @@ def test_a_whole_book_given_as_a_path_gets_a_short_error(sample):
 def test_a_corpus_too_small_for_new_text_gives_a_warning():
     with pytest.warns(UserWarning, match="cop"):
         assert build(texts="One lone sentence.").generate() == "One lone sentence."
+
+
+def test_errors_name_the_call_and_the_text(model: Model, tmp_path: Path) -> None:
+    model.export(tmp_path / "m.arpa")
+    with pytest.raises(ValueError, match="vocabulary.? needs counts"):
+        Model(tmp_path / "m.arpa").vocabulary()
+    texts: list[Any] = ["a", "b", None]
+    with pytest.raises(TypeError, match="index 2"):
+        model.score_batch(texts)
+
+
+def test_a_skipped_line_keeps_its_row(model: Model, tmp_path: Path) -> None:
+    (tmp_path / "a.txt").write_bytes(b"The river\n\xff\nrose\n")
+    with pytest.warns(UserWarning, match="skip_bad"):
+        first, skipped, last = model.evaluate_each(tmp_path / "a.txt", skip_bad=True)
+    place = {"text": "", "file": first["file"], "line": 2}
+    assert skipped == {**dict.fromkeys(first), **place}
+    assert last["text"] == "rose"

@@ -45,7 +45,9 @@ pub use next::{Continuation, Next, next, next_with_prefix, probability};
 pub use ngram_core::Observer;
 pub use phrase::{AsPhrase, Markers, Phrase, has_word};
 pub use run::Run;
-pub use search::{Found, Ranking, Top, TopOptions, TopRow, find, is_pattern, top, top_with};
+pub use search::{
+    Found, Ranking, Top, TopOptions, TopRow, find, has_attached_asterisk, is_pattern, top, top_with,
+};
 pub use sentence::{FullScore, SentenceScorer, score_sentences};
 
 #[cfg(feature = "files")]

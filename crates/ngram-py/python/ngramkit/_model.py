@@ -193,7 +193,8 @@ class Model(_native.Model):
         **options: Unpack[Evaluating],
     ) -> list[_results.RowEvaluation]:
         """As evaluate(), but return a dict for each line, table row or text, with its
-        text, file and line. `per` may be "sentence" or "file" instead.
+        text, file and line. `per` may be "sentence" or "file" instead. A row that
+        `skip_bad` skips keeps its place, with None for each figure.
         """
         return self._evaluate_each(inputs, {**options, "per": per})
 

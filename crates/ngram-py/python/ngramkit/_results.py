@@ -95,7 +95,14 @@ class Evaluation(TypedDict):
     log10_probability: float
 
 
-class RowEvaluation(Evaluation):
+class RowEvaluation(TypedDict):
+    """The figures are None for a broken row that skip_bad skips."""
+
+    perplexity: float | None
+    perplexity_known: float | None
+    tokens: int | None
+    unknown: int | None
+    log10_probability: float | None
     text: str
     file: str | None
     line: int

@@ -12,7 +12,8 @@ use crate::keywords::parse;
 #[pymethods]
 impl Model {
     fn _ngrams(&self, order: i64, words_only: bool) -> PyResult<Ngrams> {
-        let counts = self.0.counts("ngrams").or_raise()?;
+        let call = if words_only { "vocabulary" } else { "ngrams" };
+        let counts = self.0.counts(call).or_raise()?;
         let ngrams = query::ngrams(counts, parse(&order.to_string())?).or_raise()?;
         Ok(Ngrams { model: self.0.clone(), ngrams, words_only })
     }

@@ -5,7 +5,7 @@ use ngramkit::query::{self, Evaluation, Input, Markers, Per, Run, ScoredRow, Sen
 use ngramkit::{Lexicon, Smoothing};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{Model, sized};
 use crate::arguments::{Any, truth};
@@ -209,11 +209,8 @@ impl Model {
 }
 
 /// A [`ScoredRow`] that outlives its chunk of text. A JSON value would lose infinite perplexities.
-#[derive(Serialize)]
 struct OwnedRow {
-    #[serde(flatten)]
-    evaluation: Evaluation,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    evaluation: Option<Evaluation>,
     text: Option<String>,
     file: Option<String>,
     line: u64,
@@ -227,5 +224,17 @@ impl From<&ScoredRow<'_>> for OwnedRow {
             file: row.file.map(str::to_owned),
             line: row.line,
         }
+    }
+}
+
+impl Serialize for OwnedRow {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let row = ScoredRow {
+            evaluation: self.evaluation,
+            text: self.text.as_deref(),
+            file: self.file.as_deref(),
+            line: self.line,
+        };
+        row.serialize(serializer)
     }
 }

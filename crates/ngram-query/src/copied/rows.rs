@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::marker::Event;
 use super::{file_name, follow_copies, matching_estimator};
 use crate::phrase::{UnitSink, tokenizer_for};
+use crate::rows::records::for_each_answered;
 use crate::stream::note_left_out;
 use crate::{Error, Input, Per, Run};
 
@@ -100,10 +101,9 @@ fn copied_records(
             run.observer.advance(chunk.input_bytes());
             let mut places = Vec::new();
             let (counts, tally) = matcher.count(estimator, |count| {
-                chunk.for_each_record(|record| {
-                    count(&record);
+                for_each_answered(&chunk, |record| {
+                    count(record);
                     places.push((Arc::clone(record.origin), record.line));
-                    Ok::<(), Error>(())
                 })
             });
             estimator.check()?;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use ngram_core::LanguageModel;
 use ngram_input::Origin;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::{Error, Evaluation, Input, Run};
 
@@ -44,9 +44,9 @@ impl FromStr for Per {
 /// One part of a text, scored.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct ScoredRow<'a> {
-    /// Its figures.
-    #[serde(flatten)]
-    pub evaluation: Evaluation,
+    /// Its figures. A broken row that `skip_bad` skips has none, and its text is empty.
+    #[serde(flatten, serialize_with = "figures_or_nulls")]
+    pub evaluation: Option<Evaluation>,
     /// A row's text as typed, or a sentence's tokens, joined. A file has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<&'a str>,
@@ -54,6 +54,19 @@ pub struct ScoredRow<'a> {
     pub file: Option<&'a str>,
     /// The line that it starts on, from 1. For Parquet and for strings, its number.
     pub line: u64,
+}
+
+/// Gives every row the same fields.
+fn figures_or_nulls<S: Serializer>(
+    evaluation: &Option<Evaluation>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    const FIELDS: [&str; 5] =
+        ["perplexity", "perplexity_known", "tokens", "unknown", "log10_probability"];
+    match evaluation {
+        Some(evaluation) => evaluation.serialize(serializer),
+        None => serializer.collect_map(FIELDS.map(|field| (field, None::<f64>))),
+    }
 }
 
 /// Scores a text, streamed, on all threads, and passes its rows to `each` in order. Each call has
@@ -90,7 +103,7 @@ struct Batch {
 }
 
 struct Row {
-    evaluation: Evaluation,
+    evaluation: Option<Evaluation>,
     place: RowPlace,
 }
 

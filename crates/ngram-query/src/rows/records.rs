@@ -2,7 +2,7 @@
 
 use ngram_core::text::Tokenizer;
 use ngram_core::{LanguageModel, Lookup, WordId};
-use ngram_input::{Chunk, Record, Tally};
+use ngram_input::{Chunk, Record, Role, Tally};
 
 use super::{Batch, Deliver, Row};
 use crate::likelihood::sum_texts;
@@ -45,14 +45,36 @@ fn score_chunk<M: LanguageModel>(
     let mut batch = Batch::default();
     let mut places = Vec::new();
     let mut rows = scorer.begin(model);
-    let tally = chunk.for_each_record(|record| {
-        rows.push(&record);
-        places.push(batch.place(record.typed, record.origin, record.line));
-        Ok(())
+    let tally = for_each_answered(chunk, |record| {
+        rows.push(record);
+        places.push((batch.place(record.typed, record.origin, record.line), record.role));
     });
     let scored = rows.finish().into_iter().zip(places);
-    batch.rows = scored.map(|(evaluation, place)| Row { evaluation, place }).collect();
+    batch.rows = scored
+        .map(|(evaluation, (place, role))| Row {
+            evaluation: (role == Role::Text).then_some(evaluation),
+            place,
+        })
+        .collect();
     (batch, tally)
+}
+
+/// Visits the records that get a row of output. A broken one comes with no text, so that the rows
+/// stay in step with the input.
+pub(crate) fn for_each_answered(
+    chunk: &Chunk,
+    mut visit: impl FnMut(&Record<'_>),
+) -> Result<Tally, Error> {
+    chunk.for_each_row(|mut record| {
+        if record.role == Role::Broken {
+            record.text = "";
+            record.typed = "";
+        }
+        if matches!(record.role, Role::Text | Role::Broken) {
+            visit(&record);
+        }
+        Ok(())
+    })
 }
 
 /// One thread's working memory for scoring records. `S` is the model's scratch.

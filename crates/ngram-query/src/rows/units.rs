@@ -111,7 +111,7 @@ impl<M: LanguageModel> Collector<'_, M> {
         };
         let line = line.filter(|_| self.per == Per::Sentence).unwrap_or(1);
         let place = self.batch.place(&self.text, origin, line);
-        self.batch.rows.push(Row { evaluation: sums.evaluation(model), place });
+        self.batch.rows.push(Row { evaluation: Some(sums.evaluation(model)), place });
         self.text.clear();
         self.joiner = Joiner::new(model.text_rules());
     }

@@ -78,6 +78,12 @@ pub fn is_pattern(model: &Model, phrase: &(impl AsPhrase + ?Sized)) -> bool {
         && !has_word(model, WILDCARD)
 }
 
+/// Whether `pattern` has a `*` that does not stand alone, and so is no wildcard to [`find`].
+pub fn has_attached_asterisk(model: &Model, pattern: &str) -> bool {
+    let parts = parts(model, Phrase::Text(pattern));
+    parts.iter().any(|part| matches!(part, Part::Words(Phrase::Text(text)) if text.contains('*')))
+}
+
 #[derive(PartialEq)]
 enum Part<'a> {
     Wildcard,

@@ -6,6 +6,6 @@ mod rows;
 mod top;
 mod walk;
 
-pub use find::{Found, find, is_pattern};
+pub use find::{Found, find, has_attached_asterisk, is_pattern};
 pub use rows::TopRow;
 pub use top::{Ranking, Top, TopOptions, top, top_with};

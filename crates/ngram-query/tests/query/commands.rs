@@ -114,6 +114,15 @@ fn count_takes_no_wildcard_and_says_what_does() {
 }
 
 #[test]
+fn find_notes_an_asterisk_that_is_no_wildcard() {
+    let built = build_text("a king\na * c\n", &spaced(3));
+    run(&built.path, &["find", "a *ing"], "").fails(0, "only a * between spaces");
+    assert_eq!(run(&built.path, &["find", r"a \* *"], "").err, "");
+    let chars = build_text("king\n", &spaced(4).with_tokens(Tokens::Chars));
+    assert_eq!(run(&chars.path, &["find", "*ing"], "").err, "");
+}
+
+#[test]
 fn scores_that_are_no_probabilities_have_no_perplexity() {
     let built = build_text(TEXT, &spaced(2));
     let args = ["score", "--smoothing", "stupid-backoff", "--alpha", "0.5"];

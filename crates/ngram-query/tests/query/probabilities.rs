@@ -202,9 +202,9 @@ fn texts_units_tokens_and_strings_get_the_same_scores() {
         for_each_unit(&estimator, &case.held_out, |unit| {
             let (line, expected) = due.next().unwrap();
             assert_eq!(unit.text, Some(*line));
-            close(unit.evaluation.log10_probability, log10(expected));
+            close(unit.evaluation.unwrap().log10_probability, log10(expected));
             let perplexity = scorer.perplexity(&estimator, line);
-            assert_eq!(unit.evaluation.perplexity.to_bits(), perplexity.to_bits());
+            assert_eq!(unit.evaluation.unwrap().perplexity.to_bits(), perplexity.to_bits());
             assert_eq!(perplexity.is_nan(), smoothing == Smoothing::StupidBackoff);
         });
         assert!(due.next().is_none());
@@ -288,7 +288,7 @@ fn a_unit_that_spans_chunks_scores_as_one_string_on_any_threads() {
         for_each_unit(&estimator, &text, |unit| {
             let (line, expected) = due.next().unwrap();
             assert!(unit.text == Some(line.trim()));
-            assert_close(unit.evaluation.log10_probability, expected, 1e-11);
+            assert_close(unit.evaluation.unwrap().log10_probability, expected, 1e-11);
             assert_eq!(scorer.score(&estimator, line, Markers::BOTH), expected);
         });
         assert!(due.next().is_none());

@@ -19,7 +19,9 @@ const PROSE: &str = "It was late. We went home.\n\nThe cat sat on the mat. The d
 fn rows_of(model: &impl LanguageModel, input: Input, per: Per) -> Vec<(u64, String, Evaluation)> {
     let mut rows = Vec::new();
     score_rows(model, input, per, threads(3), |ready| {
-        rows.extend(ready.iter().map(|row| (row.line, row.text.unwrap().into(), row.evaluation)));
+        rows.extend(
+            ready.iter().map(|row| (row.line, row.text.unwrap().into(), row.evaluation.unwrap())),
+        );
         Ok(())
     })
     .unwrap();
@@ -153,6 +155,36 @@ fn a_broken_row_ends_the_rows_or_is_counted() {
     for args in [&["score", "--skip-bad", "--each"][..], &["score", "--skip-bad"]] {
         run(&built.path, args, text).fails(0, "skipped by --skip-bad: 1");
     }
+}
+
+#[test]
+fn a_skipped_line_keeps_its_row() {
+    let built = build_text(PROSE, &spaced(2));
+    let text = b"The cat\nbad \xFF\nThe dog\n";
+    let rows = |args: &[&str]| -> Vec<String> {
+        let args = [args, &["--each", "--skip-bad"]].concat();
+        run(&built.path, &args, text).out.lines().map(String::from).collect()
+    };
+    let clean = run(&built.path, &["score", "--each"], "The cat\nThe dog\n").out;
+    let mut expected: Vec<_> = clean.lines().collect();
+    expected.insert(1, "NA\tNA\tNA\tNA\t");
+    assert_eq!(rows(&["score"]), expected);
+
+    let json = |command: &str, row: usize| -> serde_json::Value {
+        serde_json::from_str(&rows(&[command, "--json"])[row]).unwrap()
+    };
+    let mut nulls = json("score", 0);
+    for (field, value) in nulls.as_object_mut().unwrap() {
+        match field.as_str() {
+            "file" => {}
+            "line" => *value = json!(2),
+            "text" => *value = json!(""),
+            _ => *value = json!(null),
+        }
+    }
+    assert_eq!(json("score", 1), nulls);
+    assert!(json("copied", 1)["share"].is_null());
+    assert_eq!(json("copied", 2)["line"], 3);
 }
 
 #[test]

@@ -102,10 +102,16 @@ impl Rows<'_> {
         if self.out.json {
             return self.out.json_line(scored);
         }
-        let Evaluation { perplexity, log10_probability, tokens, unknown, .. } = scored.evaluation;
         let text = visible(scored.text.or(scored.file).unwrap_or_default());
         if self.out.is_terminal {
             self.heading("  perplexity  log10 prob.  tokens  unknown  text")?;
+        }
+        let Some(Evaluation { perplexity, log10_probability, tokens, unknown, .. }) =
+            scored.evaluation
+        else {
+            return self.print_skipped();
+        };
+        if self.out.is_terminal {
             return writeln!(
                 self.out,
                 "{perplexity:12.2}  {log10_probability:11.4}  {tokens:6}  {unknown:7}  {text}"
@@ -116,6 +122,15 @@ impl Rows<'_> {
         self.count_field(Some(tokens));
         self.count_field(Some(unknown));
         self.last_field(&text)
+    }
+
+    /// The row of a line that `--skip-bad` skips.
+    fn print_skipped(&mut self) -> io::Result<()> {
+        if self.out.is_terminal {
+            return writeln!(self.out, "{0:>12}  {0:>11}  {0:>6}  {0:>7}", "NA");
+        }
+        (0..4).for_each(|_| self.count_field(None));
+        self.last_field("")
     }
 
     fn print_step(&mut self, step: &Step<'_>) -> io::Result<()> {

@@ -99,6 +99,9 @@ impl Answers<'_> {
 
 pub fn find(args: &FindArgs, out: &mut Output) -> Result<()> {
     let model = args.model.open_counts("find", out)?;
+    if ngram_query::has_attached_asterisk(&model, &args.pattern) {
+        out.note("note: only a * between spaces is a wildcard, and it stands for a whole token")?;
+    }
     let markers = args.markers.get();
     let found =
         ngram_query::find(&model, &args.pattern, markers, args.limit.get(), Run::default())?;
