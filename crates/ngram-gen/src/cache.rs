@@ -13,6 +13,9 @@ use ngram_core::raw::hash::FastMap;
 /// The bound, besides a share for each word: the largest entries are as long as the vocabulary.
 const BASE_BYTES: usize = 128 << 20;
 const BYTES_PER_WORD: usize = 256;
+/// The bound is at least this many times the model's file. With less, the rankings of a large
+/// model's frequent contexts would keep evicting each other.
+const MODEL_SIZES: usize = 2;
 /// What an entry takes besides its arrays: its slot, its `Arc` and the allocator's headers.
 const ENTRY_BYTES: usize = 224;
 const SHARDS: usize = 64;
@@ -81,9 +84,10 @@ struct Entry {
 }
 
 impl Cache {
-    /// An empty cache for a model of `words` words.
-    pub(crate) fn new(words: usize) -> Cache {
-        Cache::with_bound(BASE_BYTES.saturating_add(words.saturating_mul(BYTES_PER_WORD)))
+    /// An empty cache for a model of `words` words in `model_bytes`.
+    pub(crate) fn new(words: usize, model_bytes: usize) -> Cache {
+        let by_words = BASE_BYTES.saturating_add(words.saturating_mul(BYTES_PER_WORD));
+        Cache::with_bound(by_words.max(model_bytes.saturating_mul(MODEL_SIZES)))
     }
 
     fn with_bound(max_bytes: usize) -> Cache {

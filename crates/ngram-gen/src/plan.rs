@@ -65,7 +65,10 @@ pub(crate) struct Digests {
 impl Caches {
     pub(crate) fn new(model: &AnyModel) -> Caches {
         Caches {
-            distributions: Cache::new(model.words() as usize + model.extra_words() as usize),
+            distributions: Cache::new(
+                model.words() as usize + model.extra_words() as usize,
+                model.as_counts().map_or(0, |counts| counts.bytes() as usize),
+            ),
             levels: DecodedLevels::new(model.order()),
             token_words: TokenWordsCache::new(model.words()),
         }

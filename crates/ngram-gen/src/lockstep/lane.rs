@@ -1,5 +1,6 @@
 //! One sample's place in the model: the contexts that its next token is drawn after.
 
+use ngram_core::raw::cpu::accelerated;
 use ngram_core::raw::{Context, Sampling, Suffixes};
 use ngram_core::{Order, WordId};
 
@@ -196,13 +197,24 @@ impl Lane {
         if !source.uses_rejection || self.rejections == FINAL_DRAW || self.is_unsmoothed(source) {
             return true;
         }
+        self.judge_proposal(source, exact)
+    }
+
+    /// Out of line, so that the loop of the plain draw stays small.
+    #[inline(never)]
+    fn judge_proposal(&mut self, source: &Source<'_>, exact: &mut Exact) -> bool {
         let mut proposals = self.proposals.take().unwrap_or_default();
         let is_first = !std::mem::replace(&mut self.has_proposed, true);
         let (position, random, ngrams) = self.position(source);
-        if is_first {
-            proposals.begin(source, &position);
-        }
-        let fits = exact.accepts(source, &position, &proposals, ngrams, random);
+        let fits = accelerated(
+            #[inline(always)]
+            || {
+                if is_first {
+                    proposals.begin(source, &position);
+                }
+                exact.accepts(source, &position, &proposals, ngrams, random)
+            },
+        );
         self.proposals = Some(proposals);
         fits
     }
