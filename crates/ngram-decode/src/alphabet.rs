@@ -34,13 +34,17 @@ pub(crate) struct Meaning {
 impl Alphabet {
     /// Reads `labels` as tokenizers spell them.
     ///
-    /// They are pieces if any begins with `▁` or `##`. The blank is `""`, `<pad>`, `[PAD]`, `<blank>`,
-    /// `<blk>` or, among characters, `_`; if there is none, one is added at the end. Among
-    /// characters, `|` is the space unless there is a space. `<unk>` and `[UNK]` are written `⁇`.
+    /// They are pieces if any begins with `▁` or `##`; if both occur, the commoner is the mark. The
+    /// blank is `""`, `<pad>`, `[PAD]`, `<blank>`, `<blk>` or, among characters, `_`; if there is
+    /// none, one is added at the end. Among characters, `|` is the space unless there is a space.
+    /// `<unk>` and `[UNK]` are written `⁇`.
     pub fn new(labels: &[impl AsRef<str>]) -> Result<Alphabet, Error> {
         let mut labels: Vec<String> = labels.iter().map(|label| label.as_ref().into()).collect();
-        let is_word_piece = labels.iter().any(|label| label.starts_with(CONTINUATION));
-        let is_bpe = is_word_piece || labels.iter().any(|label| label.starts_with(WORD_EDGE));
+        let continuing = labels.iter().filter(|label| label.starts_with(CONTINUATION)).count();
+        let beginning = labels.iter().filter(|label| label.starts_with(WORD_EDGE)).count();
+        // Either kind of vocabulary may have a few pieces that are spelled with the other's mark.
+        let is_word_piece = continuing > beginning;
+        let is_bpe = continuing + beginning > 0;
         for label in &mut labels {
             if is_special_named(label, "unk") {
                 *label = if is_bpe { UNKNOWN_PIECE } else { UNKNOWN_CHARACTER }.into();

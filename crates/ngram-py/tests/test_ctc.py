@@ -173,3 +173,11 @@ def test_the_saved_folder_is_pyctcdecodes(cats: ngramkit.Model, tmp_path: Path) 
     folder.rename(tmp_path / "renamed")
     with pytest.raises(ValueError, match="a folder language_model"):
         BeamSearchDecoderCTC.load_from_dir(tmp_path)
+
+
+@pytest.mark.parametrize("lexicon", [["the"], "lexicon.txt", Path("lexicon.txt")])
+def test_words_given_as_the_lexicon_are_not_ignored(
+    cats: ngramkit.Model, lexicon: object
+) -> None:
+    with pytest.raises(TypeError, match="unigrams"):
+        build_ctcdecoder(LABELS, cats, lexicon=lexicon)  # type: ignore[arg-type]

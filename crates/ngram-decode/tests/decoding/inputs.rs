@@ -8,12 +8,13 @@ use crate::support::*;
 
 #[test]
 fn labels_are_read_as_tokenizers_spell_them() {
-    let cases: [(&[&str], &[&str]); 6] = [
+    let cases: [(&[&str], &[&str]); 7] = [
         (&["<pad>", "<s>", "<unk>", "|", "A"], &["", "<s>", "⁇", " ", "A"]),
         (&["_", "a", " ", "|"], &["", "a", " ", "|"]),
         (&["a", " "], &["a", " ", ""]),
         (&["[PAD]", "<blank>", "_", "a"], &["[PAD]", "", "_", "a"]),
         (&["<unk>", "▁a", "b", "_"], &["▁⁇▁", "▁a", "b", "_", ""]),
+        (&["▁a", "▁b", "c", "##"], &["▁a", "▁b", "c", "##", ""]),
         (&["[PAD]", "[CLS]", "[UNK]", "a", "##b"], &["", "[CLS]", "▁⁇▁", "▁a", "b"]),
     ];
     for (given, expected) in cases {

@@ -425,6 +425,8 @@ def build_ctcdecoder(
     lm_score_boundary: whether a clip is a whole sentence, with <s> and </s>.
     lexicon: write only known words and hotwords.
     """
+    if isinstance(lexicon, Iterable | os.PathLike):
+        raise TypeError("`lexicon` is True or False: give its words as `unigrams`")
     alphabet = Alphabet.build_alphabet(labels)
     if kenlm_model_path is None:
         listed = _strings(unigrams) if lexicon else False
