@@ -81,3 +81,18 @@ fn the_description_names_what_was_chosen() {
         r#"{"tokens":"subword","lowercase":false,"unit":"document","line_ends":"drop","normalize":"cc_net"}"#
     );
 }
+
+#[test]
+fn a_shortened_piece_keeps_its_id_and_its_text() {
+    let word = "x".repeat(257);
+    let piece = format!("▁{word}");
+    let mut file = rules("unigram.model", Unit::Line).tokenizer_file().unwrap().to_vec();
+    // In Protocol Buffers: one more piece, of 263 bytes, whose text has 260.
+    file.extend([0x0A, 0x87, 0x02, 0x0A, 0x84, 0x02]);
+    file.extend(piece.bytes());
+    let rules = TextRules::with_tokenizer_file(settings(Tokens::Space, Unit::Line), &file).unwrap();
+    let tokens = Tokenizer::new(&rules).split(&word);
+    assert_eq!(tokens, [&piece[..255]]);
+    assert_eq!(rules.piece_id(&tokens[0]).and_then(|id| rules.piece(id)), Some(&*piece));
+    assert_eq!(join(rules, [&*tokens[0]]), word);
+}
