@@ -153,6 +153,13 @@ impl Files {
             if self.is_mirror && input.sources.iter().any(is_around) {
                 return in_use(output, "inside an input folder");
             }
+            if !self.is_mirror && is_named_as_archive(output) {
+                return Err(Error::Usage(format!(
+                    "a filter writes no archive, and {} is named as one: to compress the rows, end \
+                     the name as in .jsonl.gz or .csv.zst",
+                    output.display()
+                )));
+            }
             // A shell's `>>` may lead to an input.
             let file = if is_stdout(output) { Path::new("/dev/stdout") } else { output };
             if ngram_input::reads(&input.sources, file) {
@@ -186,6 +193,16 @@ impl Files {
         }
         Ok(())
     }
+}
+
+fn is_named_as_archive(path: &Path) -> bool {
+    let has_extension = |path: &Path, names: &[&str]| {
+        path.extension()
+            .is_some_and(|found| names.iter().any(|name| found.eq_ignore_ascii_case(name)))
+    };
+    has_extension(path, &["zip", "7z", "tar", "tgz"])
+        || has_extension(path, &["gz", "bz2", "xz", "zst"])
+            && has_extension(&path.with_extension(""), &["tar"])
 }
 
 /// A temporary folder that other users cannot read: it may get a copy of the input.

@@ -3,8 +3,8 @@
 use std::f64::consts::LOG2_10;
 
 use ngram_backoff::{AnyLanguageModel, AnyModel, AnyScratch};
-use ngram_core::text::TextRules;
-use ngram_core::text::option_name::option_with;
+use ngram_core::text::option_name::{option, option_with};
+use ngram_core::text::{TextRules, Tokens};
 use ngram_core::{LanguageModel, Lexicon, Model, Order, Smoothing, SmoothingOptions};
 use ngram_input::{Record, Tally};
 
@@ -37,6 +37,7 @@ impl Measure {
         let Some(against) = &options.against else {
             return Ok(Measure::Perplexity(Box::new(probabilities(model, &options.smoothing)?)));
         };
+        check_comparable(model.text_rules(), against.text_rules())?;
         // With a floor each, an unknown word would be likelier under the smaller vocabulary.
         let mut shared = options.smoothing.clone();
         shared.vocab_size = shared.vocab_size.or_else(|| joint_vocabulary_size(model, against));
@@ -107,6 +108,23 @@ impl Measure {
             }
         }
     }
+}
+
+/// Bits a character, bits a subword and bits a word have no meaningful difference.
+fn check_comparable(first: &TextRules, second: &TextRules) -> Result<(), Error> {
+    let [first, second] = [first, second].map(|rules| match rules.settings().tokens {
+        _ if rules.has_subwords() => "subwords",
+        Tokens::Chars => "characters",
+        _ => "words",
+    });
+    if first == second {
+        return Ok(());
+    }
+    Err(Error::Usage(format!(
+        "{} compares bits a token, but one model's tokens are {first} and the other's {second}: \
+         build both with the same tokenizer",
+        option("against")
+    )))
 }
 
 fn probabilities(model: &AnyModel, options: &SmoothingOptions) -> Result<AnyLanguageModel, Error> {

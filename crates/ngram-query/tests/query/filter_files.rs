@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use ngram_backoff::AnyModel;
+use ngram_core::text::Tokens;
 use ngram_query::{Error, FilterOptions, FilterSummary, Input, filter};
 use ngram_testkit::{Built, build_text, spaced};
 
@@ -268,4 +269,30 @@ fn parquet_keeps_its_schema_metadata_and_nested_columns() {
 
     bench.filter("in.parquet", "first.parquet", &keeping("25%")).unwrap();
     assert_eq!(rows(&bench.path("first.parquet")), rows(&bench.path("in.parquet"))[..1]);
+}
+
+#[test]
+fn an_output_is_never_named_as_an_archive() {
+    let bench = Bench::new();
+    bench.save("in.txt", "a b\n");
+    let mut options = FilterOptions::default();
+    options.min = Some(0.0);
+    for name in ["out.zip", "out.TAR.gz", "out.tgz"] {
+        let refusal = bench.filter("in.txt", name, &options).unwrap_err();
+        assert!(refusal.to_string().contains("writes no archive"), "{refusal}");
+        assert!(!bench.path(name).exists());
+    }
+    assert_eq!(bench.filter("in.txt", "tar.gz", &options).unwrap().kept, 1);
+}
+
+#[test]
+fn words_are_not_measured_against_characters() {
+    let bench = Bench::new();
+    bench.save("in.txt", "a b\n");
+    let characters = build_text("a b c\n", &spaced(2).with_tokens(Tokens::Chars));
+    let mut options = FilterOptions::default();
+    options.max = Some(0.0);
+    options.against = Some(AnyModel::open(&characters.path).unwrap());
+    let refusal = bench.filter("in.txt", "out.txt", &options).unwrap_err();
+    assert!(refusal.to_string().contains("words and the other's characters"), "{refusal}");
 }
