@@ -106,8 +106,7 @@ pub(crate) fn write_text(
             *spelling = plan.word(word);
             bytes += spelling.len() + 1;
         }
-        // The joiner reserves a little more than it writes.
-        text.try_reserve(bytes + 32)?;
+        text.try_reserve(bytes)?;
         for (spelling, &word) in spellings.iter().zip(words) {
             match word {
                 WordId::END => joiner.end_unit(),
