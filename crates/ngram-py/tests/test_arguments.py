@@ -149,7 +149,8 @@ def test_a_whole_book_given_as_a_path_gets_a_short_error(sample):
 
 def test_a_corpus_too_small_for_new_text_gives_a_warning():
     with pytest.warns(UserWarning, match="cop"):
-        assert build(texts="One lone sentence.").generate() == "One lone sentence."
+        sample = build(texts="One lone sentence.").sample()
+    assert (sample["text"], sample["is_copy"]) == ("One lone sentence.", True)
 
 
 def test_errors_name_the_call_and_the_text(model: Model, tmp_path: Path) -> None:

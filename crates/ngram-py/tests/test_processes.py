@@ -114,3 +114,26 @@ def test_ctrl_c(model: Model, tmp_path: Path, call: str, presses: int) -> None:
     assert [file.read_bytes() for file in tmp_path.iterdir() if file.is_file()] == [
         before
     ]
+
+
+REFUSED = """
+import resource, sys, ngramkit
+model = ngramkit.Model(sys.argv[1])
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (150 << 20),) * 2)
+try:
+    model.generate(allow_copies=True, {options})
+except MemoryError:
+    print(model.generate("The")[:3])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize(
+    "options",
+    ["length=10**10", "samples=10**10, threads=1", "samples=10**10, length=2000"],
+)
+def test_refused_memory_is_a_memory_error(model, options):
+    line = [sys.executable, "-c", REFUSED.format(options=options), str(Path(model))]
+    ended = subprocess.run(line, capture_output=True, timeout=120, check=False)
+    assert (ended.returncode, ended.stdout) == (0, b"The\n"), ended.stderr

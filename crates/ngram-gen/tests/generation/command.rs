@@ -149,11 +149,14 @@ fn a_line_that_cannot_be_read_gets_its_answer_and_the_run_goes_on() {
     };
     let (status, mut expected) = run(b"the");
     assert_eq!((status, expected.len()), (Some(0), 4));
-    let (status, mut found) = run(b"caf\xE9");
-    let unread = found.remove(1);
-    assert!(unread["text"].is_null() && unread["error"].to_string().contains("line 2"), "{unread}");
     expected.remove(1);
-    assert_eq!((status, found), (Some(1), expected));
+    for unreadable in [b"caf\xE9".to_vec(), vec![b'a'; 17 << 20]] {
+        let (status, mut found) = run(&unreadable);
+        let unread = found.remove(1);
+        assert!(unread["text"].is_null(), "{unread}");
+        assert!(unread["error"].to_string().contains("line 2"), "{unread}");
+        assert_eq!((status, &found), (Some(1), &expected));
+    }
 }
 
 #[test]

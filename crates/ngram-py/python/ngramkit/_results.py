@@ -48,7 +48,11 @@ class ScoredStep(Step):
     arithmetic: str
 
 
-class Sample(TypedDict):
+class _MaybeCopy(TypedDict, total=False):
+    is_copy: bool
+
+
+class Sample(_MaybeCopy):
     text: str
     tokens: list[str]
     log10_probability: float

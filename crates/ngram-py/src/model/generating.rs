@@ -127,6 +127,9 @@ fn dict<'py>(
     fields.set_item("tokens", sample.tokens.into_iter().map(spell).collect::<Vec<_>>())?;
     fields.set_item("log10_probability", sample.log10_probability)?;
     fields.set_item("seed", sample.seed)?;
+    if sample.is_copy {
+        fields.set_item("is_copy", true)?;
+    }
     let steps = sample.steps.iter().map(|step| {
         let fields = PyDict::new(py);
         fields.set_item("token", spell(step.token))?;
