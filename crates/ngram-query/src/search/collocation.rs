@@ -21,17 +21,20 @@ pub(super) fn rank_by_pmi(
     let words = WordCounts::of(model);
     let tokens = model.tokens() as f64;
     let trials = tokens.powi(length as i32 - 1);
-    let score = |found: &Match<'_>| {
-        let chance: f64 = found.ids.iter().map(|&id| words.count(id)).product();
-        let ratio = found.count as f64 * trials / chance;
+    let score = |ids: &[WordId], count: u64, _: f64| {
+        let chance: f64 = ids.iter().map(|&id| words.count(id)).product();
+        let ratio = count as f64 * trials / chance;
         if ratio.is_normal() {
             return ratio.log2();
         }
         // The products overflow for long n-grams of a large corpus.
-        let surprisals = found.ids.iter().map(|&id| (tokens / words.count(id)).log2());
-        surprisals.sum::<f64>() - (tokens / found.count as f64).log2()
+        let surprisals = ids.iter().map(|&id| (tokens / words.count(id)).log2());
+        surprisals.sum::<f64>() - (tokens / count as f64).log2()
     };
-    walk(model, &vec![Slot::AnyWord; length], run, &mut Scored { best, score })
+    match length {
+        2 => scan_bigrams(model, &words, run, Scored { best, score }),
+        _ => walk(model, &vec![Slot::AnyWord; length], run, &mut Scored { best, score }),
+    }
 }
 
 /// Offers `best` each n-gram of `length` words, 2 or 3, with its [`log_likelihood`].
@@ -43,11 +46,12 @@ pub(super) fn rank_by_log_likelihood(
 ) -> Result<(), Error> {
     let words = WordCounts::of(model);
     if length == 2 {
-        let score = |found: &Match<'_>| {
-            let [first, second] = [0, 1].map(|at| words.count(found.ids[at]));
-            log_likelihood([model.tokens() as f64, first, second, found.count as f64])
+        let tokens = model.tokens() as f64;
+        let score = |ids: &[WordId], count: u64, to_beat: f64| {
+            let joint = [tokens, words.count(ids[0]), words.count(ids[1]), count as f64];
+            log_likelihood(joint, to_beat)
         };
-        return walk(model, &[Slot::AnyWord; 2], run, &mut Scored { best, score });
+        return scan_bigrams(model, &words, run, Scored { best, score });
     }
     if model.settings().threshold(3) > 0 {
         return Err(Error::Usage(format!(
@@ -63,12 +67,43 @@ pub(super) fn rank_by_log_likelihood(
     Ok(())
 }
 
+/// Scores each bigram of words that is frequent enough. A score says little of the next one's, so
+/// few can be passed over. On a large model, decoding them in order takes PMI from the 2.2 s of a
+/// [`walk`] to 0.65 s.
+fn scan_bigrams(
+    model: &Model,
+    words: &WordCounts,
+    run: Run<'_>,
+    mut scored: Scored<'_, '_, impl Measure>,
+) -> Result<(), Error> {
+    let min_count = scored.best.min_count;
+    // No bigram is more frequent than its first word.
+    let Some(last_word) = words.0.iter().rposition(|&count| count >= min_count) else {
+        return Ok(());
+    };
+    let end = model.context(1, Node(last_word as u64)).children.end();
+    let vocabulary = model.vocabulary();
+    let mut decoder = model.decode(2, Node(0)..end, CountKind::Raw);
+    while let Some(nodes) = decoder.next_nodes() {
+        run.check()?;
+        for ((parent, &key), &count) in nodes.parents.iter().zip(nodes.keys).zip(nodes.counts) {
+            let ids = [WordId(parent.0 as u32), WordId(key)];
+            if count >= min_count && ids.iter().all(|&id| vocabulary.is_word(id)) {
+                scored.offer(&ids, count);
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Twice the sum, over the cells of the contingency table, of `observed * ln(observed / expected)`.
 ///
 /// `joint[places]` counts the trials that have the n-gram's words in the places whose bits are set,
 /// whatever is in the others. So `joint[0]` is all trials, and the last is the n-gram's count.
+///
+/// A result below `to_beat` may be only an upper bound.
 #[inline(always)]
-fn log_likelihood<const CELLS: usize>(joint: [f64; CELLS]) -> f64 {
+fn log_likelihood<const CELLS: usize>(joint: [f64; CELLS], to_beat: f64) -> f64 {
     let trials = joint[0];
     let mut observed = joint;
     let mut expected = [trials; CELLS];
@@ -81,6 +116,12 @@ fn log_likelihood<const CELLS: usize>(joint: [f64; CELLS]) -> f64 {
         }
     }
     let cells = observed.into_iter().zip(expected).filter(|&(seen, due)| seen > 0.0 && due > 0.0);
+    // Since ln x <= x - 1, most n-grams need no logarithm. The margin covers rounding.
+    const MARGIN: f64 = 1.0;
+    let bound = 2.0 * cells.clone().map(|(seen, due)| seen * (seen / due - 1.0)).sum::<f64>();
+    if bound + MARGIN < to_beat {
+        return bound;
+    }
     2.0 * cells.map(|(seen, due)| seen * (seen / due).ln()).sum::<f64>()
 }
 
@@ -103,13 +144,26 @@ impl WordCounts {
     }
 }
 
+/// The score of an n-gram, from its ids and count. If that is below the third argument, the score to
+/// beat, any number that is so too will do.
+trait Measure: Fn(&[WordId], u64, f64) -> f64 {}
+
+impl<F: Fn(&[WordId], u64, f64) -> f64> Measure for F {}
+
 /// Ranks by a measure that one n-gram decides alone.
 struct Scored<'a, 'm, F> {
     best: &'a mut BestRows<'m>,
     score: F,
 }
 
-impl<F: Fn(&Match<'_>) -> f64> Visitor for Scored<'_, '_, F> {
+impl<F: Measure> Scored<'_, '_, F> {
+    #[inline(always)]
+    fn offer(&mut self, ids: &[WordId], count: u64) {
+        self.best.offer(ids, count, (self.score)(ids, count, self.best.score_to_beat));
+    }
+}
+
+impl<F: Measure> Visitor for Scored<'_, '_, F> {
     #[inline(always)]
     fn count_to_beat(&self) -> u64 {
         self.best.min_count - 1
@@ -117,7 +171,7 @@ impl<F: Fn(&Match<'_>) -> f64> Visitor for Scored<'_, '_, F> {
 
     #[inline(always)]
     fn visit(&mut self, found: Match<'_>) {
-        self.best.offer(found.ids, found.count, (self.score)(&found));
+        self.offer(found.ids, found.count);
     }
 }
 
@@ -152,7 +206,7 @@ impl Trigrams<'_, '_> {
             let ac = by_last_word[&ids[2]] as f64;
             let bc = self.model.raw_count(2, suffix) as f64;
             let joint = [self.model.tokens() as f64, a, b, ab, c, ac, bc, count as f64];
-            self.best.offer(&ids, count, log_likelihood(joint));
+            self.best.offer(&ids, count, log_likelihood(joint, self.best.score_to_beat));
         }
     }
 }

@@ -35,7 +35,7 @@ pub(super) struct BestRows<'m> {
     /// The last row is on top.
     rows: BinaryHeap<Row>,
     /// N-grams come in the order that breaks ties, so a new row needs a score above this.
-    score_to_beat: f64,
+    pub(super) score_to_beat: f64,
 }
 
 /// Sorts as the rows are listed.
