@@ -66,11 +66,11 @@ impl Destination {
     }
 
     /// Starts the model with its vocabulary.
-    pub(crate) fn begin<'w>(
+    pub(crate) fn begin<'w, Word: AsRef<[u8]> + ?Sized + 'w>(
         self,
         settings: &Settings,
-        words: impl ExactSizeIterator<Item = &'w str> + Clone,
-        unseen_words: impl ExactSizeIterator<Item = &'w str> + Clone,
+        words: impl ExactSizeIterator<Item = &'w Word> + Clone,
+        unseen_words: impl ExactSizeIterator<Item = &'w Word> + Clone,
     ) -> Result<Output> {
         let start = || {
             let file = Replacement::begin(&self.path)?;

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use encoding_rs::Encoding;
 use ngram_text::MODEL_MAGIC;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::chunk::CHUNK_BYTES;
 use crate::content::{self, Content, HEAD_BYTES};
@@ -103,7 +103,9 @@ pub(crate) fn walk(
     let mut entered = HashSet::new();
     // One for each folder from the root down to the current one.
     let mut listings: Vec<Claim> = Vec::new();
-    let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    // The paths of siblings sort as their names do, and need no parsing.
+    let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
+    let mut entries = WalkDir::new(root).follow_links(true).sort_by(by_name).into_iter();
     while let Some(entry) = entries.next() {
         let entry = match entry {
             Ok(entry) => entry,

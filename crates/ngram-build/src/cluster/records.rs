@@ -55,12 +55,12 @@ impl LayoutSummary {
 const COUNT_BYTES: usize = size_of::<u64>();
 
 /// Appends a word to a list, within one page: its count, its length in a byte, and its text.
-pub(super) fn push_word(list: &mut StreamWriter<'_, u8>, word: &str, count: u64) -> Result<()> {
+pub(super) fn push_word(list: &mut StreamWriter<'_, u8>, word: &[u8], count: u64) -> Result<()> {
     let bytes = COUNT_BYTES + 1 + word.len();
     let record = list.reserve(bytes, bytes)?;
     record[..COUNT_BYTES].copy_from_slice(&count.to_le_bytes());
     record[COUNT_BYTES] = word.len() as u8;
-    record[COUNT_BYTES + 1..].copy_from_slice(word.as_bytes());
+    record[COUNT_BYTES + 1..].copy_from_slice(word);
     Ok(())
 }
 

@@ -50,7 +50,9 @@ impl Work<'_> {
             Corpus::read(models, reader, &settings, &mut counter, self.observer)?;
         let words = counter.finish(settings.order)?;
         let mut word_list = StreamWriter::new(store);
-        words.iter().try_for_each(|(word, count)| push_word(&mut word_list, word, count))?;
+        words
+            .iter()
+            .try_for_each(|(word, count)| push_word(&mut word_list, word.as_bytes(), count))?;
         let summary = PartSummary {
             units: words.units,
             reading: corpus.reading,

@@ -1,6 +1,9 @@
 //! In: provisional ids in the order of the text. Out: a row for each token and marker, sent to that
 //! token's range in no particular order. A *window* is a token and the order - 1 tokens before it.
 
+use std::hint::select_unpredictable;
+
+use ngram_core::raw::Buffer;
 use ngram_core::raw::cpu::{accelerated, prefetch};
 use ngram_core::raw::parallel::ordered;
 
@@ -12,6 +15,8 @@ use crate::store::StreamReader;
 
 /// The size of a [`Combiner`]'s table, in limbs.
 const COMBINER_LIMBS: usize = 1 << 18;
+/// The windows that a [`Combiner`] evicts are sent this many at a time.
+const EVICTED_BATCH: usize = 256;
 /// Combining stops after more pieces in a row than this in which it saved few rows.
 const MAX_UNPROFITABLE_PIECES: u32 = 4;
 /// It is tried again after this many pieces, since the kind of text may change.
@@ -55,11 +60,19 @@ pub(crate) fn send_text_rows<'a>(
         },
         |()| Ok(()),
     )?;
-    let mut combined_rows = 0;
-    for (outbox, combiner) in workers {
-        combined_rows += combiner.combined_rows;
-        with_limbs!(limbs, flush_combiner(counting, combiner, outbox))?;
-    }
+    let combined_rows = workers.iter().map(|(_, combiner)| combiner.combined_rows).sum();
+    let used: Vec<_> = workers
+        .into_iter()
+        .filter_map(|(outbox, combiner)| Some((outbox, combiner.slots?)))
+        .collect();
+    let mut threads = vec![(); used.len()];
+    ordered(
+        used.into_iter(),
+        &mut threads,
+        usize::MAX,
+        |(), (outbox, slots)| with_limbs!(limbs, flush_slots(counting, &slots, outbox)),
+        |()| Ok(()),
+    )?;
     Ok(combined_rows)
 }
 
@@ -67,8 +80,8 @@ pub(crate) fn send_text_rows<'a>(
 /// together. On characters, or on repetitive text, that spares the passes most of their rows.
 #[derive(Default)]
 struct Combiner {
-    /// A slot is a window, or has the weight 0.
-    slots: Vec<u64>,
+    /// A slot is a window, or has the weight 0. They are made for the first piece.
+    slots: Option<Buffer<u64>>,
     /// The pieces still to send without combining.
     paused_pieces: u32,
     /// The latest pieces, in a row, in which under a third of the windows were combined.
@@ -93,8 +106,16 @@ fn send_piece<const W: usize>(
             |window| send_window(layout, range_of_word, window, outbox),
         );
     }
-    combiner.slots.resize(COMBINER_LIMBS.min(counting.partition.rows as usize * W), 0);
-    let slots = combiner.slots.as_chunks_mut::<W>().0;
+    let slots = match &mut combiner.slots {
+        Some(slots) => slots,
+        None => {
+            let limbs = COMBINER_LIMBS.min(counting.partition.rows as usize * W);
+            combiner.slots.insert(Buffer::resident(limbs)?)
+        }
+    };
+    let slots = slots.as_chunks_mut::<W>().0;
+    let mut evicted = [[0; W]; EVICTED_BATCH];
+    let mut evictions = 0;
     let weight_of_one = head(0, 1);
     let weight_mask = head(0, layout.max_weight());
     let mut combined = 0;
@@ -111,18 +132,22 @@ fn send_piece<const W: usize>(
             // Give a copy the weight 1, as `window` has, so that the two compare whole.
             let mut cached = *slot;
             cached[0] ^= slot_weight ^ weight_of_one;
-            if cached == window && slot_weight != weight_mask {
-                slot[0] += weight_of_one;
-                combined += 1;
-                return Ok(());
+            // No branch depends on the slot: a hit cannot be predicted, and each wrong guess would
+            // wait for the slot's cache miss.
+            let difference = cached.iter().zip(window).fold(0, |bits, (a, b)| bits | (a ^ b));
+            let is_hit = (difference == 0) & (slot_weight != weight_mask);
+            evicted[evictions] = std::mem::replace(slot, window);
+            slot[0] += select_unpredictable(is_hit, slot_weight, 0);
+            combined += usize::from(is_hit);
+            evictions += usize::from(!is_hit & (slot_weight != 0));
+            if evictions == EVICTED_BATCH {
+                evictions = 0;
+                send_windows(counting, &evicted, outbox)?;
             }
-            let evicted = std::mem::replace(slot, window);
-            if slot_weight == 0 {
-                return Ok(());
-            }
-            send_window(layout, range_of_word, evicted, outbox)
+            Ok(())
         },
     )?;
+    send_windows(counting, &evicted[..evictions], outbox)?;
     combiner.combined_rows += combined as u64;
     let is_profitable = combined * 3 >= piece.len();
     combiner.unprofitable_pieces = if is_profitable { 0 } else { combiner.unprofitable_pieces + 1 };
@@ -132,17 +157,35 @@ fn send_piece<const W: usize>(
     Ok(())
 }
 
-fn flush_combiner<const W: usize>(
+/// Sends the windows that are left in a [`Combiner`]'s `slots`.
+fn flush_slots<const W: usize>(
     counting: &Counting<'_>,
-    combiner: Combiner,
+    slots: &[u64],
+    outbox: &mut Outbox<'_>,
+) -> Result<()> {
+    send_windows::<W>(counting, slots.as_chunks().0, outbox)
+}
+
+/// Sends those of `windows` that have a weight.
+#[inline(never)]
+fn send_windows<const W: usize>(
+    counting: &Counting<'_>,
+    windows: &[[u64; W]],
     outbox: &mut Outbox<'_>,
 ) -> Result<()> {
     let layout = counting.layout;
-    let slots = combiner.slots.as_chunks::<W>().0.iter();
-    for &window in slots.filter(|slot| layout.weight(slot) > 0) {
-        send_window(layout, &counting.partition.range_of_word, window, outbox)?;
-    }
-    Ok(())
+    let range_of_word = &*counting.partition.range_of_word;
+    accelerated(
+        #[inline(always)]
+        || {
+            for &window in windows {
+                if layout.weight(&window) > 0 {
+                    send_window(layout, range_of_word, window, outbox)?;
+                }
+            }
+            Ok(())
+        },
+    )
 }
 
 /// The window's first field, its token, becomes the address, and the rest is the unigram's row.

@@ -1,7 +1,10 @@
 //! A thread's own cache of short words. It answers most tokens with one comparison, and without the
 //! lock on the interner, for which the threads would otherwise queue.
 
+use ngram_core::raw::Buffer;
 use ngram_core::text::Token;
+
+use crate::error::Result;
 
 const SLOT_BITS: u32 = 16;
 /// A slot holds a word of up to this many bytes, then its length in a byte, then its id in four.
@@ -10,7 +13,7 @@ const LENGTH_SHIFT: usize = 8 * MAX_WORD_BYTES;
 const ID_SHIFT: usize = LENGTH_SHIFT + 8;
 
 /// A direct-mapped cache from word to id.
-pub(super) struct ShortWordCache(Box<[u128; 1 << SLOT_BITS]>);
+pub(super) struct ShortWordCache(Buffer<u128>);
 
 /// A word's first bytes and its length, as a slot holds them. A long word's length is in no slot.
 #[derive(Clone, Copy)]
@@ -31,8 +34,10 @@ impl CacheKey {
 }
 
 impl ShortWordCache {
-    pub(super) fn new() -> ShortWordCache {
-        ShortWordCache(bytemuck::zeroed_box())
+    pub(super) fn new() -> Result<ShortWordCache> {
+        let slots = Buffer::zeroed(1 << SLOT_BITS)?;
+        slots.populate();
+        Ok(ShortWordCache(slots))
     }
 
     #[inline(always)]

@@ -29,13 +29,9 @@ pub(super) struct Interner {
 
 impl Interner {
     pub(super) fn new(budget: MemoryBudget) -> Result<Interner> {
-        Ok(Interner {
-            words: WordList::new()?,
-            slots: Buffer::zeroed(1 << 14)?,
-            budget,
-            reader_bytes: 0,
-            overflow: None,
-        })
+        let slots = Buffer::zeroed(1 << 14)?;
+        slots.populate();
+        Ok(Interner { words: WordList::new()?, slots, budget, reader_bytes: 0, overflow: None })
     }
 
     /// The sizes of the words met so far, with the reader's. After an overflow they are estimates.
@@ -123,6 +119,7 @@ impl Interner {
     fn grow(&mut self) -> Result<()> {
         let slot_count = (self.words.len() as usize * 2).max(self.slots.len().min(1 << 16) * 4);
         self.slots = Buffer::zeroed(slot_count)?;
+        self.slots.populate();
         let slots = &mut *self.slots;
         let mut offsets = self.words.offsets();
         let mut batch = Vec::with_capacity(REHASH_BATCH);

@@ -70,18 +70,18 @@ impl Ranking {
         Ok(Ranking { words, sort_keys, kept, unseen: seen..len, tokens, units })
     }
 
-    /// The words kept, by final id from 1.
-    pub(crate) fn words(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+    /// The words kept, by final id from 1. As bytes, they need no check of their UTF-8 at each reading.
+    pub(crate) fn words(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
         self.words_in(&self.kept)
     }
 
     /// The words of a fixed vocabulary that the corpus lacks, by their bytes.
-    pub(crate) fn unseen_words(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+    pub(crate) fn unseen_words(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
         self.words_in(&self.unseen)
     }
 
-    fn words_in(&self, ranks: &Range<usize>) -> impl ExactSizeIterator<Item = &str> + Clone {
-        self.sort_keys[ranks.clone()].iter().map(|&key| self.words.word_at(offset_in(key)))
+    fn words_in(&self, ranks: &Range<usize>) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        self.sort_keys[ranks.clone()].iter().map(|&key| self.words.bytes_at(offset_in(key)))
     }
 
     pub(crate) fn into_final_ids(self) -> Result<FinalIds> {

@@ -67,7 +67,11 @@ impl WordCounter<'_> {
                 observer.check()?;
                 let chunk = chunk?;
                 observer.advance(chunk.input_bytes());
-                sink.get_or_insert_with(|| IdSink::new(interner)).tokenize(&chunk, tokenizer)
+                let sink = match sink {
+                    Some(sink) => sink,
+                    None => sink.insert(IdSink::new(interner)?),
+                };
+                sink.tokenize(&chunk, tokenizer)
             },
             |chunk: TokenizedChunk| {
                 totals.absorb(&chunk.totals);
@@ -116,16 +120,16 @@ struct CacheMiss {
 }
 
 impl<'a> IdSink<'a> {
-    fn new(interner: &'a Mutex<Interner>) -> IdSink<'a> {
-        IdSink {
+    fn new(interner: &'a Mutex<Interner>) -> Result<IdSink<'a>> {
+        Ok(IdSink {
             ids: Vec::new(),
-            cache: ShortWordCache::new(),
+            cache: ShortWordCache::new()?,
             misses: Vec::new(),
             missed_text: String::new(),
             long_tokens: 0,
             interner,
             error: None,
-        }
+        })
     }
 
     fn tokenize(&mut self, chunk: &Chunk, tokenizer: &mut Tokenizer) -> Result<TokenizedChunk> {

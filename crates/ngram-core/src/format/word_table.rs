@@ -4,10 +4,8 @@
 use std::collections::VecDeque;
 use std::io;
 
-use ngram_text::Token;
-
 use super::bits::{BitWriter, low_bits, set_bits, width_of, word_at};
-use super::hash::hash_word;
+use super::hash::hash_bytes;
 use super::header::VocabularySize;
 use crate::raw::cpu::prefetch;
 
@@ -56,7 +54,7 @@ impl Layout {
 
 /// Writes the section of word ends, from the `spellings` of the ids from 1 on.
 pub(super) fn write_ends<'a>(
-    spellings: impl Iterator<Item = &'a str>,
+    spellings: impl Iterator<Item = &'a [u8]>,
     size: VocabularySize,
     mut write: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
@@ -75,7 +73,7 @@ pub(super) fn write_ends<'a>(
 
 /// Writes the hash table, likewise. Frequent words go in first, so they are found at the first try.
 pub(super) fn write_table<'a>(
-    spellings: impl Iterator<Item = &'a str>,
+    spellings: impl Iterator<Item = &'a [u8]>,
     size: VocabularySize,
     mut write: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
@@ -85,7 +83,7 @@ pub(super) fn write_table<'a>(
     let len = layout.slot_offset(layout.slots).div_ceil(8) as usize;
     let mut bytes = vec![0; len + 8];
     let words = (1..).zip(spellings).filter(|(_, spelling)| !spelling.is_empty());
-    let mut hashes = words.map(|(id, word)| (id, hash_word(Token::new(word))));
+    let mut hashes = words.map(|(id, word)| (id, hash_bytes(word)));
     let mut prefetched = VecDeque::new();
     loop {
         for (id, hash) in hashes.by_ref().take(PREFETCHED - prefetched.len()) {

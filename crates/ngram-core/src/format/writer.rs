@@ -1,6 +1,6 @@
 //! Laying a model out in a file, front to back.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, BufWriter, Seek, Write};
 
 use super::block::{LEAD, LevelShape};
 use super::checksums::TableWriter;
@@ -40,12 +40,15 @@ impl<W: Write> ModelWriter<W> {
     }
 
     /// As [`ModelWriter::new`], for a fixed vocabulary of which the corpus lacks `unseen_words`.
-    pub fn with_unseen_words<'a>(
+    /// A word is a string, or the bytes of one.
+    pub fn with_unseen_words<'a, Word: AsRef<[u8]> + ?Sized + 'a>(
         mut out: W,
         settings: Settings,
-        words: impl ExactSizeIterator<Item = &'a str> + Clone,
-        unseen_words: impl ExactSizeIterator<Item = &'a str> + Clone,
+        words: impl ExactSizeIterator<Item = &'a Word> + Clone,
+        unseen_words: impl ExactSizeIterator<Item = &'a Word> + Clone,
     ) -> io::Result<Self> {
+        let words = words.map(Word::as_ref);
+        let unseen_words = unseen_words.map(Word::as_ref);
         out.write_all(&[0; PREAMBLE_BYTES])?;
         let text_bytes = words.clone().chain(unseen_words.clone()).map(|word| word.len() as u64);
         let size = VocabularySize {
@@ -54,7 +57,7 @@ impl<W: Write> ModelWriter<W> {
             text_bytes: text_bytes.sum(),
         };
         // The unknown word and the start marker have the ids between the two lists, and no text.
-        let markers = std::iter::repeat_n("", if size.unseen_words > 0 { 2 } else { 0 });
+        let markers = std::iter::repeat_n(&b""[..], if size.unseen_words > 0 { 2 } else { 0 });
         let spellings = words.chain(markers).chain(unseen_words);
         let text_rules = settings.text.clone();
         let header = Header {
@@ -67,7 +70,10 @@ impl<W: Write> ModelWriter<W> {
         };
         let mut writer =
             ModelWriter { out, header, checksums: TableWriter::starting_at(PREAMBLE_BYTES as u64) };
-        spellings.clone().try_for_each(|word| writer.write(word.as_bytes()))?;
+        // A checksum is slow to take a few bytes at a time.
+        let mut text = BufWriter::new(SectionWriter(&mut writer));
+        spellings.clone().try_for_each(|word| text.write_all(word))?;
+        text.into_inner().map_err(io::Error::from)?;
         writer.end_section(Tag::WORD_TEXT, 0)?;
         write_ends(spellings.clone(), size, |bytes| writer.write(bytes))?;
         writer.end_section(Tag::WORD_ENDS, 0)?;

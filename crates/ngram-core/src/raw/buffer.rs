@@ -82,9 +82,15 @@ impl<T: Pod> Buffer<T> {
         let bytes = len.saturating_mul(size_of::<T>());
         let rounded = bytes.saturating_add(HUGE_PAGE / 3 * 2) / HUGE_PAGE * HUGE_PAGE;
         let buffer = Buffer { len, ..Buffer::zeroed(len.max(rounded.div_ceil(size_of::<T>())))? };
-        #[cfg(target_os = "linux")]
-        let _ = buffer.map.advise(memmap2::Advice::PopulateWrite);
+        buffer.populate();
         Ok(buffer)
+    }
+
+    /// Brings in all pages. A hash table should: a page that is read before it is written faults
+    /// twice, and the second fault interrupts every other thread.
+    pub fn populate(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = self.map.advise(memmap2::Advice::PopulateWrite);
     }
 }
 
