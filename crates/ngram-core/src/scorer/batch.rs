@@ -4,7 +4,7 @@
 //! is a short loop over the whole batch, and the misses of different tokens overlap. For each length
 //! of n-gram, from 1 up:
 //!
-//! 1. [`Batch::recall`] takes from the cache the n-grams that it has.
+//! 1. [`Batch::probe_cache`] takes from the cache the n-grams that it has.
 //! 2. [`Batch::search`] finds the others in the model, and [`Batch::read`] decodes them.
 //! 3. [`Batch::advance`] gives each n-gram's probability to its last token, and makes the n-gram the
 //!    context of the token after it. A token goes on to the next length if it has both.
@@ -13,7 +13,7 @@ use std::hint::select_unpredictable;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::cache::{Cache, LONGEST_CACHED, Name, Region};
+use super::cache::{Cache, LONGEST_CACHED, Region, Tag};
 use crate::raw::Selection;
 use crate::raw::cpu::accelerated;
 use crate::raw::{Blend, Children, KeySearch, LANES, Lanes, Node};
@@ -103,11 +103,11 @@ impl Token {
         self.probability = estimator.interpolate(context_length, &context.blend(), 0, self.lower);
     }
 
-    /// The name of its search for an n-gram of `ngram_length` tokens.
+    /// The tag of its search for an n-gram of `ngram_length` tokens.
     #[inline(always)]
-    fn name(&self, ngram_length: usize) -> Name {
+    fn tag(&self, ngram_length: usize) -> Tag {
         let is_full = usize::from(self.history) + 1 == ngram_length;
-        Name::new(ngram_length, Node(self.context.first_child), self.key, is_full)
+        Tag::new(ngram_length, Node(self.context.first_child), self.key, is_full)
     }
 }
 
@@ -145,7 +145,7 @@ impl Batch {
                 let searches = self.sought.len();
                 accelerated(
                     #[inline(always)]
-                    || self.recall(ngram_length, cache.region(ngram_length)),
+                    || self.probe_cache(ngram_length, cache.region(ngram_length)),
                 );
                 cache.count_hits(searches - self.sought.len());
             }
@@ -156,7 +156,7 @@ impl Batch {
                     || {
                         self.read(estimator, ngram_length, &found, &nodes);
                         if let Some(cache) = &mut cache {
-                            self.remember(ngram_length, cache.region(ngram_length));
+                            self.fill_cache(ngram_length, cache.region(ngram_length));
                         }
                     },
                 );
@@ -197,18 +197,18 @@ impl Batch {
 
     /// Answers the searches that `cache` can, and leaves the others in `sought`.
     #[inline(always)]
-    fn recall(&mut self, ngram_length: usize, mut cache: Region<'_>) {
-        let mut names = Lanes::new();
+    fn probe_cache(&mut self, ngram_length: usize, mut cache: Region<'_>) {
+        let mut tags = Lanes::new();
         for index in self.sought.iter() {
-            let name = self.tokens[index].name(ngram_length);
-            cache.prefetch(name);
-            names.push(name);
+            let tag = self.tokens[index].tag(ngram_length);
+            cache.prefetch(tag);
+            tags.push(tag);
         }
         let mut matched = Selection::EMPTY;
         let mut missed = Selection::EMPTY;
-        for (index, &name) in self.sought.iter().zip(&names) {
-            let slot = cache.slot(name);
-            let is_hit = slot.name == name;
+        for (index, &tag) in self.sought.iter().zip(&tags) {
+            let slot = cache.slot(tag);
+            let is_hit = slot.tag == tag;
             self.ngrams[index] = slot.ngram;
             matched.push_if(index, is_hit & (slot.ngram.weight != 0));
             missed.push_if(index, !is_hit);
@@ -286,9 +286,11 @@ impl Batch {
         estimator.prefetch_children(ngram_length, children.iter().copied());
         let is_longest_context = ngram_length + 1 == estimator.order().get();
         for ((index, entry), &children) in found.iter().zip(&entries).zip(&children) {
-            let is_whole_text = usize::from(self.tokens[index].history) + 1 == ngram_length;
+            // If the n-gram reaches back to the first token of the history, it is the full
+            // context of the next token, however short it is.
+            let is_whole_history = usize::from(self.tokens[index].history) + 1 == ngram_length;
             let counts = estimator.context_counts(ngram_length, entry, children);
-            let is_full = is_longest_context | is_whole_text;
+            let is_full = is_longest_context | is_whole_history;
             let blend = estimator.blend_from(ngram_length, children.len, counts, is_full);
             self.ngrams[index].context = NgramAsContext::new(blend, children);
         }
@@ -296,9 +298,9 @@ impl Batch {
 
     /// Puts the answers to the searches in `sought` into `cache`.
     #[inline(always)]
-    fn remember(&self, ngram_length: usize, mut cache: Region<'_>) {
+    fn fill_cache(&self, ngram_length: usize, mut cache: Region<'_>) {
         for index in self.sought.iter() {
-            cache.offer(self.tokens[index].name(ngram_length), self.ngrams[index]);
+            cache.offer(self.tokens[index].tag(ngram_length), self.ngrams[index]);
         }
     }
 

@@ -15,20 +15,20 @@ pub(super) const LONGEST_CACHED: usize = 3;
 /// The slots for each length, from 1.
 const REGION_SLOTS: [usize; LONGEST_CACHED] = [1 << 15, 1 << 16, 1 << 15];
 
-/// Names a search exactly, for one estimator. No name is all zeros, as an empty slot is.
+/// Identifies a search exactly, for one estimator. No tag is all zeros, as an empty slot is.
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Name {
+pub(super) struct Tag {
     context: u64,
     key: u64,
 }
 
-impl Name {
+impl Tag {
     /// The search for an n-gram of `length` tokens, by its `key` among the siblings from `first` on.
     /// Some methods weigh it differently if its context is the whole history, that is, `is_full`.
     #[inline(always)]
-    pub(super) fn new(length: usize, first: Node, key: u32, is_full: bool) -> Name {
-        Name { context: first.0 << 7 | (length as u64) << 1 | u64::from(is_full), key: key.into() }
+    pub(super) fn new(length: usize, first: Node, key: u32, is_full: bool) -> Tag {
+        Tag { context: first.0 << 7 | (length as u64) << 1 | u64::from(is_full), key: key.into() }
     }
 }
 
@@ -36,11 +36,11 @@ impl Name {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Slot {
-    pub(super) name: Name,
+    pub(super) tag: Tag,
     pub(super) ngram: Ngram,
 }
 
-/// A name has one slot, which it shares with others.
+/// Direct-mapped: a tag has one slot, which it shares with others.
 pub(super) struct Cache {
     slots: Buffer<Slot>,
     hits: u64,
@@ -75,23 +75,23 @@ pub(super) struct Region<'a>(&'a mut [Slot]);
 
 impl Region<'_> {
     #[inline(always)]
-    pub(super) fn prefetch(&self, name: Name) {
-        prefetch(self.0.as_ptr().wrapping_add(self.index(name)));
+    pub(super) fn prefetch(&self, tag: Tag) {
+        prefetch(self.0.as_ptr().wrapping_add(self.index(tag)));
     }
 
     #[inline(always)]
-    pub(super) fn slot(&mut self, name: Name) -> &mut Slot {
-        &mut self.0[self.index(name)]
+    pub(super) fn slot(&mut self, tag: Tag) -> &mut Slot {
+        &mut self.0[self.index(tag)]
     }
 
     /// Puts `ngram` in its slot, unless a much more frequent one is there. That one loses some weight
     /// each time, so that it gives way if the text does not use it.
     #[inline(always)]
-    pub(super) fn offer(&mut self, name: Name, ngram: Ngram) {
-        let slot = self.slot(name);
+    pub(super) fn offer(&mut self, tag: Tag, ngram: Ngram) {
+        let slot = self.slot(tag);
         let aged = slot.ngram.weight - slot.ngram.weight.div_ceil(8);
         if ngram.weight >= aged {
-            *slot = Slot { name, ngram };
+            *slot = Slot { tag, ngram };
         } else {
             slot.ngram.weight = aged;
         }
@@ -99,8 +99,8 @@ impl Region<'_> {
 
     /// The key is not hashed, so the frequent words, whose ids are the lowest, never collide.
     #[inline(always)]
-    fn index(&self, name: Name) -> usize {
-        let scattered = name.context.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40;
-        (scattered + name.key) as usize & (self.0.len() - 1)
+    fn index(&self, tag: Tag) -> usize {
+        let scattered = tag.context.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40;
+        (scattered + tag.key) as usize & (self.0.len() - 1)
     }
 }

@@ -8,7 +8,7 @@
 use arrayvec::ArrayVec;
 
 use super::batch::{Ngram, NgramAsContext};
-use super::cache::{Cache, Name, Slot};
+use super::cache::{Cache, Slot, Tag};
 use crate::raw::Node;
 use crate::{Estimator, Order, Score, State, WordId};
 
@@ -47,9 +47,9 @@ impl Stepper {
 
         // Start every load that does not depend on another. A bigram's key is the word's id. Longer
         // keys are not known yet, but the children of a long context mostly lie in one block.
-        let name = Name::new(1, Node(0), word.0, history == 0);
+        let tag = Tag::new(1, Node(0), word.0, history == 0);
         if let Some(cache) = &mut cache {
-            cache.region(1).prefetch(name);
+            cache.region(1).prefetch(tag);
         }
         let bigrams = self.contexts.get(1).map(|last| levels[1].narrow(last.children(), word.0));
         for (context, level) in self.contexts.iter().zip(levels).skip(2) {
@@ -57,13 +57,13 @@ impl Stepper {
         }
 
         let mut region = cache.map(|cache| cache.region(1));
-        let mut ngram = match region.as_mut().map(|region| region.slot(name)) {
-            Some(slot) if slot.name == name => slot.ngram,
+        let mut ngram = match region.as_mut().map(|region| region.slot(tag)) {
+            Some(slot) if slot.tag == tag => slot.ngram,
             slot => {
                 let node = estimator.model().unigram(word);
                 let ngram = self.read(estimator, 0, node, estimator.floor());
                 if let Some(slot) = slot {
-                    *slot = Slot { name, ngram };
+                    *slot = Slot { tag, ngram };
                 }
                 ngram
             }
