@@ -56,3 +56,17 @@ fn released_models_keep_their_seeded_samples() {
         run.assert().success().stdout(printed);
     }
 }
+
+/// Both ways of shaping draw from one distribution, so only a seed's text shows which of them ran.
+#[test]
+fn version_2_shapes_by_rejection_and_version_1_does_not() {
+    let samples = |name, arguments: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ngram-gen"));
+        command.arg(golden(name)).args(["--seed", "1", "-n", "30"]).args(arguments.split(' '));
+        command.assert().success().get_output().stdout.clone()
+    };
+    let plain = "--allow-copies";
+    assert_eq!(samples("v1-prose", plain), samples("v2-prose", plain));
+    let shaped = "--smoothing kneser-ney --top-p 0.9";
+    assert_ne!(samples("v1-prose", shaped), samples("v2-prose", shaped));
+}
