@@ -11,12 +11,23 @@ use std::{fs, io, mem, thread};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub seconds: f64,
     /// Linux starts a child's peak at its parent's, so this program holds no large buffer.
     pub peak_memory: u64,
     pub peak_temporary: u64,
+}
+
+impl Usage {
+    /// The usage of this run and then `next`.
+    pub fn then(self, next: Self) -> Self {
+        Self {
+            seconds: self.seconds + next.seconds,
+            peak_memory: self.peak_memory.max(next.peak_memory),
+            peak_temporary: self.peak_temporary.max(next.peak_temporary),
+        }
+    }
 }
 
 /// Runs `command` to its end, sampling what it keeps in the folder `temporary`, if one is given.
