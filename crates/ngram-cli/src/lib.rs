@@ -10,12 +10,14 @@
 //! ```
 
 mod args;
+mod completions;
 mod exit;
 pub mod interrupt;
 mod progress;
 mod terminal;
 
 pub use args::{ReadArgs, names_stdin, weight};
+pub use completions::parse;
 pub use exit::{report, run, usage};
 pub use ngram_text::shown::{grouped, visible};
 pub use progress::Progress;

@@ -1,6 +1,8 @@
 """Python and the commands give the same bytes, text and figures."""
 
 import json
+import os
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -114,3 +116,25 @@ def test_mix(command, model, tmp_path, options):
     command("ngram-build", model, other, output=tmp_path / "command", **options)
     mixed = ngramkit.build([model, other], **options)
     assert Path(mixed).read_bytes() == (tmp_path / "command").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ngram-build --max-v", "--max-vocab"),
+        ("ngram-gen --allow", "--allow-copies"),
+        ("ngram-query sc", "score"),
+        ("ngram-query score --expl", "--explain"),
+    ],
+)
+@pytest.mark.skipif(os.name == "nt", reason="it needs bash")
+def test_bash_completes_each_command(command, typed, offered):
+    name, *_, before, word = [typed.split()[0], *typed.split()]
+    script = command(name, completions="bash")
+    script += [
+        f"COMP_WORDS=({typed}); COMP_CWORD={typed.count(' ')}",
+        f"$(complete -p {name} | sed 's/.*-F //') {word} {before}",
+        'echo "${COMPREPLY[@]}"',
+    ]
+    answer = subprocess.check_output(["bash"], input="\n".join(script), text=True)
+    assert answer.split() == [offered]

@@ -13,13 +13,11 @@ mod tune_command;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use args::{Cli, Command};
 use output::Output;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli: Cli = ngram_cli::parse();
     ngram_cli::run(|| {
         let out = &mut Output::new(cli.json);
         let done = match &cli.command {
