@@ -47,7 +47,9 @@ def build_wheel(
     config_settings: Mapping[str, Any] | None = None,
     metadata_directory: str | None = None,
 ) -> str:
-    name = maturin.build_wheel(wheel_directory, config_settings, metadata_directory)
+    name: str = maturin.build_wheel(
+        wheel_directory, config_settings, metadata_directory
+    )
     arguments = maturin.get_maturin_pep517_args(config_settings)
     scripts = [script for command in COMMANDS for script in _build(command, arguments)]
     _add(Path(wheel_directory, name), scripts)

@@ -6,6 +6,7 @@ use ngram_backoff::Error as BackoffError;
 use ngram_build::Error as BuildError;
 use ngram_build::cluster::ClusterError;
 use ngram_core::Error as ModelError;
+use ngram_decode::Error as DecodeError;
 use ngram_gen::Error as GenerateError;
 use ngram_input::Error as InputError;
 use ngram_query::Error as QueryError;
@@ -39,6 +40,9 @@ pub enum Error {
     /// A query failed.
     #[error(transparent)]
     Query(QueryError),
+    /// A decoder was given wrong labels, logits or options.
+    #[error(transparent)]
+    Decode(DecodeError),
     /// An [`Observer`](crate::Observer) asked the call to stop.
     #[error("cancelled")]
     Cancelled,
@@ -126,6 +130,7 @@ impl Error {
             Error::Build(error) => error.is_usage(),
             Error::Generate(error) => error.is_usage(),
             Error::Query(error) => error.is_usage(),
+            Error::Decode(_) => true,
             Error::Cancelled => false,
         }
     }
@@ -179,6 +184,16 @@ impl From<QueryError> for Error {
             QueryError::Input(error) => error.into(),
             QueryError::Cancelled => Error::Cancelled,
             error => Error::Query(error),
+        }
+    }
+}
+
+impl From<DecodeError> for Error {
+    fn from(error: DecodeError) -> Error {
+        match error {
+            DecodeError::Model(error) => error.into(),
+            DecodeError::Cancelled => Error::Cancelled,
+            error => Error::Decode(error),
         }
     }
 }

@@ -78,6 +78,8 @@ fn errors_can_be_told_apart() {
 
     let in_merge = ngramkit::build([path("damaged.ngm")], path("out.ngm"), &options).unwrap_err();
     assert!(matches!(in_merge, Error::Model(ModelError::Damaged { .. })), "{in_merge}");
+    let no_labels = Error::from(ngramkit::decoding::Alphabet::new(&[""]).unwrap_err());
+    assert_eq!(no_labels.kind(), ErrorKind::Usage);
     let missing = Model::open(path("missing.ngm")).unwrap_err();
     assert_eq!(missing.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
     let empty = ngramkit::build([path("empty.txt")], path("out.ngm"), &options).unwrap_err();
