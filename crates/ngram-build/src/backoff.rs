@@ -10,7 +10,6 @@ use ngram_core::text::option_name::{option, option_with};
 use ngram_core::text::{TextRules, Token, TokenSink, Tokenizer};
 use ngram_core::{Lexicon, Model, ModelFile, Observer, WordId};
 use ngram_input::{Reader, Source};
-use tempfile::TempPath;
 
 use crate::error::{Error, Result};
 use crate::inputs::{has_filters, path_of};
@@ -87,7 +86,7 @@ pub(crate) fn build(
     check_mix(sources.len(), options)?;
 
     let report = Report::default();
-    let job = Job { options, observer, count, destination, store, counted: Vec::new(), report };
+    let job = Job { options, observer, count, destination, store, report };
     let backoff_model = sources.iter().find_map(|source| backoff_path(source, options));
     match (&options.mix, backoff_model) {
         (Some(mix), _) => job.mix(sources, mix),
@@ -158,8 +157,6 @@ struct Job<'a> {
     count: &'a CountTexts<'a>,
     destination: Destination,
     store: StoreOptions,
-    /// The temporary models of the texts.
-    counted: Vec<TempPath>,
     /// What is known so far.
     report: Report,
 }
@@ -253,9 +250,7 @@ impl Job<'_> {
         let _ = std::fs::remove_file(&path);
         let counted = (self.count)(sources, &path, options)?;
         let model = Model::open(&path)?;
-        // An open file lives on without its name, except on Windows, where it goes with `counted`.
-        let _ = std::fs::remove_file(&path);
-        self.counted.push(path);
+        let _ = ngram_core::raw::file_system::remove_open(&path);
         self.report.tokens += counted.tokens;
         self.report.units += counted.units;
         self.report.long_tokens += counted.long_tokens;

@@ -122,7 +122,8 @@ fn main() -> ExitCode {
         check_thresholds(&arguments)?;
         let started = Instant::now();
         let options = arguments.options();
-        let sources = arguments.inputs.into_iter().map(Source::from).collect();
+        let inputs = ngram_cli::expand_wildcards(&arguments.inputs);
+        let sources = inputs.into_iter().map(Source::from).collect();
         let progress = Progress::new("reading", true);
         let outcome = ngram_build::build(sources, &arguments.output, &options, &progress);
         progress.finish();

@@ -8,7 +8,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use ngram_core::raw::format::{ModelWriter, Totals};
-use ngram_core::raw::{HUGE_PAGE, Replacement};
+use ngram_core::raw::{HUGE_PAGE, Replacement, file_system};
 use ngram_core::{Model, ModelFile, Observer, Settings, Stage};
 
 use crate::error::{Error, Result};
@@ -25,8 +25,8 @@ pub(crate) struct Destination {
 impl Destination {
     /// Checks the path before any work, and removes what killed builds left beside it.
     pub(crate) fn prepare(path: &Path, inputs: &[Model]) -> Result<Destination> {
-        let is_folder_name =
-            path.as_os_str().as_encoded_bytes().last().is_none_or(|&last| last == b'/');
+        let last_byte = path.as_os_str().as_encoded_bytes().last();
+        let is_folder_name = last_byte.is_none_or(|&last| std::path::is_separator(last.into()));
         if path == Path::new("-")
             || is_folder_name
             || path.metadata().is_ok_and(|found| !found.is_file())
@@ -117,7 +117,7 @@ impl Destination {
 
     /// Syncs a finished model, and renames it to the output path.
     fn commit_file(&self, file: Replacement, observer: &dyn Observer) -> Result<ModelFile> {
-        file.file().sync_all().map_err(output_error(&self.path))?;
+        file_system::sync(file.file()).map_err(output_error(&self.path))?;
         // The sync may have taken long, and this is the last moment to keep the old model.
         observer.check()?;
         // Opened now, it is this build's model even if another replaces it at once.

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::panic;
 use std::process::ExitCode;
 
-use crate::{interrupt, visible};
+use crate::visible;
 
 #[derive(Debug)]
 struct Usage(String);
@@ -30,7 +30,8 @@ pub fn usage(message: impl Display) -> anyhow::Error {
 /// and otherwise 1. The error's chain of sources is searched for these.
 pub fn run(main: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
     ngram_text::option_name::spell_as_flags();
-    interrupt::report_file_size_limit();
+    #[cfg(unix)]
+    crate::interrupt::report_file_size_limit();
     let print_panic = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
         if !ngram_input::is_panic_expected() {

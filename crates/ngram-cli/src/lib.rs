@@ -15,6 +15,7 @@ mod exit;
 pub mod interrupt;
 mod progress;
 mod terminal;
+mod wildcards;
 
 pub use args::{ReadArgs, names_stdin, weight};
 pub use completions::parse;
@@ -22,3 +23,4 @@ pub use exit::{report, run, usage};
 pub use ngram_text::shown::{grouped, visible};
 pub use progress::Progress;
 pub use terminal::{colour, counted, size};
+pub use wildcards::expand_wildcards;

@@ -6,7 +6,14 @@ use crate::grouped;
 
 /// Whether to colour standard output: it is a terminal, and `NO_COLOR` is unset or empty.
 pub fn colour() -> bool {
-    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    let is_wanted = io::stdout().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    // A console shows escape sequences as text until it is asked to obey them.
+    #[cfg(windows)]
+    if is_wanted && anstyle_query::windows::enable_ansi_colors() != Some(true) {
+        return anstyle_query::term_supports_ansi_color();
+    }
+    is_wanted
 }
 
 /// A number of things, with its noun in the singular or the plural.

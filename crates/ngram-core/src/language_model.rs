@@ -149,7 +149,8 @@ impl Score {
         if self.exponent == 0.0 {
             return self.factor;
         }
-        (f64::from(self.exponent) * std::f64::consts::LN_10).exp()
+        // Mixtures are stored and samples drawn by this, and C libraries differ in the last bit.
+        libm::exp(f64::from(self.exponent) * std::f64::consts::LN_10)
     }
 
     /// The base-10 logarithm of the token's probability.
@@ -180,7 +181,7 @@ impl ScoreProduct {
             self.factor = factor;
             self.exponent += f64::from(score.exponent);
         } else {
-            std::hint::cold_path();
+            crate::raw::cpu::cold_path();
             *self = ScoreProduct { factor: 1.0, exponent: self.log10() + score.log10() };
         }
     }

@@ -13,6 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::chunk::CHUNK_BYTES;
 use crate::content::{self, Content, HEAD_BYTES};
+use crate::identity::Identity;
 use crate::limits::{Claim, Resources};
 use crate::{Error, Result, Source};
 
@@ -45,11 +46,18 @@ pub(crate) fn is_short_text(path: &Path, encoding: &'static Encoding) -> bool {
 /// Whether `path` is a file that `sources` would read as text: named, linked, redirected to
 /// standard input, or inside a named folder. A model never is.
 pub fn reads(sources: &[Source], path: &Path) -> bool {
-    if !path.is_file() || is_model(path) {
-        return false;
-    }
-    let Ok(target) = identity(path) else { return false };
-    let is_target = |path: &Path| identity(path).is_ok_and(|other| other == target);
+    path.is_file()
+        && !is_model(path)
+        && Identity::of(path).is_ok_and(|target| reads_file(sources, &target))
+}
+
+/// As [`reads`], for the file that standard output is redirected to, as by a shell's `>>`.
+pub fn reads_stdout(sources: &[Source]) -> bool {
+    Identity::of_redirection(io::stdout()).is_some_and(|target| reads_file(sources, &target))
+}
+
+fn reads_file(sources: &[Source], target: &Identity) -> bool {
+    let is_target = |path: &Path| Identity::of(path).is_ok_and(|other| other == *target);
     sources.iter().any(|source| match source {
         Source::Path(folder) if folder.is_dir() => {
             let mut is_found = false;
@@ -62,25 +70,15 @@ pub fn reads(sources: &[Source], path: &Path) -> bool {
         }
         Source::Path(file) => is_target(file),
         Source::Part(part) => is_target(part.path()),
-        Source::Stdin => is_target(Path::new("/dev/stdin")),
+        Source::Stdin => Identity::of_redirection(io::stdin()).as_ref() == Some(target),
         Source::Texts(_) | Source::Documents(_) => false,
     })
 }
 
-#[cfg(unix)]
-fn identity(path: &Path) -> io::Result<(u64, u64)> {
-    use std::os::unix::fs::MetadataExt;
-    path.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
-}
-
-#[cfg(not(unix))]
-fn identity(path: &Path) -> io::Result<std::path::PathBuf> {
-    path.canonicalize()
-}
-
 /// Whether an entry of a folder or an archive is one that file managers do not show.
 pub(crate) fn is_hidden(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
+    name.as_encoded_bytes().starts_with(b".")
+        || ["__MACOSX", "desktop.ini", "Thumbs.db"].iter().any(|own| name.eq_ignore_ascii_case(own))
 }
 
 /// What [`walk`] finds.
@@ -136,7 +134,7 @@ pub(crate) fn walk(
         let is_link = entry.depth() > 0 && entry.path_is_symlink();
         if is_ignored
             || is_link && leads_upwards(path, root).map_err(in_folder)?
-            || !entered.insert(identity(path).map_err(in_folder)?)
+            || !entered.insert(Identity::of(path).map_err(in_folder)?)
         {
             entries.skip_current_dir();
         } else if resources.is_bounded() {

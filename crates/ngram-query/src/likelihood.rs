@@ -1,6 +1,6 @@
 //! Adding up the scores of a text.
 
-use std::hint::cold_path;
+use ngram_core::raw::cpu::cold_path;
 use std::ops::AddAssign;
 
 use ngram_core::{LanguageModel, Lexicon, Score, ScoreProduct, WordId};

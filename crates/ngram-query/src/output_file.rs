@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Component, Path, Prefix};
 
 use ngram_core::raw::Replacement;
 
@@ -65,7 +65,18 @@ fn open_stream(path: &Path) -> Option<io::Result<File>> {
             _ => append(),
         });
     }
+    if is_device_name(path) {
+        return Some(File::options().write(true).open(path));
+    }
     path.metadata().is_ok_and(|found| !found.is_file()).then(append)
+}
+
+/// Whether Windows takes `path` for a device or a pipe, such as `NUL` or `\\.\pipe\rows`.
+fn is_device_name(path: &Path) -> bool {
+    std::path::absolute(path).is_ok_and(|path| match path.components().next() {
+        Some(Component::Prefix(prefix)) => matches!(prefix.kind(), Prefix::DeviceNS(_)),
+        _ => false,
+    })
 }
 
 /// The open descriptor of this process that `path` leads to, as `/dev/stdout` and `/dev/fd/3` do.

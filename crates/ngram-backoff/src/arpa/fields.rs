@@ -67,7 +67,7 @@ impl<'a> Fields<'a> {
         let mut len = low_bytes.trailing_zeros() as usize / 8;
         let mut head = window & (((low_bytes & low_bytes.wrapping_neg()) >> 7).wrapping_sub(1));
         if len == 16 || !(is_blank(rest[len]) | is_line_end(rest[len])) {
-            std::hint::cold_path();
+            ngram_core::raw::cpu::cold_path();
             len = rest.iter().position(|&byte| is_blank(byte) | is_line_end(byte))?;
             head = 0;
         }

@@ -11,10 +11,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use ngram_core::raw::HUGE_PAGE;
 use ngram_core::raw::format::{
     DraftHeader, Extent, ModelWriter, PREAMBLE_BYTES, RowEncoder, TableWriter, Totals, seal,
 };
+use ngram_core::raw::{HUGE_PAGE, file_system};
 
 use super::folder::MODEL;
 use super::passes::{BLOCK_BYTES, EXTENTS, read_outline};
@@ -278,7 +278,7 @@ impl<'p> Stretch<'p> {
 
     /// Syncs it, and returns its checksums.
     fn finish(mut self) -> Result<Vec<u8>> {
-        let synced = self.file.flush().and_then(|()| self.file.get_ref().sync_data());
+        let synced = self.file.flush().and_then(|()| file_system::sync(self.file.get_ref()));
         synced.map_err(work_file_error(self.path))?;
         Ok(self.checksums.finish())
     }

@@ -209,7 +209,8 @@ struct Claim {
 impl Claim {
     fn lock(folder: WorkFolder) -> Result<Claim> {
         let path = folder.file(DRIVER_LOCK);
-        let lock = File::options().append(true).create(true).open(&path);
+        // Windows cannot lock a file that is open only for appending.
+        let lock = File::options().read(true).append(true).create(true).open(&path);
         let lock = lock.map_err(work_file_error(&path))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => Err(ClusterError::InUse(folder.path().into()).into()),

@@ -4,12 +4,12 @@ use std::fs;
 use std::sync::Once;
 
 use ngram_build::{BuildOptions, Error, Observer, Source, Stage, build};
+use ngram_core::Model;
 use ngram_core::text::{TextSettings, TokenizerVersion};
 use ngram_testkit::golden;
 
 use crate::support::{Folder, count, expect, zipf_corpus};
 
-#[cfg(unix)]
 #[test]
 fn builds_that_extend_one_model_take_turns() {
     let folder = Folder::new();
@@ -24,6 +24,24 @@ fn builds_that_extend_one_model_take_turns() {
         expect(child.wait_with_output().unwrap(), 0, &["built"]);
     }
     folder.assert_same("whole.ngm", "grown.ngm", ());
+}
+
+#[test]
+fn a_mapped_model_can_be_replaced_and_its_reader_keeps_it() {
+    let folder = Folder::new();
+    for name in ["old", "new"] {
+        folder.write(name, name);
+    }
+    folder.succeeds("old -o m.ngm");
+    let mapped = Model::open_for_scan(folder.path("m.ngm")).unwrap();
+    folder.succeeds("new new -o m.ngm");
+    folder.succeeds("m.ngm old -o m.ngm");
+    assert_eq!([count(&mapped, true, "old"), count(&mapped, true, "new")], [1, 0]);
+    mapped.verify().unwrap();
+    drop(mapped);
+    let current = folder.model("m.ngm");
+    assert_eq!([count(&current, true, "old"), count(&current, true, "new")], [1, 2]);
+    assert_eq!(folder.names(), ["m.ngm", "new", "old"]);
 }
 
 /// Runs a command when the build that it observes has read its inputs.

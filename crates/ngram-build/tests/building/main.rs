@@ -20,3 +20,5 @@ mod support;
 mod temporary;
 mod text_rules;
 mod vocabulary;
+#[cfg(windows)]
+mod windows;

@@ -12,7 +12,7 @@
 //! A key is its sum less its family's *origin*: the sum of the node before the family. The sums are
 //! Elias-Fano coded: their low bits lie side by side, and node `i` has a 1 at bit `i + high part`.
 
-use std::hint::{cold_path, select_unpredictable};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::NodeData;
@@ -20,7 +20,7 @@ use super::bits::{BitWriter, low_bits, width_of, word_at};
 use super::block::{BLOCK_NODES, MAX_HIGH, MIN_HIGH_BYTES};
 use super::directory::{Column, Row};
 use super::region::{Region, SURE_BITS, Window, bits_from};
-use crate::raw::cpu::{Selector, prefetch};
+use crate::raw::cpu::{Selector, cold_path, prefetch};
 
 /// Writes the keys of `nodes` at the start of `out`; returns their bytes and [`Column::KeyShape`].
 #[inline(always)]

@@ -38,10 +38,15 @@ impl MappedFile {
         MappedFile::new(path, file, Handle::Descriptor)
     }
 
-    /// Closes `file`.
+    /// Closes `file` on Unix. Windows has no limit on handles, and a mapping there keeps one anyway.
     pub(crate) fn watched_by_path(path: &Path, file: File) -> io::Result<MappedFile> {
-        let absolute = std::path::absolute(path)?;
-        MappedFile::new(path, file, |_| Handle::Path(absolute))
+        #[cfg(unix)]
+        {
+            let absolute = std::path::absolute(path)?;
+            MappedFile::new(path, file, |_| Handle::Path(absolute))
+        }
+        #[cfg(not(unix))]
+        MappedFile::watched_by_descriptor(path, file)
     }
 
     fn new(path: &Path, file: File, handle: impl FnOnce(File) -> Handle) -> io::Result<MappedFile> {
@@ -124,6 +129,12 @@ impl MappedFile {
         #[cfg(unix)]
         // SAFETY: the next read of a shared mapping of a file brings the same bytes back.
         let _ = unsafe { self.map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        #[cfg(windows)]
+        // SAFETY: on pages that are not locked, all that this does is take them out of the working set.
+        unsafe {
+            use windows_sys::Win32::System::Memory::VirtualUnlock;
+            VirtualUnlock(self.map.as_ptr().cast(), self.map.len());
+        }
     }
 }
 

@@ -3,8 +3,7 @@
 //! A mapping shows another program's writes at once, even in pages that have passed their checksums.
 //! The file's size and time of modification tell that there were any.
 
-use std::fs::{self, File, Metadata};
-use std::path::PathBuf;
+use std::fs::{File, Metadata};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
@@ -20,7 +19,8 @@ const SETTLING_TIME: Duration = Duration::from_millis(50);
 pub(crate) enum Handle {
     Descriptor(File),
     /// For a job with more models than the process may have descriptors.
-    Path(PathBuf),
+    #[cfg(unix)]
+    Path(std::path::PathBuf),
 }
 
 /// What a look at the file found.
@@ -83,8 +83,9 @@ impl FileWatch {
     pub(crate) fn look(&self) -> Finding {
         let metadata = match &self.handle {
             Handle::Descriptor(file) => file.metadata().ok(),
+            #[cfg(unix)]
             Handle::Path(path) => {
-                fs::metadata(path).ok().filter(|found| is_same_file(found, &self.when_opened))
+                path.metadata().ok().filter(|found| is_same_file(found, &self.when_opened))
             }
         };
         // A file that was removed, or replaced by renaming, lives on unchanged under its mapping.
@@ -110,9 +111,4 @@ impl FileWatch {
 fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
     one.dev() == other.dev() && one.ino() == other.ino()
-}
-
-#[cfg(not(unix))]
-fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
-    one.created().ok() == other.created().ok()
 }

@@ -37,6 +37,11 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Marks the branch that calls it as rare, as `std::hint::cold_path` does from Rust 1.95 on.
+#[cold]
+#[inline(always)]
+pub fn cold_path() {}
+
 /// Finds a word's n-th set bit, with PDEP where that is fast.
 #[derive(Clone, Copy)]
 pub(crate) struct Selector {
@@ -79,7 +84,7 @@ impl Selector {
             }
         }
         #[cfg(target_arch = "x86_64")]
-        std::hint::cold_path();
+        cold_path();
         select_by_halves(word, rank % 64)
     }
 }

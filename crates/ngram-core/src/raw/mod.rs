@@ -5,6 +5,7 @@ mod checked_writer;
 pub mod cpu;
 mod decoded_keys;
 mod decoded_level;
+pub mod file_system;
 pub mod hash;
 mod lanes;
 mod level_decoder;

@@ -1,10 +1,12 @@
 //! Writing a file so that its path always holds a whole one.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+
+use super::file_system::{self, Access};
 
 const PREFIX: &str = ".ngramkit-";
 const SUFFIX: &str = ".partial";
@@ -20,7 +22,7 @@ pub struct Replacement {
 }
 
 impl Replacement {
-    /// Starts a file for `path`, with the owner, group and permissions of the one that is there, if any.
+    /// Starts a file for `path`, for the same users as the one that is there, if any.
     pub fn begin(path: &Path) -> io::Result<Replacement> {
         remove_abandoned(folder_of(&follow_links(path)));
         Replacement::begin_another(path)
@@ -36,7 +38,11 @@ impl Replacement {
             return Err(error);
         }
         let path = follow_links(path);
-        let old = path.metadata().ok();
+        // There it is the file's own attribute that says whether it may be replaced.
+        if cfg!(windows) && path.metadata().is_ok_and(|old| old.permissions().readonly()) {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+        }
+        let old = Access::of(&path).ok();
         let mut options = File::options();
         options.read(true).write(true).create_new(true);
         // A model holds its corpus's text, so one that was private is never open to others.
@@ -50,11 +56,11 @@ impl Replacement {
                 .suffix(SUFFIX)
                 .make_in(folder_of(&path), |path| options.open(path))?;
             // Where the file system has no locks, nobody can take this file for abandoned.
-            let _ = partial.as_file().lock();
+            let _ = file_system::lock(partial.as_file());
             // Another writer may have removed it in the moment before the lock.
             if partial.path().exists() {
                 if let Some(old) = &old {
-                    copy_access(old, partial.as_file());
+                    old.give_to(partial.as_file(), partial.path());
                 }
                 return Ok(Replacement { partial, path });
             }
@@ -75,10 +81,12 @@ impl Replacement {
     /// by copying it.
     pub fn take_content(&mut self, finished: &Path) -> io::Result<()> {
         let mut file = File::options().read(true).write(true).open(finished)?;
-        let access = self.file().metadata()?;
-        let _ = file.lock();
-        if fs::rename(finished, self.partial.path()).is_ok() {
-            copy_access(&access, &file);
+        let access = Access::of(self.partial.path());
+        let _ = file_system::lock(&file);
+        if file_system::rename_over(finished, self.partial.path()).is_ok() {
+            if let Ok(access) = access {
+                access.give_to(&file, self.partial.path());
+            }
             *self.partial.as_file_mut() = file;
             return Ok(());
         }
@@ -95,37 +103,18 @@ impl Replacement {
         }
     }
 
-    /// Syncs the file and gives it its name.
-    pub fn commit(self) -> io::Result<()> {
-        self.file().sync_all()?;
-        self.partial.persist(&self.path)?;
+    /// Syncs the file and gives it its name. Whoever has the old one open or mapped keeps it.
+    pub fn commit(mut self) -> io::Result<()> {
+        file_system::sync(self.file())?;
+        file_system::rename_over(self.partial.path(), &self.path).inspect_err(|_| {
+            // The caller may have mapped it.
+            let _ = file_system::remove_open(self.partial.path());
+        })?;
+        self.partial.disable_cleanup(true);
         // The rename is durable once the folder is synced; not every system can do that.
-        let _ = File::open(folder_of(&self.path)).and_then(|folder| folder.sync_all());
+        let _ = File::open(folder_of(&self.path)).and_then(|folder| file_system::sync(&folder));
         Ok(())
     }
-}
-
-/// Gives `file` the owner, group and permissions of `old`, as far as this user and file system can.
-#[cfg(unix)]
-fn copy_access(old: &Metadata, file: &File) {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-    const GROUP_BITS: u32 = 0o070;
-    const OTHERS_BITS: u32 = 0o007;
-    // Only root can give a file away, but any member of a group can give it that group.
-    let has_old_group = fchown(file, Some(old.uid()), Some(old.gid())).is_ok()
-        || fchown(file, None, Some(old.gid())).is_ok()
-        || file.metadata().is_ok_and(|new| new.gid() == old.gid());
-    let mut mode = old.mode();
-    if !has_old_group {
-        // The members of the new group were others to the old file.
-        mode = mode & !GROUP_BITS | (mode & OTHERS_BITS) << 3;
-    }
-    let _ = file.set_permissions(fs::Permissions::from_mode(mode));
-}
-
-#[cfg(not(unix))]
-fn copy_access(old: &Metadata, file: &File) {
-    let _ = file.set_permissions(old.permissions());
 }
 
 /// Where `path` leads, even if nothing is there yet.
@@ -144,7 +133,7 @@ fn remove_abandoned(folder: &Path) {
         if name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
             && entry.file_type().is_ok_and(|kind| kind.is_file())
             && let Ok(file) = File::open(entry.path())
-            && file.try_lock().is_ok()
+            && file_system::try_lock(&file).is_ok()
         {
             let _ = fs::remove_file(entry.path());
         }

@@ -10,6 +10,5 @@ mod levels;
 mod lookup;
 mod parallel;
 mod plain;
-#[cfg(unix)]
 mod replacement;
 mod synthetic;

@@ -160,9 +160,11 @@ impl Files {
                     output.display()
                 )));
             }
-            // A shell's `>>` may lead to an input.
-            let file = if is_stdout(output) { Path::new("/dev/stdout") } else { output };
-            if ngram_input::reads(&input.sources, file) {
+            let is_read = match is_stdout(output) {
+                true => ngram_input::reads_stdout(&input.sources),
+                false => ngram_input::reads(&input.sources, output),
+            };
+            if is_read {
                 return in_use(output, "an input");
             }
         }

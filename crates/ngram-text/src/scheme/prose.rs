@@ -223,9 +223,10 @@ pub(super) fn word_end(version: TokenizerVersion, text: &str, mut at: usize) -> 
         let joins = match mark {
             _ if may_hang => letter_at(after_mark),
             // AT&amp;T is one word, and any other entity stands apart.
-            '&' if has_markup && let Some(end) = markup::entity_end(text, at) => {
-                ends_with_ampersand_entity(&text[..end]) && letter_at(end)
-            }
+            '&' if has_markup => match markup::entity_end(text, at) {
+                Some(end) => ends_with_ampersand_entity(&text[..end]) && letter_at(end),
+                None => letter_at(after_mark),
+            },
             ';' => {
                 has_markup
                     && letter_at(after_mark)

@@ -188,18 +188,20 @@ pub struct TextArgs {
 
 impl TextArgs {
     pub fn input(&self) -> anyhow::Result<Input> {
+        let files = ngram_cli::expand_wildcards(&self.files);
         // `count` and `next` take the text itself, so people try that here too.
         let is_sentence = |file: &&PathBuf| {
             let name = file.to_string_lossy();
-            name.contains(' ') && !name.contains('/') && !file.exists()
+            name.contains(' ') && !name.contains(std::path::is_separator) && !file.exists()
         };
-        if let Some(file) = self.files.iter().find(is_sentence) {
+        if let Some(file) = files.iter().find(is_sentence) {
             anyhow::bail!("there is no file {file:?}: to use those words, pipe them in with echo");
         }
-        if self.files.is_empty() && std::io::stdin().is_terminal() {
-            eprintln!("no file is named: type the text, then press Ctrl-D");
+        if files.is_empty() && std::io::stdin().is_terminal() {
+            let keys = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
+            eprintln!("no file is named: type the text, then press {keys}");
         }
-        let mut sources: Vec<Source> = self.files.iter().cloned().map(Source::from).collect();
+        let mut sources: Vec<Source> = files.into_iter().map(Source::from).collect();
         sources.extend(sources.is_empty().then_some(Source::Stdin));
         Ok(Input { sources, options: self.read.options() })
     }

@@ -1,16 +1,14 @@
-//! What the operating system says about memory.
+//! Memory on Linux, with the limits of control groups and `ulimit`.
 
 use std::fs::read_to_string;
 use std::path::Path;
 
-/// The memory that this process could take: what the machine has free, or its limits allow.
-pub(crate) fn available_memory() -> u64 {
+/// What the machine has free, or the container allows.
+pub(super) fn free_memory() -> Option<u64> {
     let machine = field("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10);
     let cgroups = read_to_string("/proc/self/cgroup").unwrap_or_default();
     let container = container_limit(Path::new("/sys/fs/cgroup"), &cgroups);
-    // Threads, the allocator and merged models map more than they use.
-    let mappable = unmapped_allowance().map(|bytes| bytes / 2);
-    container.into_iter().chain(mappable).fold(machine.unwrap_or_else(physical_memory), u64::min)
+    machine.or_else(super::physical_memory).into_iter().chain(container).min()
 }
 
 /// How many more bytes `ulimit -v` and `ulimit -d` let this process map, if either is set.
@@ -26,16 +24,7 @@ pub(crate) fn unmapped_allowance() -> Option<u64> {
 /// The resident bytes of mapped files, where the system tells.
 pub(crate) fn mapped_bytes() -> Option<u64> {
     let statm = read_to_string("/proc/self/statm").ok()?;
-    Some(statm.split(' ').nth(2)?.parse::<u64>().ok()? * page_size())
-}
-
-/// Makes the allocator give back what was freed, which would otherwise stay resident.
-pub(crate) fn release_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: the call takes the allocator's own locks, and touches no memory in use.
-    unsafe {
-        libc::malloc_trim(0);
-    }
+    super::bytes_of_pages(statm.split(' ').nth(2)?.parse().ok()?)
 }
 
 fn field(file: &str, name: &str) -> Option<u64> {
@@ -60,26 +49,6 @@ fn container_limit(root: &Path, cgroups: &str) -> Option<u64> {
         paths.filter_map(|path| read_to_string(mount.join(path)).ok()?.trim().parse().ok()).min()
     });
     limits.min()
-}
-
-#[cfg(unix)]
-fn system_value(name: libc::c_int) -> u64 {
-    // SAFETY: sysconf takes any name, and answers -1 for one that it lacks.
-    unsafe { libc::sysconf(name) }.max(0) as u64
-}
-
-fn page_size() -> u64 {
-    #[cfg(unix)]
-    return system_value(libc::_SC_PAGESIZE);
-    #[cfg(not(unix))]
-    4096
-}
-
-fn physical_memory() -> u64 {
-    #[cfg(unix)]
-    return system_value(libc::_SC_PHYS_PAGES) * page_size();
-    #[cfg(not(unix))]
-    (4 << 30)
 }
 
 #[cfg(test)]
