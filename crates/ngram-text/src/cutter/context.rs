@@ -1,7 +1,8 @@
 //! What a piece needs to know of the text before it.
 
 use crate::class::{is_line_end, is_vertical, suffix};
-use crate::units::sentence::{LOOK_BEHIND, has_blank_line};
+use crate::units::LOOK_BEHIND;
+use crate::units::sentence::has_blank_line;
 
 /// Enough for the sentence rules, even if the excerpt has to start at the next whole character.
 const EXCERPT_BYTES: usize = LOOK_BEHIND + 4;

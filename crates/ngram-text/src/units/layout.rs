@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::heading::LetterCases;
 use super::sentence::{is_closer, is_german_closer, is_stop};
 use crate::block::{BLOCK, Block, below};
 use crate::class::{UNSPACED, is, next_line_end, prefix};
@@ -36,7 +37,11 @@ impl LineLayout {
         let has_headline = lines[0].is_in_capitals() && !lines[1].is_in_capitals();
         let body = &lines[usize::from(has_headline)..];
         // The cheapest test comes first.
-        if continues_in_lower_case(body) || is_verse(&lines) || is_wrapped(body, has_headline) {
+        if continues_in_lower_case(body)
+            || is_verse(&lines)
+            || is_wrapped(body, has_headline)
+            || has_wrapped_paragraphs(body)
+        {
             LineLayout::Wrapped
         } else {
             LineLayout::Items
@@ -49,12 +54,17 @@ const MAX_LINES_PER_SENTENCE: usize = 12;
 /// A few blank lines in a long list do not make it verse.
 const MAX_LINES_PER_STANZA: usize = 50;
 
+/// Narrower indented lines are taken for an outline.
+const MIN_PARAGRAPH_WIDTH: usize = 50;
+
 /// A line that is not blank.
 struct Line<'a> {
     /// Without the white space around it.
     text: &'a str,
     /// In columns, with the indent.
     width: usize,
+    /// In bytes.
+    indent: usize,
     ends_with_stop: bool,
     /// A blank line or the end of the opening follows.
     ends_paragraph: bool,
@@ -63,15 +73,8 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// A few small letters may be left, as in `&lt;` or `McCOY`.
     fn is_in_capitals(&self) -> bool {
-        let weight = |c: char| i32::from(c.is_uppercase()) - 3 * i32::from(c.is_lowercase());
-        if self.text.is_ascii() {
-            let weight =
-                |b: u8| i32::from(b.is_ascii_uppercase()) - 3 * i32::from(b.is_ascii_lowercase());
-            return self.text.bytes().map(weight).sum::<i32>() > 0;
-        }
-        self.text.chars().map(weight).sum::<i32>() > 0
+        LetterCases::of(self.text.chars()).are_capitals()
     }
 
     /// Whether it is evidence: a line of text whose sentence may or may not go on in the next.
@@ -95,6 +98,7 @@ fn read_lines(mut text: &str) -> Vec<Line<'_>> {
             let unclosed = line.trim_end_matches(|c| is_closer(c) || is_german_closer(c));
             lines.push(Line {
                 text: visible,
+                indent: line.len() - visible.len(),
                 width: if is_ascii { line.len() } else { width(line) },
                 ends_with_stop: unclosed.trim_end().ends_with(is_stop),
                 ends_paragraph: text.is_empty(),
@@ -156,13 +160,22 @@ fn inner_stops(text: &str) -> usize {
     }
 }
 
-/// Wrapped prose: the next word would seldom have fitted on a line that leaves its sentence open.
-fn is_wrapped(lines: &[Line], has_headline: bool) -> bool {
+/// The width that `lines` would have been wrapped to.
+fn margin(lines: &[Line]) -> usize {
     // The widest tenth is left out, since a URL or a table may stick out of the margin.
     let mut widths: Vec<usize> = lines.iter().map(|line| line.width).collect();
-    let (_, &mut margin, _) = widths.select_nth_unstable(lines.len() * 9 / 10);
-    let is_full =
-        |(line, next): &(&Line, &Line)| line.width + 1 + first_word_width(next.text) > margin;
+    *widths.select_nth_unstable(lines.len() * 9 / 10).1
+}
+
+/// Whether the first word of `next` would not have fitted on `line`.
+fn reaches_margin(line: &Line, next: &Line, margin: usize) -> bool {
+    line.width + 1 + first_word_width(next.text) > margin
+}
+
+/// Wrapped prose: the next word would seldom have fitted on a line that leaves its sentence open.
+fn is_wrapped(lines: &[Line], has_headline: bool) -> bool {
+    let margin = margin(lines);
+    let is_full = |(line, next): &(&Line, &Line)| reaches_margin(line, next, margin);
     let opens_short = pairs(lines).next().is_some_and(|pair| pair.0.is_open() && !is_full(&pair));
     let has_title = opens_short && !has_headline && lines.len() > 2;
     // Under a headline, the first line may have lost its dateline.
@@ -184,6 +197,24 @@ fn is_wrapped(lines: &[Line], has_headline: bool) -> bool {
         stops += inner_stops(line.text) + usize::from(line.ends_with_stop);
         stops >= at_margin + needed_elsewhere
     })
+}
+
+/// Paragraphs whose first lines are indented, however many of them are a single short line. A line
+/// with no indent of its own then follows a full one, and finishes its sentence.
+fn has_wrapped_paragraphs(lines: &[Line]) -> bool {
+    let least_indent = lines.iter().map(|line| line.indent).min().unwrap_or(0);
+    let run_on = pairs(lines).filter(|(line, next)| line.is_open() && next.indent == least_indent);
+    let continues_sentence = |(_, next): (&Line, &Line)| {
+        next.ends_with_stop || next.text.starts_with(char::is_lowercase)
+    };
+    // A list may have a stray indent.
+    let indented = lines.iter().filter(|line| line.indent > least_indent).count();
+    if indented * 3 < lines.len() || !run_on.clone().any(continues_sentence) {
+        return false;
+    }
+    let margin = margin(lines).max(MIN_PARAGRAPH_WIDTH);
+    let full = run_on.clone().filter(|(line, next)| reaches_margin(line, next, margin));
+    full.count() * 3 >= run_on.count() * 2
 }
 
 /// Verse or dialogue: blank lines divide the text into paragraphs that mostly end with a stop.

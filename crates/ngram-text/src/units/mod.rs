@@ -1,6 +1,7 @@
 //! Finds where units start.
 
 pub(crate) mod abbreviation;
+mod heading;
 mod layout;
 pub(crate) mod sentence;
 
@@ -14,6 +15,11 @@ use crate::class::{UNSPACED, char_at, char_before, is, is_letter, is_line_end, i
 use crate::class::{next_line_end, skip};
 use crate::{LineEnds, TextSettings, TokenizerVersion, Unit};
 
+/// How many bytes before some white space can decide whether a unit ends there, with each run of
+/// white space counted as two.
+pub(crate) const LOOK_BEHIND: usize = heading::LOOK_BEHIND;
+const _: () = assert!(LOOK_BEHIND >= sentence::LOOK_BEHIND);
+
 /// The first byte of U+0589, the Armenian full stop: no stop outside ASCII starts with a lower one.
 const FIRST_STOP_BYTE: u8 = 0xD6;
 
@@ -23,6 +29,8 @@ pub(crate) struct UnitRules {
     pub unit: Unit,
     /// No unit crosses a line end.
     pub breaks_at_lines: bool,
+    /// No sentence runs on from a heading in capitals.
+    breaks_at_headings: bool,
     version: TokenizerVersion,
 }
 
@@ -37,7 +45,7 @@ impl UnitRules {
             Unit::Document if breaks_at_lines => Unit::Line,
             unit => unit,
         };
-        UnitRules { unit, breaks_at_lines, version }
+        UnitRules { unit, breaks_at_lines, breaks_at_headings: settings.follows_layout(), version }
     }
 
     /// Rules under which the whole text is one unit.
@@ -66,8 +74,11 @@ impl UnitRules {
                 block.mask(|b| (b == b'.') | (b == b'!') | (b == b'?') | (b >= FIRST_STOP_BYTE));
             let mut line_ends = block.mask(|b| (b == b'\n') | (b == b'\r'));
             if !self.breaks_at_lines {
-                // Only a line end with more white space after it can open a blank line.
-                line_ends &= block.mask(|b| is_space(b) | !b.is_ascii()) >> 1 | 1 << (BLOCK - 1);
+                // A blank line needs more white space, and no heading ends in a small letter.
+                let may_open_blank_line =
+                    block.mask(|b| is_space(b) | !b.is_ascii()) >> 1 | 1 << (BLOCK - 1);
+                let may_end_heading = !(block.mask(|b| b.is_ascii_lowercase()) << 1);
+                line_ends &= may_open_blank_line | may_end_heading;
             }
             let mut candidates = stops | line_ends;
             while candidates != 0 {
@@ -93,14 +104,13 @@ impl UnitRules {
         let first = char_at(text, at).unwrap_or_default();
         if !is_stop(first) {
             let next = skip(text, at, char::is_whitespace);
-            return (next, self.is_break(&text[at..next]));
+            return (next, self.is_break(text, at..next));
         }
         loop {
             let end = marks_end(text, at);
             let next = skip(text, end, char::is_whitespace);
-            let gap = &text[end..next];
-            if self.is_break(gap)
-                || self.sentence_ends(&text[..end], !gap.is_empty(), &text[next..])
+            if self.is_break(text, end..next)
+                || self.sentence_ends(&text[..end], next > end, &text[next..])
             {
                 return (next, true);
             }
@@ -112,10 +122,15 @@ impl UnitRules {
         }
     }
 
-    /// Whether this white space ends a sentence, with a stop or without.
+    /// Whether the white space at `gap` ends a sentence, with a stop or without.
     #[inline]
-    fn is_break(self, gap: &str) -> bool {
-        if self.breaks_at_lines { gap.contains(is_line_end) } else { has_blank_line(gap) }
+    fn is_break(self, text: &str, gap: Range<usize>) -> bool {
+        let white_space = &text[gap.clone()];
+        white_space.contains(is_line_end)
+            && (self.breaks_at_lines
+                || has_blank_line(white_space)
+                || self.breaks_at_headings
+                    && heading::ends_heading(text[..gap.start].trim_end(), &text[gap.end..]))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::class::{DIGIT, MARK, STOP, UNSPACED, WORD, is, is_line_end, prefix, s
 
 const CHUNK_BYTES: usize = 24;
 pub(crate) const LOOK_AHEAD: usize = 24;
-pub(crate) const LOOK_BEHIND: usize = 3 * (CHUNK_BYTES + 2);
+pub(super) const LOOK_BEHIND: usize = 3 * (CHUNK_BYTES + 2);
 
 #[inline]
 pub(crate) fn is_stop(c: char) -> bool {

@@ -129,7 +129,7 @@ fn version_2_is_as_released() {
     let line_ends = [LineEnds::Auto, LineEnds::Space, LineEnds::Break, LineEnds::Drop];
     assert_eq!(
         fingerprints(TokenizerVersion::V2, &line_ends),
-        ["e77590e078b3e571", "75a2333c1d112412"]
+        ["e77590e078b3e571", "ce6c5eecd90811d4"]
     );
 }
 

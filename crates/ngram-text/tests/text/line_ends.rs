@@ -62,6 +62,53 @@ fn sentences_run_across_wrapped_lines() {
 }
 
 #[test]
+fn a_heading_in_capitals_is_a_unit_of_its_own() {
+    let prose = TextSettings::default();
+    let story = wrapped(STORY, 60);
+    for heading in ["FERRY SAILS AT LAST", "McCOY &lt;MC> SELLS FERRY TO THE U.K.", "ПАРОМ УШЁЛ"]
+    {
+        let expected = record(prose, &format!("{STORY}\n\n{heading}\n\n{STORY}"));
+        for line_end in ["\n", "\r\n", " \n  "] {
+            let text = format!("{story}\n\n{heading}{line_end}{story}");
+            assert_eq!(record(prose, &text), expected, "{text}");
+        }
+    }
+    let headed = format!("FERRY SAILS AT LAST\n{story}");
+    assert_eq!(record(prose, &headed).units.len(), 5);
+    let spaced = TextSettings { line_ends: LineEnds::Space, ..prose };
+    assert_eq!(record(spaced, &headed).units.len(), 4);
+    assert_eq!(record(version_1(Tokens::Prose, Unit::Sentence), &headed).units.len(), 4);
+}
+
+#[test]
+fn capitals_within_a_sentence_are_no_heading() {
+    for sentence in [
+        "NO DOGS ON DECK\nwas painted on the door.",
+        "NO DOGS ON DECK,\nAnn read aloud.",
+        "NO DOGS ON DECK\nOR IN THE CABINS.",
+        "They sold the ferry to the BBC\nWorld Service.",
+    ] {
+        let text = format!("{}\n\n{sentence}", wrapped(STORY, 60));
+        assert_eq!(record(TextSettings::default(), &text).units.len(), 5, "{sentence}");
+    }
+}
+
+#[test]
+fn a_wrapped_note_under_short_indented_paragraphs_stays_whole() {
+    let rows = "    Sailings 40 against 31\n    Fares 900 against 850\n".repeat(4);
+    let note = "    Note: the figures for last year leave out the weeks when\nthe harbour froze.\n";
+    assert_eq!(LineLayout::of(&format!("{rows}{note}")), LineLayout::Wrapped);
+    assert_eq!(LineLayout::of(&rows), LineLayout::Items);
+    let stray = format!(
+        "{} a stray indent\n",
+        "an item that is just as long as each of the others\n".repeat(20)
+    );
+    assert_eq!(LineLayout::of(&stray), LineLayout::Items);
+    let outline = "fruit\n  apples\n  ripe yellow pears\nbread\n  rye\n  white\nand that is all.\n";
+    assert_eq!(LineLayout::of(outline), LineLayout::Items);
+}
+
+#[test]
 fn only_the_opening_decides() {
     let list = "one more item\n".repeat(LineLayout::OPENING_BYTES / 10);
     assert_eq!(LineLayout::of(&(list + &wrapped(&STORY.repeat(900), 60))), LineLayout::Items);
