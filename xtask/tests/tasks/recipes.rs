@@ -71,6 +71,16 @@ fn every_recipe_runs_and_does_what_the_page_says() {
     for (model, reviews) in [("reviews", "3\n"), ("positive", "2\n"), ("cinematography", "1\n")] {
         assert_eq!(run(&format!("ngram-query count models/{model}.ngm 'This movie'")), reviews);
     }
+    // The downloads have `<br />` and `&lt;`, of which no piece may be left in a sample.
+    assert!(run("cat corpora/reuters/training/*").contains("&lt;"));
+    for model in ["reviews", "reuters"] {
+        let samples = run(&format!("ngram-gen models/{model}.ngm -n 200 --order 1 --allow-copies"));
+        assert!(samples.contains("the") || samples.contains("The"), "{samples}");
+        assert!(
+            !["<", ">", "br", "&", "lt"].iter().any(|piece| samples.contains(piece)),
+            "{samples}"
+        );
+    }
     let messages = printed_by("--max-chars 200");
     let is_private = |message: &&str| TELEGRAM.contains(message) || message.contains("Baker");
     assert!(messages.len() == 5 && !messages.iter().any(is_private), "{messages:?}");

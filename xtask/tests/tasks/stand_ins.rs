@@ -47,7 +47,10 @@ pub fn reuters() -> Vec<u8> {
         ("reuters/README", b"Not a story."),
         ("reuters/cats.txt", b"test/2 grain"),
         ("reuters/test/2", b"GRAIN FALLS\n  The company said \xA35 was too much for oil.\n"),
-        ("reuters/training/1", b"OIL RISES\n  The company said that oil prices rose in March.\n"),
+        (
+            "reuters/training/1",
+            b"OIL RISES\n  The company said that oil prices rose at &lt;Acme Oil> in March.\n",
+        ),
     ])
 }
 
