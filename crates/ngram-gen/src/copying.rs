@@ -46,8 +46,6 @@ pub(crate) struct CorpusMatch {
     /// If that is the model's order: its count, and the sum of its own and its siblings'.
     pub(crate) count: u64,
     pub(crate) context_count: u64,
-    /// The corpus goes on in more than one way after this token and the one before it.
-    pub(crate) ends_common_pair: bool,
 }
 
 impl CorpusMatch {
@@ -57,9 +55,7 @@ impl CorpusMatch {
             return CorpusMatch::default();
         };
         let siblings = before.contexts()[context_length].children;
-        let pair = before.ngrams(corpus, word).nth(1).filter(|_| corpus.order().get() > 2);
         CorpusMatch {
-            ends_common_pair: pair.is_some_and(|pair| corpus.context(2, pair).children.len > 1),
             length: context_length + 1,
             count: corpus.raw_count(context_length + 1, node),
             context_count: corpus.levels()[context_length].sum(siblings, CountKind::Raw),
@@ -94,8 +90,6 @@ struct TrackedToken {
     run_tokens: u8,
     /// In a model of characters, the letters of the current word.
     letters: u8,
-    /// As in [`CorpusMatch`].
-    ends_common_pair: bool,
 }
 
 impl CopyTracker {
@@ -188,7 +182,6 @@ impl CopyTracker {
             longest_run: previous.longest_run.max(run_words as u16),
             run_tokens: run_tokens as u8,
             letters,
-            ends_common_pair: found.ends_common_pair,
         });
         (run_words > MAX_RUN_WORDS).then_some(run_tokens as u32)
     }
@@ -197,14 +190,6 @@ impl CopyTracker {
     pub(crate) fn last_run(&self) -> (usize, usize) {
         let run = self.tokens.last().map_or(0, |last| last.run_tokens.into());
         (run, self.tokens.len().saturating_sub(run))
-    }
-
-    /// The share of the unit's tokens that end a common pair. The higher, the more of its phrasing
-    /// the corpus uses in several places.
-    pub(crate) fn familiarity(&self) -> f32 {
-        let common = self.tokens.iter().filter(|token| token.ends_common_pair).count();
-        // Neither marker ends one.
-        common as f32 / self.tokens.len().saturating_sub(2).max(1) as f32
     }
 
     /// Whether a copied run is too large a share of the unit, or the unit has no word of its own. It

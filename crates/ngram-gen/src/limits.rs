@@ -41,8 +41,11 @@ impl Limits {
         check_room(options, "include", phrases.include)?;
         check_room(options, "ends_with", phrases.ends_with)?;
 
-        let usual = if is_of_documents { 100 } else { 1000 };
-        let default = min_tokens.max(phrases.include + phrases.ends_with).max(usual);
+        let required = min_tokens.max(phrases.include + phrases.ends_with);
+        let mut default = default_max_tokens(required, is_of_documents);
+        if options.balanced {
+            default = default.min(required.max(REVOCABLE_TOKENS));
+        }
         let max_tokens = match options.max_chars {
             Some(_) => options.max_length.unwrap_or(u64::MAX).min(MAX_FITTED_TOKENS),
             None => options.length.or(options.max_length).unwrap_or(default),
@@ -77,6 +80,15 @@ impl Limits {
             balanced: false,
         }
     }
+}
+
+/// Where a sample is cut if no option says. One that must be about that long anyway gets as much
+/// again, in which to end by itself.
+fn default_max_tokens(required: u64, is_of_documents: bool) -> u64 {
+    let usual = if is_of_documents { 100 } else { 1000 };
+    // Documents are mostly cut in any case, while a sentence should have room to end.
+    let room = if is_of_documents { 0 } else { 100 };
+    if required < usual - room { usual } else { required.saturating_add(usual) }
 }
 
 /// Refuses what needs a whole unit together with `length`, which cuts wherever the count is reached.

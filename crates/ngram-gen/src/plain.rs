@@ -15,7 +15,7 @@ use crate::opening::follow;
 use crate::plan::Plan;
 use crate::run::{Job, Run, Sink};
 use crate::sample_builder::{Next, SampleBuilder, Status, Task};
-use crate::search::Fault;
+use crate::schedule::RejectReason;
 use crate::{Detail, Error, Step, blend};
 
 /// Makes the sample of `job`, which `sink` knows by the index `number`.
@@ -51,9 +51,9 @@ fn step(task: Task<'_>, builder: &mut SampleBuilder) -> Result<Status, Error> {
             status => return Ok(status),
         }
     }
-    let drawn = builder.scripted().or_else(|| candidates.draw(builder.random.fraction()));
+    let drawn = builder.forced_token().or_else(|| candidates.draw(builder.random.fraction()));
     let Some(word) = drawn.filter(|&word| barred.allows(plan, word)) else {
-        return Ok(Status::Failed(Fault::DeadEnd));
+        return Ok(Status::Failed(RejectReason::DeadEnd));
     };
 
     let find_in = |corpus: &Model, history: &[WordId]| {

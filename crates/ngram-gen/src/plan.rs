@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ngram_backoff::{AnyLanguageModel, AnyModel};
 use ngram_core::text::option_name::option;
-use ngram_core::text::{TextRules, Tokenizer, Unit};
+use ngram_core::text::{TextRules, Tokenizer, Tokens, Unit};
 use ngram_core::{LanguageModel, Lexicon, Model, Order, Smoothing, WordId};
 
 use crate::avoid::AvoidedPhrases;
@@ -12,6 +12,7 @@ use crate::cache::{Cache, digest};
 use crate::copying::TokenWordsCache;
 use crate::limits::{Limits, PhraseTokens};
 use crate::lockstep::DecodedLevels;
+use crate::punctuation::UsualEnding;
 use crate::shape::Shape;
 use crate::{Detail, Error, Options};
 
@@ -49,6 +50,7 @@ pub(crate) struct Caches {
     pub(crate) distributions: Cache,
     pub(crate) levels: DecodedLevels,
     pub(crate) token_words: TokenWordsCache,
+    pub(crate) usual_ending: UsualEnding,
 }
 
 /// The options that cached values depend on, for their keys.
@@ -71,6 +73,7 @@ impl Caches {
             ),
             levels: DecodedLevels::new(model.order()),
             token_words: TokenWordsCache::new(model.words()),
+            usual_ending: UsualEnding::default(),
         }
     }
 }
@@ -132,7 +135,7 @@ impl Plan {
     }
 
     /// The plan for up to `max_tokens` drawn at `order` with this one's smoothing and shape, and
-    /// with no demand on the text.
+    /// with no limit on the text.
     pub(crate) fn unconstrained(&self, order: Order, max_tokens: u64) -> Plan {
         Plan {
             order,
@@ -176,6 +179,11 @@ impl Plan {
     #[inline(always)]
     pub(crate) fn is_of_documents(&self) -> bool {
         self.text_rules.unit == Unit::Document
+    }
+
+    /// Whether tokens are words, and not characters or subwords.
+    pub(crate) fn is_of_words(&self) -> bool {
+        self.text_rules.tokens != Tokens::Chars && !self.text_rules.has_subwords()
     }
 
     /// Fails if a model's file is damaged or was overwritten. Nothing drawn is released before this

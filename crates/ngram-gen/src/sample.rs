@@ -1,7 +1,7 @@
 //! What generation gives.
 
 use ngram_core::WordId;
-use ngram_core::text::Joiner;
+use ngram_core::text::{Joiner, Spelling};
 
 use crate::Error;
 use crate::plan::Plan;
@@ -62,6 +62,12 @@ impl Draft {
         self.steps.truncate(words);
     }
 
+    /// Appends the words of `other` from `start` on, with their steps.
+    pub(crate) fn extend_from(&mut self, other: &Draft, start: usize) {
+        self.words.extend(&other.words[start..]);
+        self.steps.extend(other.steps.get(start..).unwrap_or_default());
+    }
+
     pub(crate) fn try_clone(&self) -> Result<Draft, Error> {
         let mut clone = Draft { is_copy: self.is_copy, ..Draft::default() };
         clone.words.try_reserve_exact(self.words.len())?;
@@ -98,21 +104,21 @@ pub(crate) fn write_text(
     joiner: &mut Joiner,
     text: &mut String,
 ) -> Result<(), Error> {
-    let mut spellings = [""; 32];
+    let mut spellings = [Spelling::default(); 48];
     for words in words.chunks(spellings.len()) {
         // Looked up apart from the joining, so that their cache misses overlap.
-        let mut bytes = 0;
+        let spellings = &mut spellings[..words.len()];
+        let mut bytes = Spelling::PADDED_BYTES;
         for (spelling, &word) in spellings.iter_mut().zip(words) {
-            *spelling = plan.word(word);
-            bytes += spelling.len() + 1;
+            *spelling = match &plan.counts {
+                Some(counts) => counts.vocabulary().spelling(word),
+                None if word == WordId::END => Spelling::default(),
+                None => plan.word(word).into(),
+            };
+            bytes += spelling.bytes() + 1;
         }
         text.try_reserve(bytes)?;
-        for (spelling, &word) in spellings.iter().zip(words) {
-            match word {
-                WordId::END => joiner.end_unit(),
-                _ => joiner.push(spelling, text),
-            }
-        }
+        joiner.push_all(spellings, text);
     }
     Ok(())
 }

@@ -42,7 +42,7 @@ pub use balance::is_balanced;
 pub use case::fold_case;
 pub use clean::TypedMarkers;
 pub use cutter::{Cutter, Piece};
-pub use joiner::{Joiner, join};
+pub use joiner::{Joiner, Spelling, join};
 pub use ngram_subword::Error as TokenizerError;
 pub use rules::TextRules;
 pub use settings::{LineEnds, Normalization, TextSettings, TokenizerVersion, Tokens, Unit};

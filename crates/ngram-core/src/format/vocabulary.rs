@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ngram_text::Token;
+use ngram_text::{Spelling, Token};
 
 use super::bits::low_bits;
 use super::hash::hash_word;
@@ -13,8 +13,8 @@ use crate::WordId;
 
 /// The bytes of a word that fit in one `u128`, its *head*, and so are compared at once.
 pub(super) const HEAD_BYTES: usize = 16;
-/// A vocabulary of up to this many words stays in the CPU's cache without prefetching.
-const CACHED_WORDS: u32 = 1 << 16;
+/// The high bit of each byte of a head.
+const HIGH_BITS: u128 = u128::MAX / 255 * 0x80;
 
 /// The words of a model and their ids.
 pub struct Vocabulary {
@@ -89,7 +89,6 @@ impl Vocabulary {
     /// The text of a word; empty for a marker or the unknown word.
     #[inline(always)]
     pub fn word(&self, id: WordId) -> &str {
-        const HIGH_BITS: u128 = u128::MAX / 255 * 0x80;
         let span = if self.has_span(id) { self.span(id) } else { 0..0 };
         let window = self.text.window(span.start as u64);
         let head = u128::from_le_bytes(bytemuck::pod_read_unaligned(&window[..HEAD_BYTES]));
@@ -101,14 +100,26 @@ impl Vocabulary {
         }
     }
 
+    /// The same in the form that is quickest to join.
+    #[inline(always)]
+    pub fn spelling(&self, id: WordId) -> Spelling<'_> {
+        let span = if self.has_span(id) { self.span(id) } else { 0..0 };
+        let len = span.end.wrapping_sub(span.start);
+        let padded = &self.text.window(span.start as u64)[..Spelling::PADDED_BYTES];
+        let bytes = u128::from_le_bytes(bytemuck::pod_read_unaligned(padded));
+        if bytes & HIGH_BITS == 0 && len <= padded.len() {
+            // SAFETY: no byte has its high bit set, so they are UTF-8.
+            return Spelling::at_start_of(unsafe { str::from_utf8_unchecked(padded) }, len);
+        }
+        self.word(id).into()
+    }
+
     /// Starts loading what [`Vocabulary::word`] reads. That takes two steps, a word's span and then
     /// its text: this takes the first for `later`, and the second for `sooner`, which have had it.
     #[inline]
     pub fn prefetch_words(&self, later: &[WordId], sooner: &[WordId]) {
-        if self.words > CACHED_WORDS {
-            later.iter().for_each(|&id| self.prefetch_span(id));
-            sooner.iter().for_each(|&id| self.prefetch_text(self.span(id).start));
-        }
+        later.iter().for_each(|&id| self.prefetch_span(id));
+        sooner.iter().for_each(|&id| self.prefetch_text(self.span(id).start));
     }
 
     /// The id of `word`, or [`Vocabulary::unknown`]. Constant time.

@@ -1,6 +1,6 @@
 //! The keys and children of consecutive nodes in a plain array, in which a step down is one load.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 
 use crate::raw::cpu::prefetch;
 use crate::raw::parallel::ordered;
@@ -41,11 +41,13 @@ impl<'r> DecodedKeys<&'r mut [KeyRow]> {
         threads: usize,
         observer: &dyn Observer,
     ) -> Result<Self, Cancelled> {
-        let decoded = Self::unfilled(model, ngram_length, first_node, rows);
-        let first_child = decoded.first_child;
-        let nodes = decoded.rows.len() - 1;
+        let level = &model.levels()[ngram_length - 1];
+        let first_child = level.children(first_node).first;
+        let nodes = rows.len() - 1;
+        let end = level.children(Node(first_node.0 + nodes as u64)).first;
+        rows[nodes] = KeyRow { key: 0, first_child: end.0.wrapping_sub(first_child.0) as u32 };
         let starts = (first_node.0..).step_by(CHUNK_NODES);
-        let chunks = starts.zip(decoded.rows[..nodes].chunks_mut(CHUNK_NODES));
+        let chunks = starts.zip(rows[..nodes].chunks_mut(CHUNK_NODES));
         let decode_chunk = |(): &mut (), (start, rows): (u64, &mut [KeyRow])| {
             let nodes = Node(start)..Node(start + rows.len() as u64);
             let mut decoder = model.decode(ngram_length, nodes, CountKind::Raw);
@@ -56,30 +58,7 @@ impl<'r> DecodedKeys<&'r mut [KeyRow]> {
             observer.check()
         };
         ordered(chunks, &mut vec![(); threads], usize::MAX, decode_chunk, |()| Ok(()))?;
-        Ok(decoded)
-    }
-}
-
-impl<Rows: DerefMut<Target = [KeyRow]>> DecodedKeys<Rows> {
-    /// Only the closing row is filled.
-    pub(super) fn unfilled(
-        model: &Model,
-        ngram_length: usize,
-        first_node: Node,
-        mut rows: Rows,
-    ) -> Self {
-        let level = &model.levels()[ngram_length - 1];
-        let first_child = level.children(first_node).first;
-        let nodes = rows.len() - 1;
-        let end = level.children(Node(first_node.0 + nodes as u64)).first;
-        rows[nodes] = KeyRow { key: 0, first_child: end.0.wrapping_sub(first_child.0) as u32 };
-        DecodedKeys { rows, first_node, first_child, max_children: model.root().children.len }
-    }
-
-    /// Fills the rows of `nodes`.
-    pub(super) fn put(&mut self, nodes: &DecodedNodes<'_>) {
-        let index = self.index_of(nodes.first);
-        fill(&mut self.rows[index..], nodes, self.first_child);
+        Ok(DecodedKeys { rows, first_node, first_child, max_children: model.root().children.len })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::raw::{Children, Level, Node, SuffixStep};
 
-/// The keys and children of a [`Level`] or a [`DecodedLevel`](crate::raw::DecodedLevel). Both give
+/// The keys and children of a [`Level`] or [`DecodedRows`](crate::raw::DecodedRows). Both give
 /// the same answers.
 pub trait LevelView {
     /// As [`Level::key`].

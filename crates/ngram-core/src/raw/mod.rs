@@ -23,7 +23,7 @@ pub mod format {
 pub use self::buffer::{Buffer, HUGE_PAGE, NoMemory};
 pub use self::checked_writer::CheckedWriter;
 pub use self::decoded_keys::{DecodedKeys, KeyRow};
-pub use self::decoded_level::DecodedLevel;
+pub use self::decoded_level::{DecodedLevel, DecodedRows};
 pub use self::lanes::{LANES, Lanes, in_rounds};
 pub use self::level_decoder::{DecodedNodes, LevelDecoder};
 pub use self::level_view::LevelView;

@@ -126,6 +126,7 @@ fn check_decoding(plain: &Plain, model: &Model) {
             assert_eq!(at, nodes.len());
         }
         let level = DecodedLevel::new(model, length, CountKind::Raw).unwrap();
+        let level = level.rows();
         for (at, node) in (0..).map(Node).zip(nodes) {
             assert_eq!(u64::from(level.key(Children::default(), at)), node.key);
             assert_eq!((level.count(at), level.children(at)), (node.count, children_of(node)));

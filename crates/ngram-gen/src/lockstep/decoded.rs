@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use ngram_core::raw::{CountKind, DecodedLevel};
+use ngram_core::raw::{CountKind, DecodedLevel, DecodedRows};
 use ngram_core::{Cancelled, Observer, Order, Stage};
 
 use super::reader::Source;
@@ -40,8 +40,8 @@ impl DecodedLevels {
 
     /// The level after contexts of `length` tokens, if it has been decoded with counts of `kind`.
     #[inline]
-    pub(super) fn get(&self, length: usize, kind: CountKind) -> Option<&DecodedLevel> {
-        self.slots[length][kind as usize].level.get()
+    pub(super) fn get(&self, length: usize, kind: CountKind) -> Option<DecodedRows<'_>> {
+        self.slots[length][kind as usize].level.get().map(DecodedLevel::rows)
     }
 
     /// Notes that `tokens` were drawn from `source`, and decodes its next level if that is now due.

@@ -13,10 +13,10 @@ use crate::opening::{Opening, follow};
 use crate::plan::Plan;
 use crate::random::Random;
 use crate::sample_builder::{SampleBuilder, Status, Task};
-use crate::search::Fault;
+use crate::schedule::RejectReason;
 use crate::{Detail, Step};
 
-/// Stands for the rejections of a lane whose draw was scripted or worked out in full. Drawing again
+/// Stands for the rejections of a lane whose draw was forced or worked out in full. Drawing again
 /// would not help.
 pub(super) const FINAL_DRAW: u32 = u32::MAX;
 
@@ -39,6 +39,8 @@ pub(super) struct Lane {
     pub(super) probability: Option<f64>,
     /// For `max_copy`, the suffixes of the generated tokens while they reach into earlier units.
     across_units: Option<Box<Suffixes>>,
+    /// The last history that was looked up, since a sample often goes back to the same place.
+    pub(super) last_followed: Option<Box<(Vec<WordId>, Suffixes)>>,
     /// For drawing by rejection. It is of this step if that `has_proposed` a token.
     proposals: Option<Box<Proposals>>,
     has_proposed: bool,
@@ -56,6 +58,7 @@ impl Lane {
             rejections: 0,
             probability: None,
             across_units: None,
+            last_followed: None,
             proposals: None,
             has_proposed: false,
         }
@@ -68,8 +71,14 @@ impl Lane {
         match opened.filter(|_| self.builder.unit_generated == 0) {
             Some(suffixes) => self.move_to(suffixes),
             None => {
-                let history = self.builder.history(task, plan.followed_order.get());
-                self.move_to(&follow(plan, source.model, plan.followed_order, &history));
+                let history = self.builder.history(task, plan.followed_order.get() - 1);
+                let known = self.last_followed.take().filter(|known| known.0 == history);
+                let followed = known.unwrap_or_else(|| {
+                    let suffixes = follow(plan, source.model, plan.followed_order, &history);
+                    Box::new((history, suffixes))
+                });
+                self.move_to(&followed.1);
+                self.last_followed = Some(followed);
             }
         }
         self.across_units = None;
@@ -171,7 +180,7 @@ impl Lane {
         if self.matched > 0 && self.allows(source, word) && self.fits_shape(source, exact) {
             self.accept(source, word, exact)
         } else if self.rejections == FINAL_DRAW {
-            Status::Failed(Fault::DeadEnd)
+            Status::Failed(RejectReason::DeadEnd)
         } else {
             self.rejections += 1;
             Status::Going
@@ -262,9 +271,8 @@ impl Lane {
     #[inline(always)]
     fn corpus_match(&mut self, source: &Source<'_>) -> CorpusMatch {
         let length = self.matched;
-        let ends_common_pair = length > 1 && self.ngrams()[2].children.len > 1;
         if length < source.model.order().get() {
-            return CorpusMatch { length, ends_common_pair, ..CorpusMatch::default() };
+            return CorpusMatch { length, ..CorpusMatch::default() };
         }
         let context = self.contexts()[length - 1];
         let level = source.level(length - 1);
@@ -280,11 +288,7 @@ impl Lane {
         } else {
             level.count(self.ngrams()[length].node)
         };
-        // This n-gram's suffix is the next token's context.
-        if length > 2 {
-            source.level(length - 2).prefetch_count(self.ngrams()[length - 1].node);
-        }
-        CorpusMatch { length, count, context_count, ends_common_pair }
+        CorpusMatch { length, count, context_count }
     }
 
     #[inline(always)]

@@ -65,7 +65,7 @@ pub(crate) struct Engine {
     active: Vec<usize>,
     /// The others.
     idle: Vec<usize>,
-    /// The lanes whose status needs settling after a round.
+    /// The places in `active` of the lanes whose status needs settling after a round.
     unsettled: Vec<(usize, Status)>,
     round: Round,
     exact: Exact,
@@ -96,6 +96,8 @@ impl Engine {
         if self.lanes.len() < lanes {
             self.lanes.resize_with(lanes, || Lane::new(run.blank));
         }
+        // The last run may have been of another model.
+        self.lanes[..lanes].iter_mut().for_each(|lane| lane.last_followed = None);
         self.active.clear();
         self.idle.clear();
         self.idle.extend((0..lanes).rev());
@@ -127,12 +129,10 @@ impl Engine {
                 run.plan.caches.levels.decode_if_due(&source, tokens, run.observer)?;
                 source = Source::new(run.plan, estimator);
             }
-            for number in 0..self.unsettled.len() {
-                let (index, status) = self.unsettled[number];
-                if !self.settle(index, status, run, &source, &mut queue, sink)? {
-                    self.idle.push(index);
-                    let at = self.active.iter().position(|&other| other == index);
-                    self.active.swap_remove(at.expect("an unsettled lane is active"));
+            // From the back, so that a removal moves no lane that is yet to be settled.
+            while let Some((place, status)) = self.unsettled.pop() {
+                if !self.settle(self.active[place], status, run, &source, &mut queue, sink)? {
+                    self.idle.push(self.active.swap_remove(place));
                 }
             }
         }
@@ -145,10 +145,10 @@ impl Engine {
         let mut drawn = 0;
         while self.unsettled.is_empty() && drawn < POLL_TOKENS {
             self.round.draw(source, &mut self.lanes, &self.active, &mut self.exact);
-            for &index in &self.active {
+            for (place, &index) in self.active.iter().enumerate() {
                 let status = self.lanes[index].take_drawn(source, &mut self.exact);
                 if status != Status::Going {
-                    self.unsettled.push((index, status));
+                    self.unsettled.push((place, status));
                 }
             }
             drawn += self.active.len();

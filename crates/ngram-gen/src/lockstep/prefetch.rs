@@ -36,7 +36,6 @@ fn prefetch_children(source: &Source<'_>, lanes: &[Lane], active: &[usize]) {
     };
     for &index in active {
         let (level, children) = children_read(index);
-        level.prefetch(children.first);
         level.prefetch_draw(children);
     }
     for &index in active {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 use ngram_core::raw::format::BLOCK_NODES;
 use ngram_core::raw::{
-    Children, CountKind, CountSearch, DecodedBlock, DecodedLevel, KeySearch, Level, LevelView,
-    Node, Sampling,
+    Children, CountKind, CountSearch, DecodedBlock, DecodedRows, KeySearch, Level, LevelView, Node,
+    Sampling,
 };
 use ngram_core::{Estimator, Model, Order};
 
@@ -24,6 +24,8 @@ pub(super) struct Source<'a> {
     pub(super) sampling: Sampling,
     /// Whether smoothed steps are shaped by [`rejection`].
     pub(super) uses_rejection: bool,
+    /// Whether each token is drawn from one context's raw counts as they are, and none is forced.
+    pub(super) is_unshaped: bool,
     /// By context length.
     levels: ArrayVec<LevelReader<'a>, { Order::MAX }>,
 }
@@ -39,7 +41,11 @@ impl<'a> Source<'a> {
         let levels = model.levels().iter().enumerate().map(reader).collect();
         let sampling = estimator.sampling();
         let uses_rejection = sampling != Sampling::LongestContext && rejection::suits(plan);
-        Source { plan, estimator, model, sampling, uses_rejection, levels }
+        let is_unshaped = sampling == Sampling::LongestContext
+            && plan.shape.is_neutral()
+            && plan.max_copy.is_none()
+            && !plan.has_phrase();
+        Source { plan, estimator, model, sampling, uses_rejection, is_unshaped, levels }
     }
 
     /// The number of tokens that share the floor: the end marker, the words and the unknown word.
@@ -73,7 +79,7 @@ impl<'a> Source<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct LevelReader<'a> {
     packed: &'a Level,
-    decoded: Option<&'a DecodedLevel>,
+    decoded: Option<DecodedRows<'a>>,
     kind: CountKind,
 }
 
@@ -84,14 +90,16 @@ impl<'a> LevelReader<'a> {
         self.decoded.is_none().then_some(self.packed)
     }
 
+    #[inline(always)]
+    pub(super) fn decoded(self) -> Option<DecodedRows<'a>> {
+        self.decoded
+    }
+
     /// Starts loading what a draw among `nodes` reads first.
     #[inline(always)]
     pub(super) fn prefetch_draw(self, nodes: Children) {
         match self.decoded {
-            Some(decoded) => {
-                decoded.prefetch_sum(nodes.first);
-                decoded.prefetch_sum(nodes.end());
-            }
+            Some(decoded) => decoded.prefetch_ends(nodes),
             None => self.packed.prefetch_row(nodes.first),
         }
     }
@@ -101,14 +109,6 @@ impl<'a> LevelReader<'a> {
         match self.decoded {
             Some(decoded) => decoded.count(node),
             None => self.packed.entry(node).count(self.kind),
-        }
-    }
-
-    /// Starts loading what [`LevelReader::count`] reads, unless reading the node's children has.
-    #[inline(always)]
-    pub(super) fn prefetch_count(self, node: Node) {
-        if let Some(decoded) = self.decoded {
-            decoded.prefetch_sum(node);
         }
     }
 

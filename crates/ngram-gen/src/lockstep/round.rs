@@ -69,26 +69,33 @@ impl Round {
         let is_batch = active.len() > 1;
         prefetch_round(source, lanes, active);
         for &index in active {
-            self.choose(source, index, &mut lanes[index], exact);
+            let lane = &mut lanes[index];
+            if source.is_unshaped && lane.rejections == 0 {
+                self.choose_longest(source, index, lane);
+            } else {
+                self.choose(source, index, lane, exact);
+            }
         }
         self.descending.clear();
         for length in (0..source.plan.order.get()).rev() {
             if !self.picking[length].is_empty() {
                 self.pick(source, length, lanes, is_batch);
             }
-            for &(index, node) in &self.picked[length] {
+            for &(index, _) in &self.picked[length] {
                 let lane = &mut lanes[index];
                 lane.matched = length + 1;
-                self.descending.push((index, node));
                 if length < lane.known_context {
                     self.ascending[length + 1].push(index);
                 }
             }
-            self.picked[length].clear();
-            match source.level(length).packed() {
-                _ if length == 0 => self.reach_words(source, lanes),
-                Some(level) if is_batch => self.descend_packed(source, level, length, lanes),
-                _ => self.descend(source, length, lanes),
+            self.descending.append(&mut self.picked[length]);
+            let level = source.level(length);
+            match (level.decoded(), level.packed()) {
+                (Some(level), _) if length == 0 => self.reach_words(source, level, lanes),
+                _ if length == 0 => self.reach_words(source, level, lanes),
+                (Some(level), _) => self.descend(source, level, length, lanes),
+                (_, Some(level)) if is_batch => self.descend_packed(source, level, length, lanes),
+                _ => self.descend(source, level, length, lanes),
             }
         }
         for length in 1..followed_order {
@@ -98,13 +105,25 @@ impl Round {
         }
     }
 
+    /// [`Round::choose`] for the usual draw. Whether a context has an only child cannot be predicted,
+    /// so the lane joins both queues, and leaves the wrong one.
+    #[inline(always)]
+    fn choose_longest(&mut self, source: &Source<'_>, index: usize, lane: &mut Lane) {
+        lane.probability = None;
+        let length = lane.usable_context();
+        let children = lane.contexts()[length].children;
+        source.level(length).prefetch_draw(children);
+        push_if(&mut self.picked[length], (index, children.first), children.len == 1);
+        push_if(&mut self.picking[length], index, children.len != 1);
+    }
+
     /// Decides which context a lane draws from, or draws at once where that takes no search.
     #[inline(always)]
     fn choose(&mut self, source: &Source<'_>, index: usize, lane: &mut Lane, exact: &mut Exact) {
         let plan = source.plan;
         lane.matched = 0;
         lane.probability = None;
-        if let Some(word) = lane.builder.scripted() {
+        if let Some(word) = lane.builder.forced_token() {
             lane.rejections = FINAL_DRAW;
             return self.picked[0].push((index, Node(word.0.into())));
         }
@@ -223,7 +242,7 @@ impl Round {
             let last = occurrence.min(among.len.saturating_sub(1).into()) as u32;
             let first = occurrence.saturating_sub(repeats).min(last.into()) as u32;
             let possible = Children { first: among.at(first), len: last - first + 1 };
-            if first == last && !is_discounted && level.packed().is_some() {
+            if level.packed().is_some() && first == last && !is_discounted {
                 self.picked[length].push((index, possible.first));
                 continue;
             }
@@ -272,8 +291,13 @@ impl Round {
     /// Notes each descending lane's n-gram in the level after contexts of `length` tokens, and moves
     /// on to its suffix.
     #[inline(always)]
-    fn descend(&mut self, source: &Source<'_>, length: usize, lanes: &mut [Lane]) {
-        let level = source.level(length);
+    fn descend(
+        &mut self,
+        source: &Source<'_>,
+        level: impl LevelView,
+        length: usize,
+        lanes: &mut [Lane],
+    ) {
         let lower = source.level(length - 1);
         let is_context = length + 1 < source.plan.followed_order.get();
         for (index, node) in &mut self.descending {
@@ -321,8 +345,7 @@ impl Round {
 
     /// Notes each descending lane's unigram.
     #[inline(always)]
-    fn reach_words(&mut self, source: &Source<'_>, lanes: &mut [Lane]) {
-        let level = source.level(0);
+    fn reach_words(&mut self, source: &Source<'_>, level: impl LevelView, lanes: &mut [Lane]) {
         let is_context = source.plan.followed_order.get() > 1;
         for &(index, node) in &self.descending {
             let children = if is_context { level.children(node) } else { Children::default() };
@@ -360,6 +383,13 @@ impl Round {
         }
         self.ascending[length] = ascending;
     }
+}
+
+#[inline(always)]
+fn push_if<T>(items: &mut Vec<T>, item: T, is_wanted: bool) {
+    let len = items.len() + usize::from(is_wanted);
+    items.push(item);
+    items.truncate(len);
 }
 
 /// The step from `node`, a child of the lane's context of `length` tokens, to its suffix.

@@ -2,7 +2,7 @@
 //!
 //! The *lead*, the text before the phrase, is grown leftwards from it by the corpus's counts, until
 //! it reaches the start of a unit. After a prompt, leads are instead spliced to texts drawn
-//! rightwards from the prompt, where two share the most tokens. The result is a *script*: a forced
+//! rightwards from the prompt, where two share the most tokens. The result is a forced
 //! prefix, which the sample takes before it draws freely.
 
 mod ending;
@@ -27,30 +27,30 @@ const GROWTH: usize = 150;
 /// The tokens grown leftwards, and the texts drawn rightwards, in search of a splice.
 const SPLICE_GROWTH: usize = 40;
 const SPLICE_WALKS: usize = 64;
-/// Each time that this many scripts have failed, the lead may be only half as long. After
-/// `HALVINGS` it gets its full length back, since the fault may not have been its length.
+/// Each time that this many prefixes have failed, the lead may be only half as long. After
+/// `HALVINGS` it gets its full length back, since its length may not have been the cause.
 const FAILURES_PER_HALVING: u32 = 4;
 const HALVINGS: u32 = 8;
 
 /// The tokens that a sample begins with. They end with a phrase, or with the end marker.
 #[derive(Default)]
-pub(crate) struct Script {
+pub(crate) struct ForcedPrefix {
     pub(crate) words: Vec<WordId>,
     /// It begins in the middle of a document.
     pub(crate) is_cut: bool,
 }
 
-/// Writes a script from n-grams of at most `order` tokens, after `failures` others have failed.
-pub(crate) fn write_script(
+/// Writes a prefix from n-grams of at most `order` tokens, after `failures` others have failed.
+pub(crate) fn write_prefix(
     task: Task<'_>,
     order: Order,
     failures: u32,
     random: &mut Random,
     nested: &mut NestedSampler<'_>,
-) -> Result<Script, Error> {
+) -> Result<ForcedPrefix, Error> {
     let plan = task.run.plan;
     let halvings = failures / FAILURES_PER_HALVING % HALVINGS;
-    let mut script = Script::default();
+    let mut prefix = ForcedPrefix::default();
     for (phrase, is_ending) in [(&plan.included, false), (&plan.ending, true)] {
         if phrase.is_empty() {
             continue;
@@ -64,7 +64,7 @@ pub(crate) fn write_script(
         target.extend(&closing);
 
         // The tokens that are already spoken for, without the end marker.
-        let mut taken = script.words.len() + phrase.len() + closing.len().saturating_sub(1);
+        let mut taken = prefix.words.len() + phrase.len() + closing.len().saturating_sub(1);
         taken += if is_ending { 0 } else { plan.ending.len() };
         let least = if is_ending { plan.limits.min_tokens.saturating_sub(taken as u64) } else { 0 };
         let room = token_limit(plan, task.opening).saturating_sub(taken as u64);
@@ -72,9 +72,9 @@ pub(crate) fn write_script(
 
         let predecessors = Predecessors::new(corpus, order, plan.followed_order, plan.max_copy);
         let mut grower = Grower { run: task.run, corpus, predecessors, target, random };
-        if !(task.opening.words.is_empty() && script.words.is_empty()) {
-            let before = task.opening.followed_by(plan, &script.words, script.is_cut);
-            script.words.extend(grower.splice(
+        if !(task.opening.words.is_empty() && prefix.words.is_empty()) {
+            let before = task.opening.followed_by(plan, &prefix.words, prefix.is_cut);
+            prefix.words.extend(grower.splice(
                 &before,
                 order,
                 least as usize,
@@ -84,14 +84,14 @@ pub(crate) fn write_script(
         } else if plan.is_of_documents() {
             let tokens = least + grower.random.below(most.saturating_sub(least) * 3 / 4 + 1);
             let lead = grower.grow(tokens as usize)?;
-            script = Script { words: lead.words, is_cut: !lead.opens_unit };
+            prefix = ForcedPrefix { words: lead.words, is_cut: !lead.opens_unit };
         } else {
-            script.words = grower.grow_from_start(least as usize, most as usize)?;
+            prefix.words = grower.grow_from_start(least as usize, most as usize)?;
         }
-        script.words.extend(phrase);
-        script.words.extend(closing.iter().map(|&id| translate(id, corpus, &plan.model)));
+        prefix.words.extend(phrase);
+        prefix.words.extend(closing.iter().map(|&id| translate(id, corpus, &plan.model)));
     }
-    Ok(script)
+    Ok(prefix)
 }
 
 /// The corpus to grow a lead in: any of those that have the first word of `phrase`.

@@ -11,7 +11,7 @@ use crate::random::Random;
 
 const FIRST_BATCH: u32 = 32;
 const MAX_BATCH: u32 = 512;
-/// Once this many words have been tried for one script, a search tries only the most frequent.
+/// Once this many words have been tried for one prefix, a search tries only the most frequent.
 /// That bounds the time in a long stretch of rare words, and leads out of it.
 const MAX_TRIED_WORDS: u64 = 1 << 21;
 const FREQUENT_WORDS: u32 = 1 << 11;

@@ -4,21 +4,23 @@
 //! Unless the [`Status`] is `Going`, it then calls [`SampleBuilder::settle`], which ends the unit or the
 //! sample, or takes tokens back. So both samplers obey every option in the same way.
 
+mod best_unit;
 mod retry;
 mod settle;
 
 use ngram_core::text::Joiner;
 use ngram_core::{Lexicon, WordId};
 
-use self::retry::Detour;
+use self::best_unit::BestUnit;
+use self::retry::Backtrack;
 pub(crate) use self::settle::{Next, Task};
 use crate::copying::{CopyTracker, CorpusMatch};
 use crate::opening::Opening;
-use crate::phrase::Script;
+use crate::phrase::ForcedPrefix;
 use crate::plan::Plan;
 use crate::random::{Random, unit_seed};
 use crate::sample::Draft;
-use crate::search::{Demand, Fault, Search};
+use crate::schedule::{RejectReason, RetrySchedule, Strictness};
 
 /// Once in this many tokens, a draft reserves more memory, and may hand its front to the sink.
 const PAUSE_WORDS: usize = 1 << 12;
@@ -35,7 +37,11 @@ pub(crate) enum Status {
     UnitEnded,
     /// The sample stops in the middle of a unit.
     Cut,
-    Failed(Fault),
+    /// The unit has been judged, and stays.
+    UnitKept {
+        is_cut: bool,
+    },
+    Failed(RejectReason),
 }
 
 pub(crate) struct SampleBuilder {
@@ -51,12 +57,14 @@ pub(crate) struct SampleBuilder {
     /// The next token is drawn after at most this many tokens.
     pub(crate) longest_context: usize,
     /// The tokens that the sample must begin with, if it is to hold a phrase.
-    script: Script,
+    prefix: ForcedPrefix,
     copy_trackers: Vec<CopyTracker>,
-    search: Search,
-    /// What `search` goes back to for each new unit.
-    search_of_sample: Search,
-    detour: Detour,
+    schedule: RetrySchedule,
+    /// What `schedule` goes back to for each new unit.
+    schedule_of_sample: RetrySchedule,
+    /// It is of this unit if `schedule` says that there is one.
+    best_unit: BestUnit,
+    backtrack: Backtrack,
     /// How often this attempt at a unit has gone back to its last turn.
     turn_retries: u32,
     /// The units that this attempt has ended, and the attempts before it.
@@ -79,11 +87,12 @@ impl SampleBuilder {
             unit_generated: 0,
             is_unit_prompted: false,
             longest_context: 0,
-            script: Script::default(),
+            prefix: ForcedPrefix::default(),
             copy_trackers: Vec::new(),
-            search: Search::default(),
-            search_of_sample: Search::default(),
-            detour: Detour::default(),
+            schedule: RetrySchedule::default(),
+            schedule_of_sample: RetrySchedule::default(),
+            best_unit: BestUnit::default(),
+            backtrack: Backtrack::default(),
             turn_retries: 0,
             units: 0,
             attempts: 0,
@@ -106,17 +115,17 @@ impl SampleBuilder {
         self.seed = seed;
         self.random = Random::new(seed);
         self.attempts = 0;
-        self.search = Search::new(plan);
-        self.search_of_sample = self.search;
-        self.script.words.clear();
-        self.script.is_cut = false;
+        self.schedule = RetrySchedule::new(plan);
+        self.schedule_of_sample = self.schedule;
+        self.prefix.words.clear();
+        self.prefix.is_cut = false;
         Status::Unstarted
     }
 
-    /// The next token, if the script decides it.
+    /// The next token, if the prefix decides it.
     #[inline(always)]
-    pub(crate) fn scripted(&self) -> Option<WordId> {
-        self.script.words.get(usize::try_from(self.generated).ok()?).copied()
+    pub(crate) fn forced_token(&self) -> Option<WordId> {
+        self.prefix.words.get(usize::try_from(self.generated).ok()?).copied()
     }
 
     #[inline(always)]
@@ -133,7 +142,7 @@ impl SampleBuilder {
     #[inline]
     pub(crate) fn unit_opening<'o>(&self, task: Task<'o>) -> Option<&'o Opening<'o>> {
         match self.units {
-            0 if self.script.is_cut => None,
+            0 if self.prefix.is_cut => None,
             0 => Some(task.opening),
             _ => Some(task.run.blank),
         }
@@ -193,14 +202,16 @@ impl SampleBuilder {
         }
         self.generated += 1;
         self.unit_generated += 1;
-        if self.generated == self.detour.end {
-            self.longest_context = self.search.order - 1;
+        if self.generated == self.backtrack.end {
+            self.longest_context = self.schedule.order - 1;
         }
-        if plan.limits.max_chars.is_some_and(|most| self.count_chars(plan, word) > most) {
-            return Status::Failed(Fault::Limit);
+        if let Some(most) = plan.limits.max_chars
+            && self.count_chars(plan, word) > most
+        {
+            return Status::Failed(RejectReason::Limit);
         }
-        if let Some(tokens) = long_run.filter(|_| self.search.demand <= Demand::New) {
-            return Status::Failed(Fault::LongRun { tokens });
+        if let Some(tokens) = long_run.filter(|_| self.schedule.strictness <= Strictness::New) {
+            return Status::Failed(RejectReason::LongRun { tokens });
         }
         let may_be_avoided = match &plan.avoided {
             Some(avoided) => avoided.may_end_with(plan.word(word)),
@@ -213,12 +224,12 @@ impl SampleBuilder {
     }
 
     /// The status where plain maximum likelihood meets a context that the corpus lacks. A sample that
-    /// is too short, or has a script to follow, goes on from a shorter context.
+    /// is too short, or has a prefix to follow, goes on from a shorter context.
     pub(crate) fn unseen_context_status(&self, plan: &Plan) -> Status {
-        if self.generated < plan.limits.min_tokens || self.scripted().is_some() {
+        if self.generated < plan.limits.min_tokens || self.forced_token().is_some() {
             Status::Going
         } else if plan.limits.max_chars.is_some() {
-            Status::Failed(Fault::Limit)
+            Status::Failed(RejectReason::Limit)
         } else {
             Status::Cut
         }
@@ -229,13 +240,13 @@ impl SampleBuilder {
         let limits = &plan.limits;
         match limits.max_chars {
             // Only the end marker makes a whole unit.
-            Some(_) if self.generated > limits.max_tokens => Status::Failed(Fault::Limit),
+            Some(_) if self.generated > limits.max_tokens => Status::Failed(RejectReason::Limit),
             None if self.generated >= limits.max_tokens => Status::Cut,
             _ => Status::Going,
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn count_chars(&mut self, plan: &Plan, word: WordId) -> u64 {
         self.scratch.clear();
         self.joiner.push(plan.word(word), &mut self.scratch);

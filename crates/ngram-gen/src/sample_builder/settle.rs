@@ -1,12 +1,12 @@
 //! Acting on a [`Status`]: judging a finished unit or sample, and handing it over.
 
-use ngram_core::text::{Tokens, is_balanced};
+use ngram_core::text::is_balanced;
 use ngram_core::{Lexicon, WordId};
 
-use super::retry::{Detour, SHORT_UNIT_TOKENS};
+use super::retry::{Backtrack, SHORT_UNIT_TOKENS};
 use super::{PAUSE_WORDS, SampleBuilder, Status};
 use crate::avoid::Edges;
-use crate::copying::{CopyTracker, is_unit_of};
+use crate::copying::is_unit_of;
 use crate::error::check_spare_memory;
 use crate::limits::REVOCABLE_TOKENS;
 use crate::opening::Opening;
@@ -14,8 +14,8 @@ use crate::plan::Plan;
 use crate::random::{Random, unit_seed};
 use crate::run::{NestedSampler, Run, Sink};
 use crate::sample::write_text;
-use crate::search::{Demand, Fault};
-use crate::{Detail, Error};
+use crate::schedule::{RejectReason, Strictness};
+use crate::{Detail, Error, punctuation};
 
 /// The quotes of a longer unit would seldom all pair up by chance, so they need not by default.
 const MAX_PAIRED_TOKENS: u64 = 128;
@@ -62,33 +62,35 @@ impl SampleBuilder {
                 Status::Unstarted if task.opening.is_avoided => return Ok(Next::Unmet),
                 Status::Unstarted => {
                     next = Next::DrawFromNewHistory;
-                    self.write_script(task, nested)?;
+                    self.write_prefix(task, nested)?;
                     self.start_attempt(task)
                 }
                 Status::Paused => match self.find_avoided(task, false)? {
-                    Some(fault) => Status::Failed(fault),
+                    Some(reason) => Status::Failed(reason),
                     None if self.make_room(task.run, sink)? => self.length_status(plan),
                     None => return Ok(Next::Finished),
                 },
                 Status::UnitEnded | Status::Cut => {
                     let is_cut = status == Status::Cut;
-                    if let Some(fault) = self.find_avoided(task, true)? {
-                        Status::Failed(fault)
-                    } else if let Some(fault) = self.judge_unit(task, is_cut)? {
-                        Status::Failed(fault)
-                    } else if plan.limits.crosses_units && !is_cut {
-                        next = Next::DrawFromNewHistory;
-                        self.start_next_unit(task)
-                    } else if let Some(fault) = self.judge_sample(task, is_cut)? {
-                        Status::Failed(fault)
-                    } else {
-                        sink.finish(self.job, &mut self.draft)?;
-                        return Ok(Next::Finished);
+                    match self.judge(task, is_cut)? {
+                        Some(reason) => Status::Failed(reason),
+                        None if self.keep_as_best(plan, is_cut) => {
+                            Status::Failed(RejectReason::Unfamiliar)
+                        }
+                        None => Status::UnitKept { is_cut },
                     }
                 }
-                Status::Failed(fault) => {
+                Status::UnitKept { is_cut: false } if plan.limits.crosses_units => {
                     next = Next::DrawFromNewHistory;
-                    match self.retry(fault, task, nested)? {
+                    self.start_next_unit(task)
+                }
+                Status::UnitKept { .. } => {
+                    sink.finish(self.job, &mut self.draft)?;
+                    return Ok(Next::Finished);
+                }
+                Status::Failed(reason) => {
+                    next = Next::DrawFromNewHistory;
+                    match self.retry(reason, task, nested)? {
                         Some(status) => status,
                         None => return Ok(Next::Unmet),
                     }
@@ -109,7 +111,7 @@ impl SampleBuilder {
             self.chars = task.opening.prompt.chars().count() as u64;
             self.joiner = task.opening.joiner.clone();
             if self.chars > max_chars {
-                return Status::Failed(Fault::Limit);
+                return Status::Failed(RejectReason::Limit);
             }
         }
         self.length_status(plan)
@@ -118,8 +120,8 @@ impl SampleBuilder {
     /// Each unit has random numbers of its own, and its own search for new text. Once a unit with no
     /// prompt has had to be a copy, the corpus is too small, and the later ones are not searched for.
     fn start_next_unit(&mut self, task: Task<'_>) -> Status {
-        if self.units == 0 || self.search.demand <= Demand::New {
-            self.search = self.search_of_sample;
+        if self.units == 0 || self.schedule.strictness <= Strictness::New {
+            self.schedule = self.schedule_of_sample;
         }
         self.units += 1;
         self.random = Random::new(unit_seed(self.seed, self.attempts, self.units));
@@ -131,13 +133,13 @@ impl SampleBuilder {
         let opening = self.unit_opening(task);
         self.unit_generated = 0;
         self.is_unit_prompted = opening.is_some_and(|opening| !opening.words.is_empty());
-        self.longest_context = self.search.order - 1;
-        self.detour = Detour::default();
+        self.longest_context = self.schedule.order - 1;
+        self.backtrack = Backtrack::default();
         self.turn_retries = 0;
-        if self.search.skips_context && self.units == 0 {
+        if self.schedule.skips_context && self.units == 0 {
             self.longest_context = 0;
-            // `push` restores the context where a detour ends: here, one token after the script.
-            self.detour.end = self.script.words.len() as u64 + 1;
+            // `push` restores the context where backtracking ends: here, one token after the prefix.
+            self.backtrack.end = self.prefix.words.len() as u64 + 1;
         }
         if task.run.plan.wants_new_text {
             let opened = &opening.unwrap_or(task.run.blank).copy_trackers;
@@ -153,7 +155,11 @@ impl SampleBuilder {
 
     /// Whether the last token, or the unit's end if it `has_ended`, has completed an avoided phrase.
     #[inline]
-    fn find_avoided(&mut self, task: Task<'_>, has_ended: bool) -> Result<Option<Fault>, Error> {
+    fn find_avoided(
+        &mut self,
+        task: Task<'_>,
+        has_ended: bool,
+    ) -> Result<Option<RejectReason>, Error> {
         let plan = task.run.plan;
         let Some(avoided) = &plan.avoided else { return Ok(None) };
         if has_ended && !avoided.may_end_with_unit() {
@@ -165,7 +171,7 @@ impl SampleBuilder {
         let before = if reaches_prompt { task.opening } else { task.run.blank };
         let text = text_after(task, before, &recent, &mut self.scratch)?;
         let is_found = avoided.are_in_tail(text, Edges { start: reaches_prompt, end: has_ended });
-        Ok(is_found.then_some(Fault::Avoided { tokens: tokens as u32 }))
+        Ok(is_found.then_some(RejectReason::Avoided { tokens: tokens as u32 }))
     }
 
     /// Hands a long draft's front to the sink, and reserves memory up to the next pause. False if
@@ -188,45 +194,58 @@ impl SampleBuilder {
         }
     }
 
+    /// What is wrong with the unit, which has ended or `is_cut`, or with a sample that ends with it.
+    fn judge(&mut self, task: Task<'_>, is_cut: bool) -> Result<Option<RejectReason>, Error> {
+        let mut reason = self.find_avoided(task, true)?;
+        if reason.is_none() {
+            reason = self.judge_unit(task, is_cut)?;
+        }
+        if reason.is_none() && (is_cut || !task.run.plan.limits.crosses_units) {
+            reason = self.judge_sample(task, is_cut)?;
+        }
+        Ok(reason)
+    }
+
     /// Whether the unit, which has ended or `is_cut`, is new text, as far as that is demanded.
-    fn judge_unit(&mut self, task: Task<'_>, is_cut: bool) -> Result<Option<Fault>, Error> {
+    fn judge_unit(&mut self, task: Task<'_>, is_cut: bool) -> Result<Option<RejectReason>, Error> {
         let plan = task.run.plan;
         // What is left of a unit when the tokens run out has only to hold no long run.
         let is_remnant = is_cut && self.units > 0;
         if !plan.wants_new_text || is_remnant || self.unit_generated >= REVOCABLE_TOKENS {
             return Ok(None);
         }
-        let demand = self.search.demand;
+        let strictness = self.schedule.strictness;
         let has_too_little_new =
             self.copy_trackers.iter().any(|tracker| tracker.has_too_little_new(is_cut));
-        if has_too_little_new && demand <= Demand::New {
-            return Ok(Some(Fault::Copy));
+        if has_too_little_new && strictness <= Strictness::New {
+            return Ok(Some(RejectReason::Copy));
         }
-        if self.search.compares_units(plan) && !self.is_unit_long(plan) {
-            let by_corpus = self.copy_trackers.iter().map(CopyTracker::familiarity);
-            if !self.search.is_familiar(by_corpus.fold(0.0, f32::max)) {
-                return Ok(Some(Fault::Unfamiliar));
-            }
+        if self.is_outdone(plan, is_cut) {
+            return Ok(Some(RejectReason::Unfamiliar));
         }
         let opening = self.unit_opening(task).unwrap_or(task.run.blank);
         let unit = [&opening.words, self.unit_words()].concat();
         let in_corpus = |corpus| unit.iter().map(|&id| plan.id_in(corpus, id)).collect::<Vec<_>>();
         let is_unit = plan.corpora.iter().any(|corpus| is_unit_of(corpus, &in_corpus(corpus)));
-        if is_unit && demand <= Demand::NoUnit {
-            return Ok(Some(Fault::Copy));
+        if is_unit && strictness <= Strictness::NoUnit {
+            return Ok(Some(RejectReason::Copy));
         }
-        if demand <= Demand::NoUnit && self.is_looping(plan) {
-            return Ok(Some(Fault::Copy));
+        if strictness <= Strictness::NoUnit && self.is_looping(plan) {
+            return Ok(Some(RejectReason::Copy));
+        }
+        let wants_well_formed = strictness == Strictness::NewAndWellFormed && !is_cut;
+        let last = unit.last().filter(|_| wants_well_formed && !self.is_unit_long(plan));
+        if last.is_some_and(|&last| punctuation::is_missing(plan, last)) {
+            return Ok(Some(RejectReason::IllFormed));
         }
         // Where pairing is a limit, `judge_sample` sees to it.
-        let prefers_paired = demand == Demand::NewAndPaired && !plan.limits.balanced;
-        if prefers_paired && !is_cut && self.unit_generated <= MAX_PAIRED_TOKENS {
+        if wants_well_formed && !plan.limits.balanced && self.unit_generated <= MAX_PAIRED_TOKENS {
             let mut scratch = std::mem::take(&mut self.scratch);
             let text = text_after(task, opening, self.unit_words(), &mut scratch)?;
             let is_paired = is_balanced(&plan.text_rules, text, opening.prompt.len());
             self.scratch = scratch;
             if !is_paired {
-                return Ok(Some(Fault::Unpaired));
+                return Ok(Some(RejectReason::IllFormed));
             }
         }
         self.draft.is_copy |= has_too_little_new || is_unit;
@@ -236,9 +255,10 @@ impl SampleBuilder {
     /// Whether a sentence or line of words has gone round in a circle. In a small corpus that may be
     /// the only way to differ from it. A unit that must be long is let off.
     fn is_looping(&self, plan: &Plan) -> bool {
-        let is_of_words =
-            plan.text_rules.tokens != Tokens::Chars && !plan.text_rules.has_subwords();
-        if !is_of_words || plan.is_of_documents() || plan.limits.min_tokens > SHORT_UNIT_TOKENS {
+        if !plan.is_of_words()
+            || plan.is_of_documents()
+            || plan.limits.min_tokens > SHORT_UNIT_TOKENS
+        {
             return false;
         }
         let mut runs: Vec<&[WordId]> = self.unit_words().windows(LOOP_TOKENS).collect();
@@ -247,14 +267,18 @@ impl SampleBuilder {
     }
 
     /// Whether the whole sample meets the limits that only its end can tell.
-    fn judge_sample(&mut self, task: Task<'_>, is_cut: bool) -> Result<Option<Fault>, Error> {
+    fn judge_sample(
+        &mut self,
+        task: Task<'_>,
+        is_cut: bool,
+    ) -> Result<Option<RejectReason>, Error> {
         let Task { run, opening } = task;
         let is_blank =
             self.generated == 0 && opening.words.is_empty() && opening.prompt.trim().is_empty();
         let lacks_ending =
-            is_cut && self.scripted().is_some_and(|word| run.plan.model.is_word(word));
+            is_cut && self.forced_token().is_some_and(|word| run.plan.model.is_word(word));
         if is_blank || lacks_ending {
-            return Ok(Some(Fault::Limit));
+            return Ok(Some(RejectReason::Limit));
         }
         if !run.plan.limits.balanced && run.seen.is_none() {
             return Ok(None);
@@ -264,9 +288,9 @@ impl SampleBuilder {
             if run.plan.limits.balanced
                 && !is_balanced(&run.plan.text_rules, text, opening.prompt.len())
             {
-                Some(Fault::Limit)
+                Some(RejectReason::Limit)
             } else {
-                run.seen.filter(|seen| seen.contains(text)).map(|_| Fault::Repeated)
+                run.seen.filter(|seen| seen.contains(text)).map(|_| RejectReason::Repeated)
             },
         )
     }

@@ -85,6 +85,61 @@ fn sentences_of_prose_are_new_and_their_quotes_pair_up() {
 }
 
 #[test]
+fn of_several_new_units_one_of_common_words_is_kept() {
+    // Each line has the same middle, so any opening can go on to any end. Half the ends are of words
+    // that are seen once, and so are the same share of the draws.
+    let line = |n: usize| {
+        let end =
+            if n.is_multiple_of(2) { format!("x{n} y{n} z{n}") } else { format!("e{n} so on") };
+        format!("a{n} b{n} c{n} d{n} f{n} g{n} one two three four {end} h{n} i{n}\n")
+    };
+    let built = build_text(&(0..400).map(line).collect::<String>(), &spaced(5));
+    let of_rare_words = |options: &Options| {
+        let drawn = samples(&built.model, options, "", 200);
+        drawn.iter().filter(|sample| sample.text.contains(" x")).count()
+    };
+    assert!(of_rare_words(&plain()) > 70);
+    assert!(of_rare_words(&Options::default()) < 20);
+}
+
+#[test]
+fn a_sample_ends_with_punctuation_where_most_sentences_do() {
+    let unstopped_share = |stopped_of_ten: usize, options: &Options| {
+        let lines = crossing_lines("w", 600, 1);
+        let line = |(n, line): (usize, &str)| {
+            format!(
+                "{}\n\n",
+                if n % 10 < stopped_of_ten { line } else { line.trim_end_matches('.') }
+            )
+        };
+        let corpus: String = lines.lines().enumerate().map(line).collect();
+        let built = build_text(&corpus, &BuildOptions::default());
+        let drawn = samples(&built.model, options, "", 100);
+        // A long unit is not drawn again for its ending.
+        drawn
+            .iter()
+            .filter(|sample| sample.tokens.len() <= 64 && !sample.text.ends_with('.'))
+            .count()
+    };
+    assert!(unstopped_share(7, &plain()) > 10);
+    assert_eq!(unstopped_share(7, &Options::default()), 0);
+    assert!(unstopped_share(2, &Options::default()) > 20);
+}
+
+#[test]
+fn a_high_minimum_length_leaves_room_for_the_unit_to_end() {
+    let built = build_text(&crossing_lines("w", 600, 1), &spaced(3));
+    for min_length in [999, 1000, 1500] {
+        for options in [plain(), Options::default()] {
+            let options = Options { min_length: Some(min_length), ..options };
+            let drawn = samples(&built.model, &options, "", 5);
+            assert!(drawn.iter().all(|sample| sample.text.ends_with('.')), "{min_length}");
+            assert!(drawn.iter().all(|sample| sample.tokens.len() as u64 >= min_length));
+        }
+    }
+}
+
+#[test]
 fn a_model_without_fingerprints_gives_new_text_too() {
     let model = ngram_core::Model::open(golden("v1-prose")).unwrap();
     assert!(model.may_hold_unit(&[]).is_none());

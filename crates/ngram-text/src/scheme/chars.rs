@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::scanner::{self, Found, GapTokens, Scanner, Shape, grapheme_end};
 use super::{Line, Reading, Scheme, Scratch, Span};
+use crate::Spelling;
 use crate::block::{BLOCK, Block, below};
 use crate::class::{is_vertical, skip};
 use crate::units::is_east_asian_wrap;
@@ -22,8 +23,8 @@ impl Scheme for Chars {
     }
 
     #[inline]
-    fn join(&self, line: &mut Line, token: &str, out: &mut String) {
-        let is_space = token == " ";
+    fn join(&self, line: &mut Line, token: Spelling<'_>, out: &mut String) {
+        let is_space = token.as_str() == " ";
         line.append(line.unit_ended & !is_space, token, out);
         line.at_gap = is_space;
     }

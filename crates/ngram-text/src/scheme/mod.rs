@@ -19,7 +19,7 @@ use spacing::Spacing;
 use subwords::PartialCharacter;
 pub(crate) use subwords::Subwords;
 
-use crate::{TextSettings, TokenSink};
+use crate::{Spelling, TextSettings, TokenSink};
 
 /// One way to turn text into tokens, and tokens back into text. Units, cleaning and normalisation
 /// are the same for all schemes, and are no concern of theirs.
@@ -31,8 +31,8 @@ pub(crate) trait Scheme {
     fn split_trailing_gap(&self, _span: &Span<'_>, _: &mut Scratch, _: &mut dyn TokenSink) {}
 
     /// Appends `token` to a line of text. By default a space goes between tokens.
-    #[inline]
-    fn join(&self, line: &mut Line, token: &str, out: &mut String) {
+    #[inline(always)]
+    fn join(&self, line: &mut Line, token: Spelling<'_>, out: &mut String) {
         line.append(true, token, out);
     }
 
@@ -149,11 +149,12 @@ impl Line {
 
     /// Appends `token`, after a space if one is wanted and none is there.
     #[inline(always)]
-    fn append(&mut self, wants_space: bool, token: &str, out: &mut String) {
-        if wants_space & !self.at_gap {
-            out.push(' ');
-        }
-        out.push_str(token);
+    fn append(&mut self, wants_space: bool, token: Spelling<'_>, out: &mut String) {
+        // No branch, since it would be mispredicted at most punctuation.
+        let start = out.len() + usize::from(wants_space & !self.at_gap);
+        out.push(' ');
+        out.truncate(start);
+        token.append_to(out);
         self.at_gap = false;
         self.unit_ended = false;
     }

@@ -8,7 +8,7 @@ use super::{Line, Reading, Scheme, Scratch, Span, markup};
 use crate::block::{BLOCK, Block, below};
 use crate::class::{DIGIT, MARK, UNSPACED, char_at, char_before, is, is_letter, skip};
 use crate::units::{abbreviation, is_east_asian_wrap};
-use crate::{MAX_TOKEN_BYTES, TokenSink, TokenizerVersion};
+use crate::{MAX_TOKEN_BYTES, Spelling, TokenSink, TokenizerVersion};
 
 /// Words that keep an apostrophe before them, and after them, lest it be taken for a quote.
 const ELIDED_AT_START: [&str; 10] =
@@ -31,14 +31,15 @@ impl Scheme for Prose {
         }
     }
 
-    #[inline]
-    fn join(&self, line: &mut Line, token: &str, out: &mut String) {
+    #[inline(always)]
+    fn join(&self, line: &mut Line, spelling: Spelling<'_>, out: &mut String) {
+        let token = spelling.as_str();
         line.spacing.settle_quote(token, out);
         let wants_space = line.spacing.space_before(token);
         if token != " " {
-            line.append(wants_space, token, out);
+            line.append(wants_space, spelling, out);
         } else if !line.at_gap || self.version == TokenizerVersion::V1 {
-            line.append(wants_space, token, out);
+            line.append(wants_space, spelling, out);
             line.at_gap = true;
         }
     }

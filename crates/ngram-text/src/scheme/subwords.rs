@@ -5,7 +5,7 @@ use ngram_subword::SubwordTokenizer;
 
 use super::{Line, Scheme, Scratch, Span, spelling};
 use crate::class::is_line_end;
-use crate::{MAX_TOKEN_BYTES, Token, TokenSink};
+use crate::{MAX_TOKEN_BYTES, Spelling, Token, TokenSink};
 
 /// The first bytes of a character whose last are in a later piece.
 pub(super) type PartialCharacter = ArrayVec<u8, 4>;
@@ -47,13 +47,13 @@ impl Scheme for Subwords {
     }
 
     /// Bytes that make no character are left out, and a line end is written as a space.
-    fn join(&self, line: &mut Line, token: &str, out: &mut String) {
-        let mut bytes = self.tokenizer.decode(self.whole_piece(token));
+    fn join(&self, line: &mut Line, token: Spelling<'_>, out: &mut String) {
+        let mut bytes = self.tokenizer.decode(self.whole_piece(token.as_str()));
         if line.at_gap || line.unit_ended {
             bytes = bytes.strip_prefix(b" ").unwrap_or(bytes);
             line.partial_character.clear();
         }
-        line.append(line.unit_ended && !out.ends_with(' '), "", out);
+        line.append(line.unit_ended && !out.ends_with(' '), "".into(), out);
         for &byte in bytes {
             let partial = &mut line.partial_character;
             let continues_character = byte & 0xC0 == 0x80;

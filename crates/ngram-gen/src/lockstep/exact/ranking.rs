@@ -1,6 +1,5 @@
 //! The children of one context, likeliest first, with sums of their weights at a temperature.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use ngram_core::raw::Blend;
@@ -18,7 +17,12 @@ pub(super) const UNCACHED_CHILDREN: u32 = 8;
 /// From this many children on, the memory to rank them is asked for first.
 const CHECKED_CHILDREN: u32 = 1 << 12;
 /// The most that a child takes while it is ranked.
-const BYTES_PER_CHILD: usize = 64;
+const BYTES_PER_CHILD: usize = 96;
+
+/// The counts below this are each sorted apart.
+const GROUPED_COUNTS: u64 = 4;
+/// From this many children on, a radix sort is faster than comparing them.
+const RADIX_SORTED_CHILDREN: usize = 128;
 
 /// Its probabilities are those after this context, as if there were no longer one. A *position* is
 /// a child's place in the file, and a *rank* its place here.
@@ -49,6 +53,15 @@ pub(super) struct Subset<'a> {
     pub(super) ranks: &'a [u32],
     /// Over these tokens only.
     pub(super) tails: &'a [f64],
+}
+
+/// A child while it is ranked.
+#[derive(Clone, Copy, Default)]
+struct Child {
+    count: u64,
+    position: u32,
+    /// At first its key, and then the rank of that token after the next shorter context.
+    lower: u32,
 }
 
 impl TemperedRanking {
@@ -105,38 +118,56 @@ impl Ranking {
         lower: Option<&Ranking>,
     ) -> Ranking {
         let estimator = source.estimator;
-        let children = at.contexts[length].children;
+        let nodes = at.contexts[length].children;
         let level = if at.is_unsmoothed { source.raw_level(length) } else { source.level(length) };
-        let mut order: Vec<(f64, u32)> = Vec::with_capacity(children.len as usize);
-        let mut lower_ranks = Vec::with_capacity(lower.map_or(0, |_| children.len as usize));
+        let mut children: Vec<Child> = Vec::with_capacity(nodes.len as usize);
         accelerated(
             #[inline(always)]
             || {
                 level.for_each_child(
-                    children,
+                    nodes,
                     #[inline(always)]
                     |key, count| {
-                        let inherited = lower.map_or(estimator.floor(), |lower| {
-                            let Some(&rank) = lower.ranks.get(key as usize) else { return 0.0 };
-                            lower_ranks.push(rank);
-                            lower.probabilities[rank as usize]
-                        });
-                        let probability = match at.is_unsmoothed {
-                            true => count as f64,
-                            false => estimator.interpolate(length, blend, count, inherited),
-                        };
-                        order.push((probability.max(f64::MIN_POSITIVE), order.len() as u32));
+                        children.push(Child { count, position: children.len() as u32, lower: key })
                     },
                 )
             },
         );
-        if !order.is_empty() && at.can_end(source, length) {
-            // The end marker is the first child, and the last among ties.
-            order.rotate_left(1);
+        let mut lower_ranks = Vec::new();
+        if let Some(lower) = lower {
+            // A loop of its own, so that the cache misses overlap.
+            for child in &mut children {
+                child.lower = lower.ranks.get(child.lower as usize).map_or(u32::MAX, |&rank| rank);
+            }
+            sort_by_lower_rank(&mut children, lower.len());
+            lower_ranks.reserve_exact(children.len());
+            lower_ranks
+                .extend(children.iter().map(|child| child.lower).filter(|&rank| rank != u32::MAX));
+            lower_ranks.dedup();
         }
-        order.sort_by_key(|&(probability, _)| Reverse(tie_class(probability)));
-        lower_ranks.sort_unstable();
-        lower_ranks.dedup();
+        // Children of one count are now in order, and most have one of the lowest few. Grouped by
+        // those, they are a few long runs, which the sort has only to merge.
+        let mut order = vec![(0.0, 0); children.len()];
+        let group = |child: &Child| GROUPED_COUNTS.saturating_sub(child.count) as usize;
+        let mut places = group_starts::<{ GROUPED_COUNTS as usize + 1 }>(&children, group);
+        for child in &children {
+            let inherited = lower.map_or(estimator.floor(), |lower| {
+                lower.probabilities.get(child.lower as usize).map_or(0.0, |&inherited| inherited)
+            });
+            let probability = match at.is_unsmoothed {
+                true => child.count as f64,
+                false => estimator.interpolate(length, blend, child.count, inherited),
+            };
+            let place = &mut places[group(child)];
+            order[*place] = (probability.max(f64::MIN_POSITIVE), child.position);
+            *place += 1;
+        }
+        // The end marker is the first child, and the last among ties.
+        let has_end = !order.is_empty() && at.can_end(source, length);
+        order.sort_by_key(|&(probability, position)| {
+            let tie_rank = position.wrapping_sub(has_end.into());
+            u128::from(!tie_class(probability)) << 32 | u128::from(tie_rank)
+        });
 
         let mut ranks = vec![0; order.len()];
         for (rank, &(_, position)) in (0..).zip(&order) {
@@ -160,6 +191,38 @@ impl Ranking {
         let probability = |&rank: &u32| self.probabilities.get(rank as usize).map_or(0.0, |&p| p);
         tails(ranks.iter().map(probability), shape)
     }
+}
+
+/// Sorts by [`Child::lower`], which is below `ranks` unless the file is damaged.
+fn sort_by_lower_rank(children: &mut Vec<Child>, ranks: usize) {
+    if children.len() < RADIX_SORTED_CHILDREN {
+        return children.sort_unstable_by_key(|child| child.lower);
+    }
+    let mut sorted = vec![Child::default(); children.len()];
+    for shift in (0..=ranks.max(1).ilog2()).step_by(8) {
+        let digit = |child: &Child| (child.lower >> shift) as u8 as usize;
+        let mut places = group_starts::<256>(children, digit);
+        for child in children.iter() {
+            let place = &mut places[digit(child)];
+            sorted[*place] = *child;
+            *place += 1;
+        }
+        std::mem::swap(children, &mut sorted);
+    }
+}
+
+/// Where each group would begin, if `children` were sorted by `group`.
+fn group_starts<const GROUPS: usize>(
+    children: &[Child],
+    group: impl Fn(&Child) -> usize,
+) -> [usize; GROUPS] {
+    let mut starts = [0; GROUPS];
+    children.iter().for_each(|child| starts[group(child)] += 1);
+    let mut total = 0;
+    for start in &mut starts {
+        total += std::mem::replace(start, total);
+    }
+    starts
 }
 
 impl Subset<'_> {
