@@ -33,17 +33,42 @@ pub(crate) fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
     all
 }
 
+/// For each of the 16 bytes from `first` on, all ones if it passes.
+#[inline(always)]
+fn passed(first: usize, test: &impl Fn(usize) -> bool) -> [u8; 16] {
+    let mut passed = [0; 16];
+    for (i, lane) in passed.iter_mut().enumerate() {
+        *lane = u8::from(test(first + i)).wrapping_neg();
+    }
+    passed
+}
+
+#[cfg(not(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little")))]
 #[inline(always)]
 fn gather(test: impl Fn(usize) -> bool) -> u64 {
     let mut mask = 0;
     for first in [0, 16, 32, 48] {
-        let mut passed = [0; 16];
-        for (i, lane) in passed.iter_mut().enumerate() {
-            *lane = u8::from(test(first + i)).wrapping_neg();
-        }
-        mask |= u64::from(top_bits(passed)) << first;
+        mask |= u64::from(top_bits(passed(first, &test))) << first;
     }
     mask
+}
+
+/// NEON has no instruction that gathers bits, and the portable code is not vectorised for it. So
+/// each byte keeps its own bit of eight, and neighbours are added three times.
+#[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+#[inline(always)]
+fn gather(test: impl Fn(usize) -> bool) -> u64 {
+    use std::arch::aarch64::*;
+    // SAFETY: the target has NEON, and each load, which needs no alignment, reads exactly its array.
+    unsafe {
+        let own_bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040_2010_0804_0201));
+        let first = vandq_u8(vld1q_u8(passed(0, &test).as_ptr()), own_bits);
+        let second = vandq_u8(vld1q_u8(passed(16, &test).as_ptr()), own_bits);
+        let third = vandq_u8(vld1q_u8(passed(32, &test).as_ptr()), own_bits);
+        let fourth = vandq_u8(vld1q_u8(passed(48, &test).as_ptr()), own_bits);
+        let fours = vpaddq_u8(vpaddq_u8(first, second), vpaddq_u8(third, fourth));
+        vgetq_lane_u64::<0>(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)))
+    }
 }
 
 /// The lowest `count` bits, or all 64.
@@ -52,18 +77,20 @@ pub(crate) fn below(count: usize) -> u64 {
     if count < BLOCK { (1 << count) - 1 } else { u64::MAX }
 }
 
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(not(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little")))]
 #[inline(always)]
 fn top_bits(bytes: [u8; 16]) -> u16 {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
     // SAFETY: the target has SSE2, and the load, which needs no alignment, reads exactly `bytes`.
-    unsafe { _mm_movemask_epi8(_mm_loadu_si128(bytes.as_ptr().cast())) as u16 }
+    unsafe {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+        _mm_movemask_epi8(_mm_loadu_si128(bytes.as_ptr().cast())) as u16
+    }
+    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+    portable_top_bits(bytes)
 }
 
-#[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
-use portable_top_bits as top_bits;
-
-#[cfg(any(test, not(all(target_arch = "x86_64", target_feature = "sse2"))))]
+#[allow(dead_code, reason = "x86-64 and ARM only test it")]
 #[inline(always)]
 fn portable_top_bits(bytes: [u8; 16]) -> u16 {
     // The product lines up the eight top bits in its highest byte.
@@ -75,8 +102,10 @@ fn portable_top_bits(bytes: [u8; 16]) -> u16 {
 
 #[test]
 fn every_platform_gathers_the_same_bits() {
-    for bits in 0..=u16::MAX {
-        let bytes = std::array::from_fn(|i| if bits >> i & 1 == 1 { 0xFF } else { 0 });
-        assert_eq!((top_bits(bytes), portable_top_bits(bytes)), (bits, bits));
+    for number in 0..=u16::MAX {
+        let bits = u64::from(number).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let is_set = |i: usize| bits >> i & 1 == 1;
+        assert_eq!(gather(is_set), bits);
+        assert_eq!(portable_top_bits(passed(0, &is_set)), bits as u16);
     }
 }

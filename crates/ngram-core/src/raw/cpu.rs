@@ -85,22 +85,41 @@ impl Selector {
         }
         #[cfg(target_arch = "x86_64")]
         cold_path();
-        select_by_halves(word, rank % 64)
+        select_by_bytes(word, rank % 64)
     }
 }
 
-#[inline(always)]
-fn select_by_halves(word: u64, mut rank: u32) -> u32 {
-    let mut at = 0;
-    for half in [32, 16, 8, 4, 2, 1] {
-        let below = (word >> at & ((1 << half) - 1)).count_ones();
-        (at, rank) = std::hint::select_unpredictable(
-            rank >= below,
-            (at + half, rank.wrapping_sub(below)),
-            (at, rank),
-        );
+/// For each byte and rank, the position of the set bit that has so many others below it.
+static SELECT_IN_BYTE: [[u8; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut entry = 0;
+    while entry < 256 * 8 {
+        let byte = entry / 8;
+        let bit = entry % 8;
+        if byte >> bit & 1 == 1 {
+            table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u8;
+        }
+        entry += 1;
     }
-    if rank == 0 && word >> at & 1 == 1 { at } else { 64 }
+    table
+};
+
+/// Finds the bit's byte from running counts of all eight at once. It needs no instruction that
+/// counts bits, which ARM has only in its vector unit.
+#[inline(always)]
+fn select_by_bytes(word: u64, rank: u32) -> u32 {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    const TOP_BITS: u64 = 0x80 * EACH_BYTE;
+    let in_pairs = word.wrapping_sub(word >> 1 & (0x55 * EACH_BYTE));
+    let in_nibbles = (in_pairs & (0x33 * EACH_BYTE)) + (in_pairs >> 2 & (0x33 * EACH_BYTE));
+    let in_bytes = (in_nibbles + (in_nibbles >> 4)) & (0x0F * EACH_BYTE);
+    let running = in_bytes.wrapping_mul(EACH_BYTE);
+    // A byte's top bit carries over if the running count there is above the rank.
+    let past_rank = (running + u64::from(127 - rank) * EACH_BYTE) & TOP_BITS;
+    let first_bit = past_rank.trailing_zeros() & 56;
+    let rank_in_byte = rank.wrapping_sub((running << 8 >> first_bit) as u32) % 8;
+    let in_byte = SELECT_IN_BYTE[usize::from((word >> first_bit) as u8)][rank_in_byte as usize];
+    if past_rank == 0 { 64 } else { first_bit + u32::from(in_byte) }
 }
 
 #[cfg(test)]
