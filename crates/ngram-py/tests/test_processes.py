@@ -23,6 +23,21 @@ def test_a_pickle_holds_the_absolute_path(
     assert again.generate(seed=1) == model.generate(seed=1)
 
 
+def test_a_large_temporary_model_leaves_nothing(tmp_path: Path) -> None:
+    script = """
+import os, ngramkit
+def build():
+    return ngramkit.build(texts=map(str, range(600_000)), temp_dir=".")
+model = build()
+assert os.path.getsize(model) > 4 << 20, "only a large model is mapped"
+del model
+assert os.listdir() == []
+kept_until_exit = build()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert list(tmp_path.iterdir()) == []
+
+
 def work(model: Model) -> object:
     texts = [model.generate(seed=seed) for seed in range(300)]
     texts += model.generate_batch("", samples=3000, seed=1, temperature=0.5)
@@ -34,6 +49,7 @@ def test_threads_share_a_model(model: Model) -> None:
         assert list(pool.map(work, [model] * 8)) == [work(model)] * 8
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it forks")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_fork_amid_work_has_its_own_random_samples(
     model: Model, tmp_path: Path
@@ -84,7 +100,7 @@ model, endless = ngramkit.Model(sys.argv[1]), itertools.repeat("a b c")
 def press():  # It gets to run only if the call lets go of the GIL.
     for _ in range({presses}):
         time.sleep(0.2)
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Thread(target=press, daemon=True).start()
@@ -99,7 +115,11 @@ threading.Thread(target=press, daemon=True).start()
         ("model.evaluate(texts=endless)", 1),
         ("model.generate(length=10**12)", 1),
         ("model.generate_batch('', samples=10**12)", 1),
-        ("os.mkfifo('pipe'); model.evaluate('pipe')", 50),
+        pytest.param(
+            "os.mkfifo('pipe'); model.evaluate('pipe')",
+            50,
+            marks=pytest.mark.skipif(sys.platform == "win32", reason="it needs a FIFO"),
+        ),
     ],
 )
 def test_ctrl_c(model: Model, tmp_path: Path, call: str, presses: int) -> None:
@@ -109,7 +129,8 @@ def test_ctrl_c(model: Model, tmp_path: Path, call: str, presses: int) -> None:
     ended = subprocess.run(
         line, cwd=tmp_path, capture_output=True, timeout=60, check=False
     )
-    assert ended.returncode == -signal.SIGINT
+    status_control_c_exit = 0xC000013A
+    assert ended.returncode in (-signal.SIGINT, status_control_c_exit)
     assert b"KeyboardInterrupt" in ended.stderr
     assert [file.read_bytes() for file in tmp_path.iterdir() if file.is_file()] == [
         before
