@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-use ngram_core::raw::{CheckedWriter, MappedFile};
+use ngram_core::raw::CheckedWriter;
 use ngram_core::{Error, Estimator, LanguageModel, Lexicon, Model, Smoothing, WordId};
 use ngram_testkit::{build_text, golden, random_corpus, spaced};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -214,7 +214,7 @@ fn touching_renaming_over_and_removing_leave_a_model_usable() {
 #[test]
 fn a_mapped_file_of_any_format_is_guarded_too() {
     let stored = Stored::new(&[7; 100_000]);
-    let file = MappedFile::open(&stored.path).unwrap();
+    let file = ngram_core::raw::MappedFile::open(&stored.path).unwrap();
     assert_eq!(file.bytes()[99_999], 7);
     file.check().unwrap();
     stored.for_writing().set_len(10).unwrap();
