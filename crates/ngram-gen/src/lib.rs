@@ -28,7 +28,7 @@
 //! | `lockstep` | draws the tokens of many samples at once from counts, far faster |
 //! | `blend` | shares a draw among the parts of a mixture |
 //! | `sample_builder` | takes either sampler's tokens, and ends the sample or goes back |
-//! | `copying`, `punctuation`, `avoid`, `unique` | what a sample is rejected for |
+//! | `copying`, `sentence_form`, `avoid`, `unique` | what a sample is rejected for |
 //! | `schedule` | what is tried after a rejection |
 //! | `phrase` | the text that leads up to a required phrase |
 //! | `batch`, `output` | threads, and printing |
@@ -48,12 +48,12 @@ mod output;
 mod phrase;
 mod plain;
 mod plan;
-mod punctuation;
 mod random;
 mod run;
 mod sample;
 mod sample_builder;
 mod schedule;
+mod sentence_form;
 mod shape;
 mod unique;
 

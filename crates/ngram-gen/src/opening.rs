@@ -1,6 +1,7 @@
 //! Where a sample starts.
 
 use ngram_core::raw::Suffixes;
+use ngram_core::raw::cpu::accelerated;
 use ngram_core::text::{Joiner, Tokenizer};
 use ngram_core::{Lexicon, Model, Order, WordId};
 
@@ -86,8 +87,14 @@ fn own_suffixes(plan: &Plan, has_start: bool, words: &[WordId]) -> Option<Suffix
 /// Where `tokens` of the plan's model lead in `corpus`, with contexts shorter than `order`.
 pub(crate) fn follow(plan: &Plan, corpus: &Model, order: Order, tokens: &[WordId]) -> Suffixes {
     let mut suffixes = Suffixes::empty(corpus, order);
-    for &token in &tokens[tokens.len().saturating_sub(order.get() - 1)..] {
-        suffixes.advance(corpus, plan.id_in(corpus, token));
-    }
+    accelerated(
+        #[inline(always)]
+        || {
+            for &token in &tokens[tokens.len().saturating_sub(order.get() - 1)..] {
+                let ngrams = suffixes.all_ngrams(corpus, plan.id_in(corpus, token));
+                suffixes.advance_by(corpus, &ngrams);
+            }
+        },
+    );
     suffixes
 }

@@ -12,7 +12,7 @@ use crate::cache::{Cache, digest};
 use crate::copying::TokenWordsCache;
 use crate::limits::{Limits, PhraseTokens};
 use crate::lockstep::DecodedLevels;
-use crate::punctuation::UsualEnding;
+use crate::sentence_form::SentenceForm;
 use crate::shape::Shape;
 use crate::{Detail, Error, Options};
 
@@ -50,7 +50,7 @@ pub(crate) struct Caches {
     pub(crate) distributions: Cache,
     pub(crate) levels: DecodedLevels,
     pub(crate) token_words: TokenWordsCache,
-    pub(crate) usual_ending: UsualEnding,
+    pub(crate) sentence_form: SentenceForm,
 }
 
 /// The options that cached values depend on, for their keys.
@@ -73,7 +73,7 @@ impl Caches {
             ),
             levels: DecodedLevels::new(model.order()),
             token_words: TokenWordsCache::new(model.words()),
-            usual_ending: UsualEnding::default(),
+            sentence_form: SentenceForm::default(),
         }
     }
 }

@@ -5,7 +5,7 @@
 //!
 //! | strictness | is tried |
 //! |---|---|
-//! | new text, with paired quotes and closing punctuation | first |
+//! | new text, with paired quotes and in the form of a sentence | first |
 //! | new text | if an attempt lacked those |
 //! | no unit of the corpus | if an attempt was a copy |
 //! | anything within the limits | last; with `allow_copies`, first |
@@ -20,10 +20,10 @@ use crate::plan::Plan;
 
 /// The attempts that an order gets. At order 5, one or two in a hundred give new text.
 const MOST_ATTEMPTS: u32 = 80;
-const FEWEST_ATTEMPTS: u32 = 16;
+const FEWEST_ATTEMPTS: u32 = 24;
 /// A small corpus has few new sentences at a high order, and many attempts would find the same ones
-/// again and again. So an order gets one attempt for this many units, within the bounds above.
-const UNITS_PER_ATTEMPT: u64 = 256;
+/// again and again. So an order gets one attempt for this many tokens, within the bounds above.
+const CORPUS_TOKENS_PER_ATTEMPT: u64 = 20_000;
 /// Above this order hardly any draw of words is new, so an order gets the fewest attempts.
 const HIGHEST_FRUITFUL_ORDER: usize = 5;
 /// The most acceptable units that are compared, and the attempts that a high order gets for them
@@ -55,7 +55,7 @@ pub(crate) enum RejectReason {
     LongRun { tokens: u32 },
     /// Its finished unit is mostly or wholly a copy.
     Copy,
-    /// Its finished unit has a quote or bracket without a partner, or lacks the closing punctuation
+    /// Its unit has a quote or bracket without a partner, or lacks the capital or closing mark
     /// that most of the corpus's sentences have.
     IllFormed,
     /// Its finished unit is acceptable, but a more familiar one is sought.
@@ -175,8 +175,9 @@ impl RetrySchedule {
         } else if self.order > HIGHEST_FRUITFUL_ORDER {
             FEWEST_ATTEMPTS
         } else {
-            let units: u64 = plan.corpora.iter().map(|corpus| corpus.units()).sum();
-            (units / UNITS_PER_ATTEMPT).clamp(FEWEST_ATTEMPTS.into(), MOST_ATTEMPTS.into()) as u32
+            let size: u64 = plan.corpora.iter().map(|corpus| corpus.tokens()).sum();
+            (size / CORPUS_TOKENS_PER_ATTEMPT).clamp(FEWEST_ATTEMPTS.into(), MOST_ATTEMPTS.into())
+                as u32
         };
         self.wasted_tokens >= tokens || self.attempts >= attempts
     }

@@ -21,6 +21,7 @@ use crate::plan::Plan;
 use crate::random::{Random, unit_seed};
 use crate::sample::Draft;
 use crate::schedule::{RejectReason, RetrySchedule, Strictness};
+use crate::sentence_form;
 
 /// Once in this many tokens, a draft reserves more memory, and may hand its front to the sink.
 const PAUSE_WORDS: usize = 1 << 12;
@@ -212,6 +213,13 @@ impl SampleBuilder {
         }
         if let Some(tokens) = long_run.filter(|_| self.schedule.strictness <= Strictness::New) {
             return Status::Failed(RejectReason::LongRun { tokens });
+        }
+        if self.schedule.strictness == Strictness::NewAndWellFormed
+            && self.unit_generated == 1
+            && !self.is_unit_prompted
+            && sentence_form::lacks_capital(plan, word)
+        {
+            return Status::Failed(RejectReason::IllFormed);
         }
         let may_be_avoided = match &plan.avoided {
             Some(avoided) => avoided.may_end_with(plan.word(word)),

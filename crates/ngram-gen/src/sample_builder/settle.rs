@@ -15,7 +15,7 @@ use crate::random::{Random, unit_seed};
 use crate::run::{NestedSampler, Run, Sink};
 use crate::sample::write_text;
 use crate::schedule::{RejectReason, Strictness};
-use crate::{Detail, Error, punctuation};
+use crate::{Detail, Error, sentence_form};
 
 /// The quotes of a longer unit would seldom all pair up by chance, so they need not by default.
 const MAX_PAIRED_TOKENS: u64 = 128;
@@ -235,7 +235,7 @@ impl SampleBuilder {
         }
         let wants_well_formed = strictness == Strictness::NewAndWellFormed && !is_cut;
         let last = unit.last().filter(|_| wants_well_formed && !self.is_unit_long(plan));
-        if last.is_some_and(|&last| punctuation::is_missing(plan, last)) {
+        if last.is_some_and(|&last| sentence_form::lacks_mark(plan, last)) {
             return Ok(Some(RejectReason::IllFormed));
         }
         // Where pairing is a limit, `judge_sample` sees to it.

@@ -127,6 +127,23 @@ fn a_sample_ends_with_punctuation_where_most_sentences_do() {
 }
 
 #[test]
+fn a_sample_opens_with_a_capital_where_most_sentences_do() {
+    let in_lower_case = |capitals_of_ten: usize, options: &Options| {
+        let lines = crossing_lines("w", 600, 1);
+        let line = |(n, line): (usize, &str)| {
+            format!("{} {line}\n", if n % 10 < capitals_of_ten { "So" } else { "so" })
+        };
+        let corpus: String = lines.lines().enumerate().map(line).collect();
+        let built = build_text(&corpus, &BuildOptions::default());
+        let drawn = samples(&built.model, options, "", 100);
+        drawn.iter().filter(|sample| sample.text.starts_with("so")).count()
+    };
+    assert!(in_lower_case(7, &plain()) > 10);
+    assert_eq!(in_lower_case(7, &Options::default()), 0);
+    assert!(in_lower_case(2, &Options::default()) > 50);
+}
+
+#[test]
 fn a_high_minimum_length_leaves_room_for_the_unit_to_end() {
     let built = build_text(&crossing_lines("w", 600, 1), &spaced(3));
     for min_length in [999, 1000, 1500] {
