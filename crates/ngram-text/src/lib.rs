@@ -59,7 +59,8 @@ pub const END_MARKER: &str = "</s>";
 /// markers](TextSettings::has_markers). `<UNK>` is spelled so too.
 pub const UNKNOWN_WORD: &str = "<unk>";
 
-/// A longer token is shortened to the whole characters that fit in this many bytes.
+/// A longer token is shortened to the whole characters that fit in this many bytes, unless it is a
+/// subword tokenizer's piece.
 pub const MAX_TOKEN_BYTES: usize = 255;
 
 /// The first bytes of a model's file. They are here because the readers of models and of text both

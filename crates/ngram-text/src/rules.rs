@@ -26,7 +26,7 @@ impl TextRules {
         file: &[u8],
     ) -> Result<Self, TokenizerError> {
         let tokenizer = SubwordTokenizer::from_bytes(file)?;
-        let subwords = Subwords::new(tokenizer, file);
+        let subwords = Subwords { tokenizer, file: file.into() };
         Ok(TextRules { settings, subwords: Some(Arc::new(subwords)) })
     }
 
@@ -56,10 +56,9 @@ impl TextRules {
         Some(&self.subwords.as_ref()?.file)
     }
 
-    /// The subword tokenizer's own id for one of its pieces, even if it was shortened.
+    /// The subword tokenizer's own id for one of its pieces.
     pub fn piece_id(&self, piece: &str) -> Option<u32> {
-        let subwords = self.subwords.as_ref()?;
-        subwords.tokenizer.id(subwords.whole_piece(piece))
+        self.subwords.as_ref()?.tokenizer.id(piece)
     }
 
     /// The subword tokenizer's piece with this id.

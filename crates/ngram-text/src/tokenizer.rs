@@ -121,7 +121,7 @@ impl Tokenizer {
             return self.send_listed(&token.replace(is_line_end, " "), sink);
         }
         if rules.has_subwords() {
-            return spelling::send_shortened(Token::new(token), sink);
+            return sink.token(Token::new(token));
         }
         if rules.lowercase && token.bytes().any(|byte| byte.is_ascii_uppercase()) {
             return self.send_listed(&token.to_ascii_lowercase(), sink);

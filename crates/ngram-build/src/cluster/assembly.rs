@@ -18,7 +18,7 @@ use ngram_core::raw::{HUGE_PAGE, file_system};
 
 use super::folder::MODEL;
 use super::passes::{BLOCK_BYTES, EXTENTS, read_outline};
-use super::records::{LayoutSummary, words_in};
+use super::records::{LayoutSummary, take_word};
 use super::task::{FINGERPRINT_TASK, RANKING_TASK, Step};
 use super::words::{RANKED_WORDS, SORTED_FINGERPRINTS};
 use super::worker::{Work, save_summary};
@@ -116,7 +116,8 @@ impl Work<'_> {
         let word_list = self.result(Step::Ranking, RANKING_TASK)?.stream(RANKED_WORDS, store)?;
         let word_list = word_list.into_buffer()?;
         let words_at = |ranks: Range<usize>| {
-            let mut words = words_in(&word_list).skip(ranks.start);
+            let mut unread = &word_list[..];
+            let mut words = std::iter::from_fn(move || take_word(&mut unread)).skip(ranks.start);
             ranks.map(move |_| words.next().expect("the summary counted them").0)
         };
         let mut writer = ModelWriter::with_unseen_words(

@@ -52,27 +52,20 @@ impl LayoutSummary {
     }
 }
 
-const COUNT_BYTES: usize = size_of::<u64>();
-
-/// Appends a word to a list, within one page: its count, its length in a byte, and its text.
+/// Appends a word to a list: its count, its length and its text. It may lie across pages.
 pub(super) fn push_word(list: &mut StreamWriter<'_, u8>, word: &[u8], count: u64) -> Result<()> {
-    let bytes = COUNT_BYTES + 1 + word.len();
-    let record = list.reserve(bytes, bytes)?;
-    record[..COUNT_BYTES].copy_from_slice(&count.to_le_bytes());
-    record[COUNT_BYTES] = word.len() as u8;
-    record[COUNT_BYTES + 1..].copy_from_slice(word);
-    Ok(())
+    list.extend(&count.to_le_bytes())?;
+    list.extend(&(word.len() as u32).to_le_bytes())?;
+    list.extend(word)
 }
 
-/// The words and counts in whole pages of such a list.
-pub(super) fn words_in(mut pages: &[u8]) -> impl Iterator<Item = (&str, u64)> + Clone {
-    std::iter::from_fn(move || {
-        let (&count, rest) = pages.split_first_chunk()?;
-        let (&len, rest) = rest.split_first()?;
-        let (word, rest) = rest.split_at_checked(len.into())?;
-        pages = rest;
-        Some((str::from_utf8(word).ok()?, u64::from_le_bytes(count)))
-    })
+/// Takes the first word of such a list, with its count, if `list` has all of it.
+pub(super) fn take_word<'l>(list: &mut &'l [u8]) -> Option<(&'l str, u64)> {
+    let (&count, rest) = list.split_first_chunk()?;
+    let (&length, rest) = rest.split_first_chunk()?;
+    let (word, rest) = rest.split_at_checked(u32::from_le_bytes(length) as usize)?;
+    *list = rest;
+    Some((str::from_utf8(word).ok()?, u64::from_le_bytes(count)))
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -5,7 +5,7 @@ use ngram_input::Reader;
 
 use super::folder::read_json;
 use super::plan::{InputPart, InputText};
-use super::records::{CorpusSummary, PartSummary, push_word, words_in};
+use super::records::{CorpusSummary, PartSummary, push_word, take_word};
 use super::task::{FINGERPRINT_TASK, RANKING_TASK, Step};
 use super::worker::{Work, save_summary};
 use crate::corpus::Corpus;
@@ -87,8 +87,15 @@ impl Work<'_> {
             counter.add_units(summary.units);
             let mut ids = StreamWriter::new(store);
             let word_list = self.result(Step::Reading, part)?.stream(PART_WORDS, store)?;
-            word_list
-                .for_each_page(|page| counter.add_counted(words_in(page).map(Ok), &mut ids))?;
+            let mut pending = Vec::new();
+            word_list.for_each_page(|page| {
+                pending.extend_from_slice(page);
+                let mut unread = &pending[..];
+                let words = std::iter::from_fn(|| take_word(&mut unread).map(Ok));
+                counter.add_counted(words, &mut ids)?;
+                pending = unread.to_vec();
+                Ok(())
+            })?;
             part_ids.push(ids.finish()?.into_saved());
         }
 

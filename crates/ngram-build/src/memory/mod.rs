@@ -17,9 +17,9 @@ const MIB: u64 = 1 << 20;
 const FIXED_BYTES: u64 = 15 * MIB;
 /// A thread's stack, caches and chunks in flight.
 const BYTES_PER_THREAD: u64 = 6 * MIB;
-/// Until ranking ends, and beside a word's text: its length and id (5), its count and
+/// Until ranking ends, and beside a word's text: its length and id (8), its count and
 /// fingerprint (8), and its share of the hash table or its sort key (16).
-const READING_BYTES_PER_WORD: u64 = 29;
+const READING_BYTES_PER_WORD: u64 = 32;
 /// From then on: its final id (4), its count (8) and its range (2).
 const COUNTING_BYTES_PER_WORD: u64 = 14;
 /// What each counting thread keeps of a word.

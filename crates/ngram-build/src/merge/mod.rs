@@ -71,7 +71,8 @@ impl<'a> MergedModel<'a> {
         let words = (1..=vocabulary.words()).map(|id| vocabulary.word(WordId(id)));
         let words = words.chain(has_unknown.then_some(UNKNOWN_WORD)).map(|word| {
             let count = unigrams.next(true).count;
-            if word.is_empty() || word.len() > MAX_TOKEN_BYTES || count == 0 {
+            let is_too_long = word.len() > MAX_TOKEN_BYTES && !model.settings().text.has_subwords();
+            if word.is_empty() || is_too_long || count == 0 {
                 return Err(model.damaged("vocabulary").into());
             }
             uncounted_tokens =

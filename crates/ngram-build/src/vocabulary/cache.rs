@@ -22,7 +22,7 @@ pub(super) struct CacheKey(u128);
 impl CacheKey {
     #[inline(always)]
     pub(super) fn of(token: Token<'_>) -> CacheKey {
-        let length = token.as_str().len() as u8;
+        let length = token.as_str().len().min(u8::MAX.into()) as u8;
         CacheKey(token.head() & ((1 << LENGTH_SHIFT) - 1) | u128::from(length) << LENGTH_SHIFT)
     }
 

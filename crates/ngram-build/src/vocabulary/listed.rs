@@ -39,7 +39,8 @@ impl WordCounter<'_> {
                 return Err(Error::NotAWord { path: path.into(), line: number, text });
             }
             let word = spelled_as_in_corpus(typed, &mut tokenizer);
-            let word = &word[..word.floor_char_boundary(MAX_TOKEN_BYTES)];
+            let max_bytes = if rules.has_subwords() { word.len() } else { MAX_TOKEN_BYTES };
+            let word = &word[..word.floor_char_boundary(max_bytes)];
             interner.intern(word, hash_word(Token::new(word)))?;
         }
         if interner.words().len() == 0 {

@@ -7,8 +7,8 @@ use crate::error::Result;
 /// An entry is known by its offset in the buffer, which fits in this many bits.
 pub(super) const OFFSET_BITS: u32 = 40;
 pub(super) const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
-/// An entry is the word's provisional id in 4 bytes, its length in 1, and then its text.
-const ENTRY_HEADER_BYTES: usize = 5;
+/// An entry is the word's provisional id in 4 bytes, its length in 4, and then its text.
+const ENTRY_HEADER_BYTES: usize = 8;
 /// No entry is at 0, so that 0 can mark an empty slot of a hash table.
 const FIRST_OFFSET: usize = 1;
 const FIRST_CAPACITY: usize = 1 << 20;
@@ -70,7 +70,8 @@ impl WordList {
 
     #[inline]
     pub(super) fn bytes_at(&self, offset: usize) -> &[u8] {
-        &self.entries[offset + ENTRY_HEADER_BYTES..][..usize::from(self.entries[offset + 4])]
+        let (header, text) = self.entries[offset..].split_at(ENTRY_HEADER_BYTES);
+        &text[..bytemuck::pod_read_unaligned::<u32>(&header[4..]) as usize]
     }
 
     pub(super) fn word_at(&self, offset: usize) -> &str {
@@ -90,7 +91,8 @@ impl WordList {
         self.entries.grow_to_hold(self.end)?;
         let entry = &mut self.entries[offset..self.end];
         entry[..4].copy_from_slice(&self.len.to_ne_bytes());
-        entry[4] = u8::try_from(word.len()).expect("the tokenizer bounds a token's length");
+        let length = u32::try_from(word.len()).expect("the reader bounds a token's length");
+        entry[4..ENTRY_HEADER_BYTES].copy_from_slice(&length.to_ne_bytes());
         entry[ENTRY_HEADER_BYTES..].copy_from_slice(word.as_bytes());
         Ok(offset)
     }

@@ -143,7 +143,9 @@ fn prose_tables_folders_and_models() {
     folder.write("rows.csv", format!("id,text\n{}", each(|line| format!("7,{line}\n"))));
     folder.succeeds("texts --lowercase --order 4 -o old.ngm");
     let subwords = BuildOptions::default().with_tokenizer(tokenizer("unigram.model"));
-    check(&folder, &["texts"], &subwords, 4, &in_order);
+    // A run of unknown characters is one piece, here longer than a page.
+    folder.write("runs.txt", format!("the {}\n", "\u{2603}".repeat(300_000)));
+    check(&folder, &["texts", "runs.txt"], &subwords, 4, &in_order);
     for tasks in [1, 7, 30] {
         let inputs = ["texts", "old.ngm", "rows.jsonl", "rows.csv", "old.ngm"];
         check(&folder, &inputs, &BuildOptions::default(), tasks, &in_order);

@@ -1,11 +1,11 @@
-//! The scheme of a subword tokenizer, which is given whole units.
+//! The scheme of a subword tokenizer, which is given whole units. Its pieces are never shortened.
 
 use arrayvec::ArrayVec;
 use ngram_subword::SubwordTokenizer;
 
-use super::{Line, Scheme, Scratch, Span, spelling};
+use super::{Line, Scheme, Scratch, Span};
 use crate::class::is_line_end;
-use crate::{MAX_TOKEN_BYTES, Spelling, Token, TokenSink};
+use crate::{Spelling, Token, TokenSink};
 
 /// The first bytes of a character whose last are in a later piece.
 pub(super) type PartialCharacter = ArrayVec<u8, 4>;
@@ -14,27 +14,6 @@ pub(crate) struct Subwords {
     pub tokenizer: SubwordTokenizer,
     /// What the tokenizer was read from.
     pub file: Box<[u8]>,
-    /// The pieces that are too long for a model to hold whole. GPT-2 has one.
-    long_pieces: Vec<String>,
-}
-
-impl Subwords {
-    pub fn new(tokenizer: SubwordTokenizer, file: &[u8]) -> Subwords {
-        let pieces = (0..tokenizer.vocabulary_size()).filter_map(|id| tokenizer.piece(id));
-        let long_pieces =
-            pieces.filter(|piece| piece.len() > MAX_TOKEN_BYTES).map(str::to_owned).collect();
-        Subwords { tokenizer, file: file.into(), long_pieces }
-    }
-
-    /// The piece that was shortened to `token`, or else `token` itself.
-    pub fn whole_piece<'a>(&'a self, token: &'a str) -> &'a str {
-        let is_shortened_to_it =
-            |piece: &&String| &piece[..piece.floor_char_boundary(MAX_TOKEN_BYTES)] == token;
-        match self.long_pieces.iter().find(is_shortened_to_it) {
-            Some(piece) if self.tokenizer.id(token).is_none() => piece,
-            _ => token,
-        }
-    }
 }
 
 impl Scheme for Subwords {
@@ -42,13 +21,13 @@ impl Scheme for Subwords {
     fn split(&self, span: &Span<'_>, scratch: &mut Scratch, sink: &mut impl TokenSink) {
         let workspace = scratch.subwords.get_or_insert_default();
         self.tokenizer.split(&span.text[span.range.clone()], workspace, |buffer, piece| {
-            spelling::send_shortened(Token::within(buffer, piece), sink);
+            sink.token(Token::within(buffer, piece));
         });
     }
 
     /// Bytes that make no character are left out, and a line end is written as a space.
     fn join(&self, line: &mut Line, token: Spelling<'_>, out: &mut String) {
-        let mut bytes = self.tokenizer.decode(self.whole_piece(token.as_str()));
+        let mut bytes = self.tokenizer.decode(token.as_str());
         if line.at_gap || line.unit_ended {
             bytes = bytes.strip_prefix(b" ").unwrap_or(bytes);
             line.partial_character.clear();

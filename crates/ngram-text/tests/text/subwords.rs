@@ -83,7 +83,7 @@ fn the_description_names_what_was_chosen() {
 }
 
 #[test]
-fn a_shortened_piece_keeps_its_id_and_its_text() {
+fn a_long_piece_stays_whole() {
     let word = "x".repeat(257);
     let piece = format!("▁{word}");
     let mut file = rules("unigram.model", Unit::Line).tokenizer_file().unwrap().to_vec();
@@ -92,7 +92,7 @@ fn a_shortened_piece_keeps_its_id_and_its_text() {
     file.extend(piece.bytes());
     let rules = TextRules::with_tokenizer_file(settings(Tokens::Space, Unit::Line), &file).unwrap();
     let tokens = Tokenizer::new(&rules).split(&word);
-    assert_eq!(tokens, [&piece[..255]]);
+    assert_eq!(tokens, [&*piece]);
     assert_eq!(rules.piece_id(&tokens[0]).and_then(|id| rules.piece(id)), Some(&*piece));
     assert_eq!(join(rules, [&*tokens[0]]), word);
 }
