@@ -79,6 +79,13 @@ def test_tokenize_gives_what_is_scored(model):
     )
 
 
+def test_tokenize_spells_a_list_as_it_is_scored():
+    model = ngramkit.build(texts=[["New York", "Didn't", "sleep"]], lowercase=True)
+    given = ["<s>", "NEW YORK", "", "Didn\u2019t", "</s>"]
+    assert model.tokenize(given) == ["new york", "didn't"]
+    assert model.count(given[1:-1])["count"] == 1
+
+
 def test_a_table_is_of_the_bigram_model_or_of_a_files_own_numbers(model, tmp_path):
     def of_the(source, **options):
         return source.table(["of", "the"], **options)["probabilities"][0][1]

@@ -43,7 +43,7 @@ pub use label::{Label, spelling};
 pub use likelihood::Evaluation;
 pub use next::{Continuation, Next, next, next_with_prefix, probability};
 pub use ngram_core::Observer;
-pub use phrase::{AsPhrase, Markers, Phrase, has_word};
+pub use phrase::{AsPhrase, Markers, Phrase, has_word, tokenize};
 pub use run::Run;
 pub use search::{
     Found, Ranking, Top, TopOptions, TopRow, find, has_attached_asterisk, is_pattern, top, top_with,

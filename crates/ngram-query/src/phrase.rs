@@ -222,6 +222,26 @@ pub(crate) fn tokenizer_for<'a>(
     kept.get_or_insert_with(|| model.tokenizer())
 }
 
+/// The tokens of all units of `text`, as the model spells them, without markers.
+pub fn tokenize(model: &impl Lexicon, text: &(impl AsPhrase + ?Sized)) -> Vec<String> {
+    let mut tokens = TokenList(Vec::new());
+    match text.as_phrase() {
+        Phrase::Text(text) => model.tokenizer().row(text, &mut tokens),
+        list => _ = list.send(&mut model.tokenizer(), &mut tokens),
+    }
+    tokens.0
+}
+
+struct TokenList(Vec<String>);
+
+impl TokenSink for TokenList {
+    fn token(&mut self, token: Token<'_>) {
+        self.0.push(token.as_str().to_owned());
+    }
+
+    fn end_unit(&mut self) {}
+}
+
 /// Whether the model's tokenizer makes one word of `word`, and the model has it. As in kenlm, the
 /// markers are in every model that knows them by their spelling, and `<unk>` is not.
 pub fn has_word(model: &impl Lexicon, word: &str) -> bool {

@@ -8,7 +8,6 @@ use ngram_backoff::{AnyLanguageModel, AnyModel, AnyScratch, Mixture};
 use ngram_core::{LanguageModel, Lexicon, Observer, Order, Smoothing, SmoothingOptions};
 use ngram_gen::{Generator, Options, Sample, Workspace, random_seed};
 use ngram_query::{AsPhrase, Count, Evaluation, Input, Markers, Next, Run, SentenceScorer};
-use ngram_text::{Token, TokenSink};
 
 use crate::pool::Pool;
 use crate::{Result, sources};
@@ -146,19 +145,10 @@ impl Model {
         Ok(ngram_query::count(self.counts("count")?, phrase, Markers::NONE)?)
     }
 
-    /// The tokens that the model cuts `text` into, without markers.
-    pub fn tokenize(&self, text: &str) -> Vec<String> {
-        struct Tokens(Vec<String>);
-        impl TokenSink for Tokens {
-            fn token(&mut self, token: Token<'_>) {
-                self.0.push(token.as_str().to_owned());
-            }
-
-            fn end_unit(&mut self) {}
-        }
-        let mut tokens = Tokens(Vec::new());
-        self.opened().tokenizer().row(text, &mut tokens);
-        tokens.0
+    /// The tokens that the model cuts `text` into, without markers. A list of tokens is not cut
+    /// again, but spelled as the model spells them.
+    pub fn tokenize(&self, text: &(impl AsPhrase + ?Sized)) -> Vec<String> {
+        ngram_query::tokenize(self.opened(), text)
     }
 
     /// The counts, or an error which says that `job` needs them and this kind of model has none.

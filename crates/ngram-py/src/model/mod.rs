@@ -88,7 +88,7 @@ impl Model {
     fn _tokenize(&self, text: &Any<'_>) -> PyResult<Vec<String>> {
         Ok(match self.phrase(text)? {
             GivenPhrase::Text(string) => sized(text.py(), string.len(), || self.0.tokenize(string)),
-            GivenPhrase::Tokens(tokens) => tokens,
+            GivenPhrase::Tokens(tokens) => self.0.tokenize(&tokens),
         })
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ngram_build::BuildOptions;
 use ngram_core::Lexicon;
-use ngram_query::{Input, Run, Table, evaluate};
+use ngram_query::{Input, Run, Table, evaluate, tokenize};
 use ngram_testkit::{Built, build_text, spaced};
 use serde_json::Value;
 
@@ -113,4 +113,24 @@ fn a_model_of_subwords_is_exported_for_nemo_and_read_back_with_its_tokenizer() {
     run(&built.path, &["export", "--counts", "--nemo"], "").fails(2, "--nemo is for the ARPA");
     run(&build_text(TEXT, &spaced(2)).path, &["export", "--arpa", "--nemo"], "")
         .fails(2, "--tokenizer");
+}
+
+/// SentencePiece makes one piece of a run of unknown characters. These two differ only at their ends.
+#[test]
+fn long_pieces_stay_whole_in_a_model_and_its_export() {
+    let tokenizer =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../ngram-subword/tests/subwords/data/unigram.model");
+    let pieces = [86, 87].map(|length| "\u{2603}".repeat(length));
+    let text = format!("the {0}\nthe {1}\nthe {1}\n", pieces[0], pieces[1]);
+    let built =
+        build_text(&text, &BuildOptions::default().with_tokenizer(PathBuf::from(tokenizer)));
+    let arpa = arpa_of(&built);
+    let listed = fs::read_to_string(&arpa).unwrap();
+    for piece in &pieces {
+        assert_eq!(tokenize(&built.model, piece).last(), Some(piece));
+        assert!(listed.contains(&format!("\t{piece}\t")));
+    }
+    let scored = |field| numbers(&arpa, &["score", "--tokenizer", tokenizer], &text, field);
+    assert_eq!(scored("unknown"), [0.0]);
+    assert_all_close(&scored("perplexity"), &numbers(&built.path, &["score"], &text, "perplexity"));
 }
