@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
 use ngram_text::{Spelling, Token};
 
 use super::bits::low_bits;
 use super::hash::hash_word;
 use super::header::VocabularySize;
-use super::region::Region;
+use super::region::{Region, bits_from};
 use super::word_table::{Layout, TAG_BITS};
 use crate::WordId;
 
@@ -127,42 +128,39 @@ impl Vocabulary {
         if word.is_empty() { self.unknown() } else { self.id_of_token(Token::new(word)) }
     }
 
-    /// The words that begin with `prefix`, which is not empty, in order of id. It searches the text
-    /// of all words at once, which is several times as fast as reading each.
+    /// The words that begin with `prefix`, which is not empty, in order of id. It reads them in
+    /// batches, which is several times as fast as [`Vocabulary::word`] for each.
     pub fn ids_with_prefix<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = WordId> + 'a {
-        let last_id = self.layout.last_id;
-        let text = self.text.get(0..self.span(WordId(last_id)).end).unwrap_or_default();
+        /// The ends of this many words, and of the one before, fit in one window.
+        const BATCH_WORDS: u32 = 64;
+        let Layout { last_id, end_bits, .. } = self.layout;
+        let prefix = prefix.as_bytes();
         let finder = memchr::memmem::Finder::new(prefix);
-        let mut last_tried = WordId::END;
-        std::iter::from_fn(move || {
-            while last_tried.0 < last_id {
-                let unread = self.span(last_tried).end;
-                let found = unread + finder.find(text.get(unread..)?)?;
-                last_tried = self.word_at_offset(found, last_tried);
-                let span = self.span(last_tried);
-                if span.start == found && span.len() >= prefix.len() {
-                    return Some(last_tried);
+        (0..last_id).step_by(BATCH_WORDS as usize).flat_map(move |id_before| {
+            let words = BATCH_WORDS.min(last_id - id_before);
+            let first_bit = u64::from(id_before) * u64::from(end_bits);
+            let ends = self.ends.window(first_bit / 8);
+            let end = move |index: u32| {
+                low_bits(bits_from(ends, first_bit as u32 % 8 + index * end_bits), end_bits)
+                    as usize
+            };
+            let origin = end(0);
+            let text = self.text.get(origin..end(words)).unwrap_or_default();
+            let mut found = ArrayVec::<WordId, { BATCH_WORDS as usize }>::new();
+            // For a long or rare prefix, most batches lack it altogether.
+            if finder.find(text).is_some() {
+                for index in 0..words {
+                    let start = end(index).wrapping_sub(origin);
+                    if text.get(start) == prefix.first()
+                        && let Some(word) = text.get(start..end(index + 1).wrapping_sub(origin))
+                        && word.starts_with(prefix)
+                    {
+                        found.push(WordId(id_before + index + 1));
+                    }
                 }
             }
-            None
+            found
         })
-    }
-
-    /// The word whose text holds the byte at `offset`. It comes after `earlier`, often soon.
-    fn word_at_offset(&self, offset: usize, earlier: WordId) -> WordId {
-        let is_before =
-            |id: u64| id < self.layout.last_id.into() && self.span(WordId(id as u32)).end <= offset;
-        let mut before = u64::from(earlier.0);
-        let mut stride = 1;
-        while is_before(before + stride) {
-            before += stride;
-            stride *= 2;
-        }
-        while stride > 1 {
-            stride /= 2;
-            before += stride * u64::from(is_before(before + stride));
-        }
-        WordId(before as u32 + 1)
     }
 
     /// As [`Vocabulary::id`], for a token as a tokenizer yields it.

@@ -1,10 +1,11 @@
 //! The likeliest tokens after a context, found without listing the vocabulary.
 //!
-//! This is Fagin's threshold algorithm. Each context yields its children from the highest count
-//! down, and each word met is scored. The counts not yet yielded bound the probability of every other
-//! word, and the search ends once that bound is below the last of the best so far. Beside that, the
-//! words are scored in the order that breaks ties. That ends the search where many tie, or where few
-//! are allowed. For Kneser-Ney on 370,000 words it takes a twentieth of the time of listing them.
+//! This is Fagin's threshold algorithm. The words are scored in the order of their ids, which is by
+//! falling count and breaks ties. Beside that, each context yields its later children from the highest
+//! count down, and each word met is scored. A word that is left follows no context more often than
+//! the next id was seen at all, nor than the next child to be yielded. That bounds its probability,
+//! and the search ends once the bound is below the last of the best so far. For Kneser-Ney on 370,000
+//! words it takes a twentieth of the time of listing them.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
@@ -48,7 +49,7 @@ pub(super) fn likeliest(
 ) -> Vec<Candidate> {
     let model = estimator.model();
     let allowed: &mut dyn Iterator<Item = WordId> = match prefix {
-        "" => &mut model.predicted_ids().skip(1).chain([WordId::END]),
+        "" => &mut model.predicted_ids().skip(1),
         _ => &mut model.vocabulary().ids_with_prefix(prefix),
     };
     accelerated(
@@ -57,7 +58,7 @@ pub(super) fn likeliest(
     )
 }
 
-/// `allowed` are the tokens with the prefix, in the order that breaks ties.
+/// `allowed` are the tokens with the prefix, by id, but for the end marker.
 #[inline(always)]
 fn search(
     estimator: &Estimator<'_>,
@@ -68,33 +69,57 @@ fn search(
 ) -> Vec<Candidate> {
     let model = estimator.model();
     let mut contexts = Contexts::new(estimator, suffixes);
-    let mut scored = FastSet::default();
-    // The last of the best is on top.
-    let mut best = BinaryHeap::new();
+    // Those scored before their turn.
+    let mut early = FastSet::default();
+    let mut best = Best { limit, candidates: BinaryHeap::new() };
+    if prefix.is_empty() {
+        // Their ids say nothing of their counts.
+        for id in [WordId::END, model.unknown()] {
+            early.insert(id);
+            best.offer(contexts.score(id, false));
+        }
+    }
     for id in allowed {
-        let best_unscored = Candidate { id, probability: contexts.bound() };
-        let is_settled =
-            best.len() == limit && best.peek().is_none_or(|last| *last < best_unscored);
-        if is_settled || best_unscored.probability == 0.0 {
+        let most = model.unigram(id).map_or(0, |node| model.raw_count(1, node));
+        if !best.has_room_for(Candidate { id, probability: contexts.bound(most) }) {
             break;
         }
-        let mut met = [None; STEPS_PER_WORD];
-        for slot in &mut met {
-            *slot = contexts.step().filter(|&id| model.word(id).starts_with(prefix));
+        if !early.contains(&id) {
+            best.offer(contexts.score(id, true));
         }
-        for id in met.into_iter().flatten().chain([id]).filter(|&id| scored.insert(id)) {
-            let ngrams = suffixes.ngrams(model, id);
-            let probability =
-                estimator.probability_of_ngrams(suffixes.contexts(), suffixes.history(), ngrams);
-            if probability > 0.0 {
-                best.push(Candidate { id, probability });
-            }
-            if best.len() > limit {
-                best.pop();
+        for _ in 0..STEPS_PER_WORD {
+            let is_allowed = |&met: &WordId| met > id && model.word(met).starts_with(prefix);
+            if let Some(met) = contexts.step(most).filter(is_allowed)
+                && early.insert(met)
+            {
+                best.offer(contexts.score(met, false));
             }
         }
     }
-    best.into_sorted_vec()
+    best.candidates.into_sorted_vec()
+}
+
+/// The likeliest possible tokens so far.
+struct Best {
+    limit: usize,
+    /// The last is on top.
+    candidates: BinaryHeap<Candidate>,
+}
+
+impl Best {
+    fn has_room_for(&self, candidate: Candidate) -> bool {
+        let beats_last = || self.candidates.peek().is_some_and(|&last| candidate < last);
+        candidate.probability > 0.0 && (self.candidates.len() < self.limit || beats_last())
+    }
+
+    fn offer(&mut self, candidate: Candidate) {
+        if self.has_room_for(candidate) {
+            self.candidates.push(candidate);
+            if self.candidates.len() > self.limit {
+                self.candidates.pop();
+            }
+        }
+    }
 }
 
 /// The children of each suffix of a text that have not been yielded.
@@ -103,6 +128,8 @@ struct Contexts<'a> {
     suffixes: &'a Suffixes,
     /// By context length.
     by_count: Vec<ByCount<'a>>,
+    /// The weight of the longer contexts, which the model lacks.
+    unseen_backoff: f64,
 }
 
 impl<'a> Contexts<'a> {
@@ -113,34 +140,57 @@ impl<'a> Contexts<'a> {
                 kind: estimator.counts(length),
                 blend: estimator.blend(length, context, length == suffixes.history()),
                 ranges: BinaryHeap::new(),
+                first_unscored: context.children.first,
             };
             let ends = [context.children.first, context.children.end()];
             children.push(context.children, ends.map(|node| children.sum_before(node)));
             children
         });
-        Contexts { estimator, suffixes, by_count: by_count.collect() }
+        let unseen = suffixes.history() + 1 - suffixes.contexts().len();
+        let unseen_backoff = estimator.unseen_backoff(unseen);
+        Contexts { estimator, suffixes, by_count: by_count.collect(), unseen_backoff }
     }
 
-    /// No word is likelier than this, unless it has been yielded.
-    fn bound(&self) -> f64 {
+    /// `id` with its probability. If it is scored `in_turn`, so have all lower ids been.
+    #[inline(always)]
+    fn score(&mut self, id: WordId, in_turn: bool) -> Candidate {
+        let mut ngrams = self.suffixes.ngrams(self.estimator.model(), id).fuse();
+        let mut probability = self.estimator.floor();
+        for (length, children) in self.by_count.iter_mut().enumerate() {
+            let mut count = 0;
+            if let Some(node) = ngrams.next() {
+                count = self.estimator.count(length, node);
+                if in_turn {
+                    children.first_unscored = Node(node.0 + 1);
+                }
+            }
+            probability = self.estimator.interpolate(length, &children.blend, count, probability);
+        }
+        Candidate { id, probability: probability * self.unseen_backoff }
+    }
+
+    /// No word that is left, and was seen `most` times or less, is likelier than this.
+    #[inline(always)]
+    fn bound(&self, most: u64) -> f64 {
         let mut bound = self.estimator.floor();
         for (length, children) in self.by_count.iter().enumerate() {
             // The discounts of 1, 2 and 3 may leave more of a lower count than of a higher one.
-            let counts = [0, 1, 2, u64::MAX].map(|count| count.min(children.most()));
+            let counts = [0, 1, 2, most].map(|count| count.min(most).min(children.most()));
             let with = |count| self.estimator.interpolate(length, &children.blend, count, bound);
             bound = counts.map(with).into_iter().fold(0.0, f64::max);
         }
-        bound * self.estimator.unseen_backoff(self.suffixes.history() + 1 - self.by_count.len())
+        bound * self.unseen_backoff
     }
 
-    /// Takes a step in the context that adds most to the bound, which may yield a word.
+    /// Takes a step in the context that adds most to that bound, which may yield a word. The empty
+    /// context needs none: the ids go by its counts.
     #[inline(always)]
-    fn step(&mut self) -> Option<WordId> {
+    fn step(&mut self, most: u64) -> Option<WordId> {
         let mut backoff = 1.0;
         let mut largest_share = 0.0;
         let mut chosen = None;
-        for (length, children) in self.by_count.iter().enumerate().rev() {
-            let share = backoff * children.blend.scale * children.most() as f64;
+        for (length, children) in self.by_count.iter().enumerate().skip(1).rev() {
+            let share = backoff * children.blend.scale * children.most().min(most) as f64;
             if share > largest_share {
                 largest_share = share;
                 chosen = Some(length);
@@ -161,6 +211,8 @@ struct ByCount<'a> {
     blend: Blend,
     /// Those not yet yielded.
     ranges: BinaryHeap<ChildRange>,
+    /// The children before this are of no more use.
+    first_unscored: Node,
 }
 
 /// The most promising sorts last.
@@ -196,7 +248,13 @@ impl ByCount<'_> {
     /// Halves the most promising range, or yields it if it is one child.
     #[inline(always)]
     fn step(&mut self) -> Option<Node> {
-        let ChildRange { first: Reverse(first), len, sums, .. } = self.ranges.pop()?;
+        let ChildRange { first: Reverse(mut first), mut len, mut sums, .. } = self.ranges.pop()?;
+        if first < self.first_unscored {
+            let scored = u32::try_from(self.first_unscored.0 - first.0).ok()?;
+            len = len.checked_sub(scored).filter(|&unscored| unscored > 0)?;
+            first = self.first_unscored;
+            sums[0] = self.sum_before(first);
+        }
         if len <= 1 {
             return Some(first);
         }
