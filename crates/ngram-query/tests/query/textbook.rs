@@ -45,14 +45,35 @@ fn add_one_with_the_vocabulary_of_the_exercise() {
 #[test]
 fn the_methods_give_the_numbers_of_nltk() {
     let built = build_text(SAM, &spaced(3));
-    let asked = [("Sam", "I am"), ("do", "Sam I"), ("ham", "I am"), ("I", "ham Sam"), ("eggs", "")];
     for (smoothing, expected) in NLTK {
         let estimator = estimator(&built.model, smoothing, 3, None);
-        for ((word, context), expected) in asked.into_iter().zip(expected) {
+        for ((word, context), expected) in ASKED.into_iter().zip(expected) {
             assert_close(probability(&estimator, word, context).unwrap(), expected, 1e-12);
         }
     }
 }
+
+#[test]
+fn add_k_gives_the_numbers_of_nltks_lidstone() {
+    let built = build_text(SAM, &spaced(3));
+    let mut options = SmoothingOptions::from(Smoothing::AddK);
+    options.k = Some(0.05);
+    let estimator = with_options(&built.model, &options);
+    let expected = [
+        0.40384615384615385,
+        0.03125,
+        0.019230769230769232,
+        0.08333333333333333,
+        0.059659090909090905,
+    ];
+    for ((word, context), expected) in ASKED.into_iter().zip(expected) {
+        assert_close(probability(&estimator, word, context).unwrap(), expected, 1e-12);
+    }
+}
+
+/// Words and their contexts.
+const ASKED: [(&str, &str); 5] =
+    [("Sam", "I am"), ("do", "Sam I"), ("ham", "I am"), ("I", "ham Sam"), ("eggs", "")];
 
 /// `Laplace`, `WittenBellInterpolated` and `StupidBackoff`, fitted on the n-grams of each sentence
 /// between one `<s>` and one `</s>`, less the unigram `<s>`. The vocabulary has no `<s>` either.
