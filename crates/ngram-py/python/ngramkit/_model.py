@@ -328,12 +328,13 @@ class Model(_native.Model):
         by: str | None = None,
         min_count: int | None = None,
         no_punctuation: bool | None = False,
+        threads: int | None = None,
     ) -> _results.Top:
         """Return under "top" the `n` (20) best phrases of `order` tokens, or `all`.
 
         `by` is "count", or for collocations "pmi" or "log-likelihood".
         """
-        keywords = {"order": order, "n": n, "all": all, "by": by}
+        keywords = {"order": order, "n": n, "all": all, "by": by, "threads": threads}
         top = self._top(
             {**keywords, "min_count": min_count, "no_punctuation": no_punctuation}
         )
@@ -355,7 +356,10 @@ class Model(_native.Model):
         return _display.drawn(self._table(words, options), draw)
 
     def tokenize(self, text: Phrase) -> list[str]:
-        """Return the tokens that the model cuts a text into, without markers."""
+        """Return the tokens that the model cuts a text into, without markers.
+
+        A list of tokens is not cut again, but spelled as the model spells them.
+        """
         return self._tokenize(text)
 
     def vocabulary(self) -> Iterator[tuple[str, int]]:

@@ -64,17 +64,17 @@ impl Model {
 
     fn _top<'py>(&self, options: &Given<'py>) -> PyResult<Any<'py>> {
         let mut ranking = TopOptions::default();
-        Keywords::read(Some(options), |keywords| {
+        let threads = Keywords::read(Some(options), |keywords| {
             ranking.order = keywords.order("order")?;
             ranking.limit = limit(keywords)?;
             ranking.by = keywords.choice("by")?.unwrap_or(ranking.by);
             ranking.min_count = keywords.get("min_count")?.unwrap_or(ranking.min_count);
             ranking.no_punctuation = keywords.flag("no_punctuation")?;
-            Ok(())
+            keywords.threads()
         })?;
         let counts = self.0.counts("top").or_raise()?;
         let top = interruptible(options.py(), |interrupt| {
-            query::top_with(counts, &ranking, interrupt.run(None)).or_raise()
+            query::top_with(counts, &ranking, interrupt.run(threads)).or_raise()
         })?;
         self.converted(options.py(), &top)
     }

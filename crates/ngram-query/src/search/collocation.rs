@@ -2,38 +2,36 @@
 //!
 //! As in `nltk.collocations`, the number of trials is the corpus's tokens, for every length.
 
-use ngram_core::raw::hash::FastMap;
-use ngram_core::raw::{CountKind, Node};
+use std::ops::Range;
+
+use ngram_core::raw::Node;
+use ngram_core::raw::cpu::accelerated;
+use ngram_core::raw::parallel::{ordered, thread_count};
 use ngram_core::text::option_name::{option, option_with};
-use ngram_core::{Lexicon, Model, WordId};
+use ngram_core::{Model, WordId};
 
 use super::rows::BestRows;
-use super::walk::{Match, Slot, Visitor, walk};
+use super::scan::{Ngram, Scan, Unigrams};
+use super::walk::{Slot, Visitor, walk};
 use crate::{Error, Ranking, Run};
 
-/// Offers `best` each n-gram of `length` words, with `log2(P(n-gram) / product of P(word))`.
+/// Offers `best` each n-gram of `length` words, with its [`pmi`].
 pub(super) fn rank_by_pmi(
     model: &Model,
     length: usize,
     run: Run<'_>,
     best: &mut BestRows<'_>,
 ) -> Result<(), Error> {
-    let words = WordCounts::of(model);
+    let unigrams = &Unigrams::of(model);
     let tokens = model.tokens() as f64;
-    let trials = tokens.powi(length as i32 - 1);
-    let score = |ids: &[WordId], count: u64, _: f64| {
-        let chance: f64 = ids.iter().map(|&id| words.count(id)).product();
-        let ratio = count as f64 * trials / chance;
-        if ratio.is_normal() {
-            return ratio.log2();
-        }
-        // The products overflow for long n-grams of a large corpus.
-        let surprisals = ids.iter().map(|&id| (tokens / words.count(id)).log2());
-        surprisals.sum::<f64>() - (tokens / count as f64).log2()
-    };
     match length {
-        2 => scan_bigrams(model, &words, run, Scored { best, score }),
-        _ => walk(model, &vec![Slot::AnyWord; length], run, &mut Scored { best, score }),
+        2 => rank_each::<2>(model, unigrams, run, best, |ids, count, _| {
+            pmi(ids, count, unigrams, tokens)
+        }),
+        3 => rank_each::<3>(model, unigrams, run, best, |ids, count, _| {
+            pmi(ids, count, unigrams, tokens)
+        }),
+        _ => walk(model, &vec![Slot::AnyWord; length], run, &mut ByPmi { best, unigrams, tokens }),
     }
 }
 
@@ -44,14 +42,12 @@ pub(super) fn rank_by_log_likelihood(
     run: Run<'_>,
     best: &mut BestRows<'_>,
 ) -> Result<(), Error> {
-    let words = WordCounts::of(model);
+    let unigrams = &Unigrams::of(model);
     if length == 2 {
         let tokens = model.tokens() as f64;
-        let score = |ids: &[WordId], count: u64, to_beat: f64| {
-            let joint = [tokens, words.count(ids[0]), words.count(ids[1]), count as f64];
-            log_likelihood(joint, to_beat)
-        };
-        return scan_bigrams(model, &words, run, Scored { best, score });
+        return rank_each(model, unigrams, run, best, |&[a, b], count, to_beat| {
+            log_likelihood([tokens, unigrams.count(a), unigrams.count(b), count as f64], to_beat)
+        });
     }
     if model.settings().threshold(3) > 0 {
         return Err(Error::Usage(format!(
@@ -61,39 +57,76 @@ pub(super) fn rank_by_log_likelihood(
             option_with("by", Ranking::Pmi),
         )));
     }
-    let mut trigrams = Trigrams { model, words, best, waiting: Vec::new() };
-    walk(model, &[Slot::AnyWord, Slot::AnyButMarker, Slot::AnyWord], run, &mut trigrams)?;
-    trigrams.offer_waiting();
+    let scan = &Scan::new(model, unigrams, best.min_count, run)?;
+    rank_jobs(
+        &scan.jobs,
+        run,
+        best,
+        #[inline(always)]
+        |best, trigrams: &mut WaitingTrigrams, job| trigrams.rank(model, unigrams, scan, job, best),
+    )
+}
+
+/// Ranks the n-grams of `N` words by a `score` of their ids and count. Where that is below its third
+/// argument, the score to beat, any number that is so too will do.
+fn rank_each<const N: usize>(
+    model: &Model,
+    unigrams: &Unigrams,
+    run: Run<'_>,
+    best: &mut BestRows<'_>,
+    score: impl Fn(&[WordId; N], u64, f64) -> f64 + Sync,
+) -> Result<(), Error> {
+    let scan = &Scan::new(model, unigrams, best.min_count, run)?;
+    let vocabulary = model.vocabulary();
+    rank_jobs(
+        &scan.jobs,
+        run,
+        best,
+        #[inline(always)]
+        |best, (): &mut (), job| {
+            scan.read(job, best.min_count, |Ngram { ids, count, .. }| {
+                if ids.iter().all(|&id| vocabulary.is_word(id)) {
+                    best.offer(&ids, count, score(&ids, count, best.score_to_beat));
+                }
+            });
+        },
+    )
+}
+
+/// Shares `jobs` among threads, each with rows and working memory of its own, and gives `best` the
+/// rows of all. A thread takes its jobs in order, as [`BestRows`] needs for ties.
+fn rank_jobs<'m, W: Default + Send>(
+    jobs: &[Range<Node>],
+    run: Run<'_>,
+    best: &mut BestRows<'m>,
+    rank: impl Fn(&mut BestRows<'m>, &mut W, Range<Node>) + Sync,
+) -> Result<(), Error> {
+    let threads = thread_count(run.threads).min(jobs.len());
+    let mut workers: Vec<_> = (0..threads).map(|_| (best.clone(), W::default())).collect();
+    let work = |(rows, memory): &mut (BestRows<'m>, W), job| {
+        accelerated(
+            #[inline(always)]
+            || rank(rows, memory, job),
+        );
+        run.check()
+    };
+    ordered(jobs.iter().cloned(), &mut workers, usize::MAX, work, |()| Ok(()))?;
+    workers.into_iter().for_each(|(rows, _)| best.absorb(rows));
     Ok(())
 }
 
-/// Scores each bigram of words that is frequent enough. A score says little of the next one's, so
-/// few can be passed over. On a large model, decoding them in order takes PMI from the 2.2 s of a
-/// [`walk`] to 0.65 s.
-fn scan_bigrams(
-    model: &Model,
-    words: &WordCounts,
-    run: Run<'_>,
-    mut scored: Scored<'_, '_, impl Measure>,
-) -> Result<(), Error> {
-    let min_count = scored.best.min_count;
-    // No bigram is more frequent than its first word.
-    let Some(last_word) = words.0.iter().rposition(|&count| count >= min_count) else {
-        return Ok(());
-    };
-    let end = model.context(1, Node(last_word as u64)).children.end();
-    let vocabulary = model.vocabulary();
-    let mut decoder = model.decode(2, Node(0)..end, CountKind::Raw);
-    while let Some(nodes) = decoder.next_nodes() {
-        run.check()?;
-        for ((parent, &key), &count) in nodes.parents.iter().zip(nodes.keys).zip(nodes.counts) {
-            let ids = [WordId(parent.0 as u32), WordId(key)];
-            if count >= min_count && ids.iter().all(|&id| vocabulary.is_word(id)) {
-                scored.offer(&ids, count);
-            }
-        }
+/// `log2(P(n-gram) / product of P(word))`, in a corpus of this many `tokens`.
+#[inline(always)]
+fn pmi(ids: &[WordId], count: u64, unigrams: &Unigrams, tokens: f64) -> f64 {
+    let trials: f64 = ids[1..].iter().map(|_| tokens).product();
+    let chance: f64 = ids.iter().map(|&id| unigrams.count(id)).product();
+    let ratio = count as f64 * trials / chance;
+    if ratio.is_normal() {
+        return ratio.log2();
     }
-    Ok(())
+    // The products overflow for long n-grams of a large corpus.
+    let surprisals = ids.iter().map(|&id| (tokens / unigrams.count(id)).log2());
+    surprisals.sum::<f64>() - (tokens / count as f64).log2()
 }
 
 /// Twice the sum, over the cells of the contingency table, of `observed * ln(observed / expected)`.
@@ -125,102 +158,72 @@ fn log_likelihood<const CELLS: usize>(joint: [f64; CELLS], to_beat: f64) -> f64 
     2.0 * cells.map(|(seen, due)| seen * (seen / due).ln()).sum::<f64>()
 }
 
-/// The count of each word, by id.
-struct WordCounts(Vec<u64>);
-
-impl WordCounts {
-    fn of(model: &Model) -> WordCounts {
-        let mut counts = Vec::new();
-        let mut decoder = model.decode(1, Node(0)..model.root().children.end(), CountKind::Raw);
-        while let Some(nodes) = decoder.next_nodes() {
-            counts.extend(nodes.counts);
-        }
-        WordCounts(counts)
-    }
-
-    #[inline(always)]
-    fn count(&self, id: WordId) -> f64 {
-        self.0.get(id.0 as usize).map_or(1.0, |&count| count as f64)
-    }
-}
-
-/// The score of an n-gram, from its ids and count. If that is below the third argument, the score to
-/// beat, any number that is so too will do.
-trait Measure: Fn(&[WordId], u64, f64) -> f64 {}
-
-impl<F: Fn(&[WordId], u64, f64) -> f64> Measure for F {}
-
-/// Ranks by a measure that one n-gram decides alone.
-struct Scored<'a, 'm, F> {
+/// Ranks n-grams that are too long for a [`Scan`].
+struct ByPmi<'a, 'm> {
     best: &'a mut BestRows<'m>,
-    score: F,
+    unigrams: &'a Unigrams,
+    tokens: f64,
 }
 
-impl<F: Measure> Scored<'_, '_, F> {
-    #[inline(always)]
-    fn offer(&mut self, ids: &[WordId], count: u64) {
-        self.best.offer(ids, count, (self.score)(ids, count, self.best.score_to_beat));
-    }
-}
-
-impl<F: Measure> Visitor for Scored<'_, '_, F> {
+impl Visitor for ByPmi<'_, '_> {
     #[inline(always)]
     fn count_to_beat(&self) -> u64 {
         self.best.min_count - 1
     }
 
     #[inline(always)]
-    fn visit(&mut self, found: Match<'_>) {
-        self.offer(found.ids, found.count);
+    fn visit(&mut self, ids: &[WordId], count: u64) {
+        self.best.offer(ids, count, pmi(ids, count, self.unigrams, self.tokens));
     }
 }
 
-/// Ranks trigrams by log-likelihood. That takes the count of `a * c`, which the model does not
-/// store, so the trigrams of one first word wait until all of them have been seen.
-struct Trigrams<'a, 'm> {
-    model: &'a Model,
-    words: WordCounts,
-    best: &'a mut BestRows<'m>,
-    waiting: Vec<Trigram>,
+/// The log-likelihood of `a b c` takes the count of `a * c`, which the model does not store. So the
+/// trigrams of one first word wait until all of them have been seen.
+#[derive(Default)]
+struct WaitingTrigrams {
+    trigrams: Vec<Ngram<3>>,
+    /// By `c`: the last `a` that came before it, and the count of `a * c`.
+    gapped_counts: Vec<(WordId, u64)>,
 }
 
-struct Trigram {
-    ids: [WordId; 3],
-    count: u64,
-    prefix_count: u64,
-    suffix: Node,
-}
-
-impl Trigrams<'_, '_> {
-    fn offer_waiting(&mut self) {
-        let mut by_last_word = FastMap::<WordId, u64>::default();
-        for trigram in &self.waiting {
-            *by_last_word.entry(trigram.ids[2]).or_default() += trigram.count;
-        }
-        for Trigram { ids, count, prefix_count, suffix } in self.waiting.drain(..) {
-            if count < self.best.min_count || !self.model.is_word(ids[1]) {
-                continue;
+impl WaitingTrigrams {
+    #[inline(always)]
+    fn rank(
+        &mut self,
+        model: &Model,
+        unigrams: &Unigrams,
+        scan: &Scan<'_, 3>,
+        job: Range<Node>,
+        best: &mut BestRows<'_>,
+    ) {
+        let vocabulary = model.vocabulary();
+        let tokens = model.tokens() as f64;
+        let min_count = best.min_count;
+        let mut offer = |waiting: &mut WaitingTrigrams| {
+            for Ngram { ids, count, prefix, suffix } in waiting.trigrams.drain(..) {
+                let [a, b, c] = ids.map(|id| unigrams.count(id));
+                let ab = scan.bigram_count(prefix);
+                let ac = waiting.gapped_counts[ids[2].0 as usize].1 as f64;
+                let bc = scan.bigram_count(suffix);
+                let joint = [tokens, a, b, ab, c, ac, bc, count as f64];
+                best.offer(&ids, count, log_likelihood(joint, best.score_to_beat));
             }
-            let [a, b, c] = ids.map(|id| self.words.count(id));
-            let ab = prefix_count as f64;
-            let ac = by_last_word[&ids[2]] as f64;
-            let bc = self.model.raw_count(2, suffix) as f64;
-            let joint = [self.model.tokens() as f64, a, b, ab, c, ac, bc, count as f64];
-            self.best.offer(&ids, count, log_likelihood(joint, self.best.score_to_beat));
-        }
-    }
-}
-
-impl Visitor for Trigrams<'_, '_> {
-    fn count_to_beat(&self) -> u64 {
-        0
-    }
-
-    fn visit(&mut self, found: Match<'_>) {
-        let Match { ids, count, prefix_count, suffix } = found;
-        if self.waiting.last().is_some_and(|last| last.ids[0] != ids[0]) {
-            self.offer_waiting();
-        }
-        self.waiting.push(Trigram { ids: [ids[0], ids[1], ids[2]], count, prefix_count, suffix });
+        };
+        self.gapped_counts.resize(unigrams.len(), (WordId::END, 0));
+        scan.read(job, 1, |trigram| {
+            let [a, b, c] = trigram.ids;
+            if self.trigrams.last().is_some_and(|last| last.ids[0] != a) {
+                offer(self);
+            }
+            let Some((first_word, count)) = self.gapped_counts.get_mut(c.0 as usize) else {
+                return;
+            };
+            *count = trigram.count.wrapping_add(*count * u64::from(*first_word == a));
+            *first_word = a;
+            if trigram.count >= min_count && vocabulary.is_word(b) && vocabulary.is_word(c) {
+                self.trigrams.push(trigram);
+            }
+        });
+        offer(self);
     }
 }

@@ -3,6 +3,7 @@
 mod collocation;
 mod find;
 mod rows;
+mod scan;
 mod top;
 mod walk;
 

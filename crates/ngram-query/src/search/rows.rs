@@ -7,7 +7,7 @@ use ngram_core::text::join;
 use ngram_core::{Lexicon, Model, WordId};
 use serde::Serialize;
 
-use super::walk::{Match, Visitor};
+use super::walk::Visitor;
 use crate::count::dropped_word_bound;
 use crate::spelling;
 
@@ -26,6 +26,7 @@ pub struct TopRow<'m> {
 }
 
 /// The rows that a search keeps. As a [`Visitor`], it ranks them by count.
+#[derive(Clone)]
 pub(super) struct BestRows<'m> {
     model: &'m Model,
     limit: usize,
@@ -39,7 +40,7 @@ pub(super) struct BestRows<'m> {
 }
 
 /// Sorts as the rows are listed.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Row {
     score: f64,
     ids: Vec<WordId>,
@@ -80,15 +81,20 @@ impl<'m> BestRows<'m> {
         }
     }
 
+    /// Keeps the best of its own rows and those of `other`.
+    pub(super) fn absorb(&mut self, other: BestRows<'_>) {
+        other.rows.into_iter().for_each(|row| self.keep(row));
+    }
+
     fn has_punctuation(&self, ids: &[WordId]) -> bool {
         ids.iter().any(|&id| !self.model.word(id).contains(char::is_alphanumeric))
     }
 
     fn keep(&mut self, row: Row) {
-        if self.rows.len() == self.limit {
+        self.rows.push(row);
+        if self.rows.len() > self.limit {
             self.rows.pop();
         }
-        self.rows.push(row);
         if self.rows.len() == self.limit {
             self.score_to_beat = self.rows.peek().map_or(f64::INFINITY, |last| last.score);
         }
@@ -125,7 +131,7 @@ impl Visitor for BestRows<'_> {
         (self.score_to_beat as u64).max(self.min_count - 1)
     }
 
-    fn visit(&mut self, found: Match<'_>) {
-        self.offer(found.ids, found.count, found.count as f64);
+    fn visit(&mut self, ids: &[WordId], count: u64) {
+        self.offer(ids, count, count as f64);
     }
 }

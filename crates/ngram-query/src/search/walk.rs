@@ -21,25 +21,14 @@ pub(super) enum Slot {
     Token(WordId),
     /// Any word of the model.
     AnyWord,
-    /// Any word of the model, or the unknown word.
-    AnyButMarker,
-}
-
-/// An n-gram that fits the pattern.
-pub(super) struct Match<'a> {
-    pub(super) ids: &'a [WordId],
-    pub(super) count: u64,
-    /// The count of all but its last token; 0 for a unigram.
-    pub(super) prefix_count: u64,
-    /// The node of all but its first token; meaningless for a unigram.
-    pub(super) suffix: Node,
 }
 
 pub(super) trait Visitor {
     /// N-grams seen this often or less are of no more use. It may rise during the walk.
     fn count_to_beat(&self) -> u64;
 
-    fn visit(&mut self, found: Match<'_>);
+    /// Takes an n-gram that fits the pattern.
+    fn visit(&mut self, ids: &[WordId], count: u64);
 }
 
 /// Passes `visitor` the n-grams that fit `pattern`, which has 1 to the model's order of slots.
@@ -59,7 +48,7 @@ pub(super) fn walk(
         reached: [Node(0); Order::MAX],
         visits: 0,
     };
-    walk.descend(0)
+    walk.descend()
 }
 
 struct Walk<'a, V> {
@@ -77,16 +66,16 @@ struct Walk<'a, V> {
 }
 
 impl<V: Visitor> Walk<'_, V> {
-    /// Searches the n-grams that open with `ids`, which were seen `prefix_count` times.
-    fn descend(&mut self, prefix_count: u64) -> Result<(), Error> {
+    /// Searches the n-grams that open with `ids`.
+    fn descend(&mut self) -> Result<(), Error> {
         accelerated(
             #[inline(always)]
-            || self.visit_children(prefix_count),
+            || self.visit_children(),
         )
     }
 
     #[inline(always)]
-    fn visit_children(&mut self, prefix_count: u64) -> Result<(), Error> {
+    fn visit_children(&mut self) -> Result<(), Error> {
         let depth = self.ids.len();
         let level = &self.model.levels()[depth];
         if let Slot::Token(id) = self.pattern[depth] {
@@ -94,7 +83,7 @@ impl<V: Visitor> Walk<'_, V> {
             let Some(node) = self.model.ngrams_after(contexts, id).nth(depth) else {
                 return Ok(());
             };
-            return self.visit(node, prefix_count);
+            return self.visit(node);
         }
         let children = self.contexts[depth][depth].children;
         // In a sound model each level is read once, forwards. That bounds the time on any other.
@@ -108,7 +97,7 @@ impl<V: Visitor> Walk<'_, V> {
             let most = level.sum(group, CountKind::Raw).saturating_sub(u64::from(group.len) - 1);
             if most > self.visitor.count_to_beat() {
                 for node in group.iter() {
-                    self.visit(node, prefix_count)?;
+                    self.visit(node)?;
                 }
             }
         }
@@ -117,7 +106,7 @@ impl<V: Visitor> Walk<'_, V> {
 
     /// Takes `node`, a continuation of `ids`.
     #[inline(always)]
-    fn visit(&mut self, node: Node, prefix_count: u64) -> Result<(), Error> {
+    fn visit(&mut self, node: Node) -> Result<(), Error> {
         let model = self.model;
         let depth = self.ids.len();
         let count = model.raw_count(depth + 1, node);
@@ -130,31 +119,22 @@ impl<V: Visitor> Walk<'_, V> {
         }
         let is_whole = depth + 1 == self.pattern.len();
         let (shorter, longer) = self.contexts.split_at_mut(depth + 1);
-        let mut suffix = node;
         let mut unigram = node;
         for (context_length, node) in model.suffixes(&shorter[depth], depth, node) {
             if !is_whole {
                 longer[0][context_length + 1] = model.context(context_length + 1, node);
             }
-            if context_length + 1 == depth {
-                suffix = node;
-            }
             unigram = node;
         }
         let id = model.unigram_id(unigram);
-        let fits = match self.pattern[depth] {
-            Slot::Token(_) => true,
-            Slot::AnyWord => model.is_word(id),
-            Slot::AnyButMarker => model.is_word(id) || id == model.unknown(),
-        };
-        if !fits {
+        if self.pattern[depth] == Slot::AnyWord && !model.is_word(id) {
             return Ok(());
         }
         self.ids.push(id);
         if is_whole {
-            self.visitor.visit(Match { ids: &self.ids, count, prefix_count, suffix });
+            self.visitor.visit(&self.ids, count);
         } else if !self.contexts[depth + 1][depth + 1].children.is_empty() {
-            self.descend(count)?;
+            self.descend()?;
         }
         self.ids.pop();
         Ok(())

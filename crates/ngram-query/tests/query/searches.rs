@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use ngram_core::Order;
 use ngram_core::text::Tokens;
+use ngram_core::{Lexicon, Order};
 use ngram_query::{Markers, Ranking, Run, TopOptions, find, ngrams, top_with};
 use ngram_testkit::{Symbol, build_text, random_corpus, spaced};
-use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
 use crate::support::{Case, assert_close, spelling};
 
@@ -128,6 +129,39 @@ fn collocations_have_the_scores_of_their_definitions() {
             options.limit = Some(3);
             let first = top_with(&built.model, &options, Run::default()).unwrap().top;
             assert_eq!(first, rows[..rows.len().min(3)]);
+        }
+    }
+}
+
+/// The corpus is long enough for many jobs, and has the unknown word between others.
+#[test]
+fn threads_share_collocations_without_changing_them() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut word = || format!("w{}", 2f64.powf(random.random_range(0.0..11.0)) as u32);
+    let lines = (0..25_000).map(|_| [(); 10].map(|()| word()).join(" ") + "\n");
+    let corpus: String = lines.collect();
+    let mut building = spaced(4);
+    building.max_vocab = Some(1500);
+    let built = build_text(&corpus, &building);
+    let units: Vec<Vec<&str>> = corpus.lines().map(|line| line.split(' ').collect()).collect();
+    for (length, measure) in [(2, 0), (2, 1), (3, 0), (3, 1), (4, 0)] {
+        let mut options = TopOptions::default();
+        options.order = Order::new(length);
+        options.by = [Ranking::Pmi, Ranking::LogLikelihood][measure];
+        let mut rows = |limit, threads| {
+            options.limit = limit;
+            top_with(&built.model, &options, Run { threads, ..Run::default() }).unwrap().top
+        };
+        let all = rows(None, Some(3));
+        assert_eq!(rows(Some(500), Some(1)), all[..500]);
+        assert_eq!(rows(Some(500), Some(3)), all[..500]);
+        let is_kept = |word: &&str| built.model.id(word) != built.model.unknown();
+        let windows = units.iter().flat_map(|unit| unit.windows(length));
+        let seen = windows.filter(|ngram| ngram.iter().all(is_kept)).count();
+        assert_eq!(all.iter().map(|row| row.count).sum::<u64>(), seen as u64);
+        for row in all.iter().step_by(all.len() / 4) {
+            let expected = measures(&units, &row.tokens)[measure];
+            assert_close(row.score.unwrap() + 100.0, expected + 100.0, 1e-10);
         }
     }
 }

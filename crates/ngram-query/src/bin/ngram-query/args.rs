@@ -220,6 +220,9 @@ pub struct TopArgs {
 
     #[command(flatten)]
     pub limit: LimitArgs,
+
+    #[command(flatten)]
+    pub threads: ThreadsArg,
 }
 
 #[derive(Args)]

@@ -120,7 +120,7 @@ pub fn top(args: &TopArgs, out: &mut Output) -> Result<()> {
     options.by = args.by;
     options.min_count = args.min_count;
     options.no_punctuation = args.no_punctuation;
-    let top = ngram_query::top_with(&model, &options, Run::default())?;
+    let top = ngram_query::top_with(&model, &options, args.threads.run(&()))?;
     if out.json {
         return Ok(out.json_line(&top)?);
     }

@@ -168,8 +168,8 @@ pub struct ThreadsArg {
 }
 
 impl ThreadsArg {
-    pub fn run<'a>(&self, progress: &'a Progress) -> Run<'a> {
-        Run { threads: self.threads.map(usize::from), observer: progress }
+    pub fn run<'a>(&self, observer: &'a dyn Observer) -> Run<'a> {
+        Run { threads: self.threads.map(usize::from), observer }
     }
 }
 
