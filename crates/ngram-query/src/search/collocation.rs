@@ -15,6 +15,12 @@ use super::scan::{Ngram, Scan, Unigrams};
 use super::walk::{Slot, Visitor, walk};
 use crate::{Error, Ranking, Run};
 
+/// Each thread has a [`GappedCount`] for every word. No more threads are used than fit in this.
+const MAX_GAPPED_BYTES: usize = 1 << 30;
+
+/// For a word `c`: the last `a` that came two places before it, and the count of `a * c`.
+type GappedCount = (WordId, u64);
+
 /// Offers `best` each n-gram of `length` words, with its [`pmi`].
 pub(super) fn rank_by_pmi(
     model: &Model,
@@ -58,9 +64,10 @@ pub(super) fn rank_by_log_likelihood(
         )));
     }
     let scan = &Scan::new(model, unigrams, best.min_count, run)?;
+    let fitting = MAX_GAPPED_BYTES / size_of::<GappedCount>() / unigrams.len().max(1);
     rank_jobs(
         &scan.jobs,
-        run,
+        Run { threads: Some(thread_count(run.threads).min(fitting).max(1)), ..run },
         best,
         #[inline(always)]
         |best, trigrams: &mut WaitingTrigrams, job| trigrams.rank(model, unigrams, scan, job, best),
@@ -182,8 +189,8 @@ impl Visitor for ByPmi<'_, '_> {
 #[derive(Default)]
 struct WaitingTrigrams {
     trigrams: Vec<Ngram<3>>,
-    /// By `c`: the last `a` that came before it, and the count of `a * c`.
-    gapped_counts: Vec<(WordId, u64)>,
+    /// By id.
+    gapped_counts: Vec<GappedCount>,
 }
 
 impl WaitingTrigrams {
