@@ -33,6 +33,7 @@ impl Limits {
         options: &Options,
         phrases: PhraseTokens,
         is_of_documents: bool,
+        keeps_version_1_text: bool,
     ) -> Result<Limits, Error> {
         check_conflicts(options)?;
         let min_tokens = options.min_length.unwrap_or(0);
@@ -42,7 +43,7 @@ impl Limits {
         check_room(options, "ends_with", phrases.ends_with)?;
 
         let required = min_tokens.max(phrases.include + phrases.ends_with);
-        let mut default = default_max_tokens(required, is_of_documents);
+        let mut default = default_max_tokens(required, is_of_documents, keeps_version_1_text);
         if options.balanced {
             default = default.min(required.max(REVOCABLE_TOKENS));
         }
@@ -83,12 +84,16 @@ impl Limits {
 }
 
 /// Where a sample is cut if no option says. One that must be about that long anyway gets as much
-/// again, in which to end by itself.
-fn default_max_tokens(required: u64, is_of_documents: bool) -> u64 {
+/// again, in which to end by itself, except in the plain draw from a model of format version 1.
+fn default_max_tokens(required: u64, is_of_documents: bool, keeps_version_1_text: bool) -> u64 {
     let usual = if is_of_documents { 100 } else { 1000 };
     // Documents are mostly cut in any case, while a sentence should have room to end.
     let room = if is_of_documents { 0 } else { 100 };
-    if required < usual - room { usual } else { required.saturating_add(usual) }
+    if required < usual - room || keeps_version_1_text {
+        usual.max(required)
+    } else {
+        required.saturating_add(usual)
+    }
 }
 
 /// Refuses what needs a whole unit together with `length`, which cuts wherever the count is reached.

@@ -112,8 +112,15 @@ impl Plan {
         let ending = tokens_of("ends_with", &options.ends_with)?;
         let phrases =
             PhraseTokens { include: included.len() as u64, ends_with: ending.len() as u64 };
+        let keeps_version_1_text =
+            !wants_new_text && counts.as_ref().is_some_and(|model| model.format_version() == 1);
         Ok(Plan {
-            limits: Limits::new(options, phrases, text_rules.unit == Unit::Document)?,
+            limits: Limits::new(
+                options,
+                phrases,
+                text_rules.unit == Unit::Document,
+                keeps_version_1_text,
+            )?,
             avoided: AvoidedPhrases::new(options, &text_rules)?.map(Arc::new),
             needs_full_context: options.smoothing == Some(Smoothing::None),
             max_copy: options.max_copy,

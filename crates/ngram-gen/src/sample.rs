@@ -115,7 +115,7 @@ pub(crate) fn write_text(
                 None if word == WordId::END => Spelling::default(),
                 None => plan.word(word).into(),
             };
-            bytes += spelling.bytes() + 1;
+            bytes += spelling.byte_len() + 1;
         }
         text.try_reserve(bytes)?;
         joiner.push_all(spellings, text);

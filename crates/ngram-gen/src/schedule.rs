@@ -13,8 +13,8 @@
 //! Of the first few acceptable units that an order gives, the most familiar is kept; see
 //! `sample_builder::best_unit`.
 //!
-//! A rare word may lead only to what the limits forbid, even at order 2. So before a strictness is given
-//! up over the limits, the token after the prompt or phrase is drawn with no context.
+//! A rare word may lead only to what the limits forbid, even at order 2. So before the strictness is
+//! lowered over the limits, the token after the prompt or phrase is drawn with no context.
 
 use crate::plan::Plan;
 
@@ -30,6 +30,9 @@ const HIGHEST_FRUITFUL_ORDER: usize = 5;
 /// after the first.
 const COMPARED_UNITS: u32 = 8;
 const COMPARING_ATTEMPTS: u32 = 32;
+/// From this many tokens on, new text of a high order reads as well as the corpus without comparing,
+/// and the pages that more draws would read delay the first sample.
+const LARGE_CORPUS_TOKENS: u64 = 4_000_000;
 /// The tokens that an order may spend on attempts that break a limit, such as `max_chars`.
 const ORDER_TOKENS: u64 = 1 << 15;
 /// The lowest order is the last chance for a strictness.
@@ -59,7 +62,7 @@ pub(crate) enum RejectReason {
     /// that most of the corpus's sentences have.
     IllFormed,
     /// Its finished unit is acceptable, but a more familiar one is sought.
-    Unfamiliar,
+    StillComparing,
 }
 
 /// What is required of a sample besides its limits, from the most to the least.
@@ -113,7 +116,7 @@ impl RetrySchedule {
             }
             RejectReason::LongRun { .. } | RejectReason::Copy => self.met_copy = true,
             RejectReason::IllFormed => self.met_ill_formed = true,
-            RejectReason::Unfamiliar => {}
+            RejectReason::StillComparing => {}
         }
         self.attempts += attempts;
     }
@@ -122,7 +125,9 @@ impl RetrySchedule {
     /// long to find. Nor are those of a low first order, which is chosen for wild text, or names.
     pub(crate) fn compares_units(&self, plan: &Plan) -> bool {
         let compares_at_order = match self.order {
-            HIGHEST_FRUITFUL_ORDER.. => plan.is_of_words(),
+            HIGHEST_FRUITFUL_ORDER.. => {
+                plan.is_of_words() && corpus_tokens(plan) < LARGE_CORPUS_TOKENS
+            }
             order => order < plan.order.get(),
         };
         self.strictness <= Strictness::New && compares_at_order && !plan.has_phrase()
@@ -175,9 +180,8 @@ impl RetrySchedule {
         } else if self.order > HIGHEST_FRUITFUL_ORDER {
             FEWEST_ATTEMPTS
         } else {
-            let size: u64 = plan.corpora.iter().map(|corpus| corpus.tokens()).sum();
-            (size / CORPUS_TOKENS_PER_ATTEMPT).clamp(FEWEST_ATTEMPTS.into(), MOST_ATTEMPTS.into())
-                as u32
+            (corpus_tokens(plan) / CORPUS_TOKENS_PER_ATTEMPT)
+                .clamp(FEWEST_ATTEMPTS.into(), MOST_ATTEMPTS.into()) as u32
         };
         self.wasted_tokens >= tokens || self.attempts >= attempts
     }
@@ -208,6 +212,10 @@ impl RetrySchedule {
         };
         true
     }
+}
+
+fn corpus_tokens(plan: &Plan) -> u64 {
+    plan.corpora.iter().map(|corpus| corpus.tokens()).sum()
 }
 
 pub(crate) fn lowest_order(plan: &Plan) -> usize {

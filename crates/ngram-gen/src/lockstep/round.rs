@@ -106,7 +106,8 @@ impl Round {
     }
 
     /// [`Round::choose`] for the usual draw. Whether a context has an only child cannot be predicted,
-    /// so the lane joins both queues, and leaves the wrong one.
+    /// so the lane joins both queues, and leaves the wrong one. With [`Spelling`](ngram_core::text::Spelling),
+    /// that takes a fifth off a run of plain samples from a million words.
     #[inline(always)]
     fn choose_longest(&mut self, source: &Source<'_>, index: usize, lane: &mut Lane) {
         lane.probability = None;

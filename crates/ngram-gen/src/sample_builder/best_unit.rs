@@ -8,6 +8,7 @@
 use ngram_core::WordId;
 
 use super::{SampleBuilder, Status};
+use crate::limits::REVOCABLE_TOKENS;
 use crate::plan::Plan;
 use crate::sample::Draft;
 
@@ -51,9 +52,12 @@ impl SampleBuilder {
     }
 
     /// Keeps the unit, which is acceptable and not outdone, as the best so far. False if it is not
-    /// one to compare, and so stands as it is.
+    /// one to compare, and has no rival, and so stands as it is.
     pub(super) fn keep_as_best(&mut self, plan: &Plan, is_cut: bool) -> bool {
-        let Some(familiarity) = self.familiarity(plan, is_cut) else { return false };
+        let Some(familiarity) = self.familiarity(plan, is_cut) else {
+            return self.schedule.best_familiarity.is_some()
+                && self.unit_generated < REVOCABLE_TOKENS;
+        };
         self.schedule.best_familiarity = Some(familiarity);
         let start = self.unit_start();
         self.best_unit.draft.truncate(0);

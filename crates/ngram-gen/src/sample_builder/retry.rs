@@ -56,7 +56,7 @@ impl SampleBuilder {
         nested: &mut NestedSampler<'_>,
     ) -> Result<Option<Status>, Error> {
         let plan = task.run.plan;
-        if reason == RejectReason::Unfamiliar {
+        if reason == RejectReason::StillComparing {
             self.schedule.count_comparison();
             self.turn_retries = 0;
         }
@@ -85,7 +85,9 @@ impl SampleBuilder {
         }
         // 2. Go back to the last turn.
         let keeps_turn = match reason {
-            RejectReason::Unfamiliar | RejectReason::IllFormed => self.schedule.is_at_high_order(),
+            RejectReason::StillComparing | RejectReason::IllFormed => {
+                self.schedule.is_at_high_order()
+            }
             _ => matches!(reason, RejectReason::LongRun { .. } | RejectReason::Copy),
         };
         if keeps_turn

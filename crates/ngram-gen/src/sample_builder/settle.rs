@@ -75,7 +75,7 @@ impl SampleBuilder {
                     match self.judge(task, is_cut)? {
                         Some(reason) => Status::Failed(reason),
                         None if self.keep_as_best(plan, is_cut) => {
-                            Status::Failed(RejectReason::Unfamiliar)
+                            Status::Failed(RejectReason::StillComparing)
                         }
                         None => Status::UnitKept { is_cut },
                     }
@@ -221,7 +221,7 @@ impl SampleBuilder {
             return Ok(Some(RejectReason::Copy));
         }
         if self.is_outdone(plan, is_cut) {
-            return Ok(Some(RejectReason::Unfamiliar));
+            return Ok(Some(RejectReason::StillComparing));
         }
         let opening = self.unit_opening(task).unwrap_or(task.run.blank);
         let unit = [&opening.words, self.unit_words()].concat();

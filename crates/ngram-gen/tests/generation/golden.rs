@@ -57,6 +57,14 @@ fn released_models_keep_their_seeded_samples() {
     }
 }
 
+#[test]
+fn version_1_is_still_cut_at_a_high_minimum_length() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ngram-gen"));
+    command.arg(golden("v1-pruned")).args(["--seed", "7", "--allow-copies", "--min-length", "200"]);
+    let printed = command.assert().success().get_output().stdout.clone();
+    assert_eq!(String::from_utf8(printed).unwrap().split(' ').count(), 200);
+}
+
 /// Both ways of shaping draw from one distribution, so only a seed's text shows which of them ran.
 #[test]
 fn version_2_shapes_by_rejection_and_version_1_does_not() {
