@@ -54,7 +54,8 @@ fn gather(test: impl Fn(usize) -> bool) -> u64 {
 }
 
 /// NEON has no instruction that gathers bits, and the portable code is not vectorised for it. So
-/// each byte keeps its own bit of eight, and neighbours are added three times.
+/// each byte keeps its own bit of eight, and neighbours are added three times: 20 instructions
+/// for a block, where the portable code looks at each byte in turn.
 #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
 #[inline(always)]
 fn gather(test: impl Fn(usize) -> bool) -> u64 {

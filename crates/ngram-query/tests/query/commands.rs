@@ -299,7 +299,7 @@ fn an_export_past_the_file_size_limit_leaves_no_file() {
     let built = build_text(&(0..30).map(random_corpus).collect::<String>(), &spaced(3));
     let folder = built.path.parent().unwrap();
     let mut shell = Command::new("sh");
-    shell.args(["-c", r#"ulimit -f 1 && exec "$0" export model.ngm --arpa -o out.arpa"#]);
+    shell.args(["-c", r#"ulimit -f 16 && exec "$0" export model.ngm --arpa -o out.arpa"#]);
     let output = shell.arg(env!("CARGO_BIN_EXE_ngram-query")).current_dir(folder).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8(output.stderr).unwrap().contains("cannot write out.arpa"));

@@ -15,7 +15,9 @@ pub(super) fn free_memory() -> Option<u64> {
         MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
     // SAFETY: `memory` states its own size.
     let status = unsafe { GlobalMemoryStatusEx(&mut memory) };
-    let free = (status != 0).then_some(memory.ullAvailPhys.min(memory.ullAvailPageFile));
+    // Wine answers with zeros while another thread is asking for the first time.
+    let is_known = status != 0 && memory.ullTotalPhys > 0;
+    let free = is_known.then_some(memory.ullAvailPhys.min(memory.ullAvailPageFile));
     free.into_iter().chain(job_limit()).min()
 }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsRawHandle;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{io, ptr, thread};
 
@@ -49,12 +49,16 @@ fn lock_far_byte(file: &File, flags: u32) -> io::Result<()> {
 
 /// Renames `from` to `to`. Whoever has the file at `to` open or mapped keeps it.
 pub(crate) fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
+    match rename_patiently(from, to) {
+        Err(error) if is(&error, ERROR_ACCESS_DENIED) && to.is_file() => move_aside(from, to),
+        outcome => outcome,
+    }
+}
+
+fn rename_patiently(from: &Path, to: &Path) -> io::Result<()> {
     let started = Instant::now();
     loop {
-        let outcome = match fs::rename(from, to) {
-            Err(error) if is(&error, ERROR_ACCESS_DENIED) && to.is_file() => move_aside(from, to),
-            outcome => outcome,
-        };
+        let outcome = fs::rename(from, to);
         let is_held = outcome.as_ref().is_err_and(|error| is(error, ERROR_SHARING_VIOLATION));
         if !is_held || started.elapsed() > PATIENCE {
             return outcome;
@@ -64,13 +68,18 @@ pub(crate) fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Replaces a file that is in use in two steps, where the file system cannot do it in one. If the
-/// process dies between them, the old file has a name that ends in `.old`, which nobody removes.
+/// process dies between them, the old file is beside its place, as `NAME.ngramkit-*.old`.
 fn move_aside(from: &Path, to: &Path) -> io::Result<()> {
-    let aside = from.with_extension("old");
-    fs::rename(to, &aside)?;
-    if let Err(error) = fs::rename(from, to) {
-        let _ = fs::rename(&aside, to);
-        return Err(error);
+    let mut aside = to.as_os_str().to_owned();
+    aside.extend([from.file_stem().unwrap_or_default(), ".old".as_ref()]);
+    let aside = PathBuf::from(aside);
+    rename_patiently(to, &aside)?;
+    if let Err(error) = rename_patiently(from, to) {
+        if rename_patiently(&aside, to).is_ok() {
+            return Err(error);
+        }
+        let message = format!("{error}; the old file is now {}", aside.display());
+        return Err(io::Error::new(error.kind(), message));
     }
     // Under a partial file's name, the next writer removes it if this cannot.
     let _ = remove_open(if fs::rename(&aside, from).is_ok() { from } else { &aside });
