@@ -10,7 +10,7 @@
 
 use ngram_core::raw::format::{BitWriter, width_of};
 use ngram_core::raw::hash::FastMap;
-use ngram_core::raw::{Node, Region};
+use ngram_core::raw::{Lanes, Node, Region};
 
 use super::census::{Census, MANTISSA_BITS, cell_of};
 use super::quantizer::Quantizer;
@@ -130,7 +130,32 @@ impl Column {
 
     #[inline(always)]
     pub(super) fn get(&self, node: Node) -> f32 {
-        let code = self.region.bits(self.offset(node), self.code_bits);
+        self.value(self.code(node))
+    }
+
+    /// The values of up to [`LANES`](ngram_core::raw::LANES) nodes, which have been prefetched. A
+    /// table can be too large for the CPU's cache, so all entries are prefetched before one is read.
+    #[inline(always)]
+    pub(super) fn get_all(&self, nodes: impl Iterator<Item = Node>) -> impl Iterator<Item = f32> {
+        let mut codes = Lanes::new();
+        for node in nodes {
+            let code = self.code(node);
+            self.region.prefetch(HEADER_BYTES + 4 * (code >> self.low_bits));
+            codes.push(code as u32);
+        }
+        codes.into_iter().map(
+            #[inline(always)]
+            |code| self.value(code.into()),
+        )
+    }
+
+    #[inline(always)]
+    fn code(&self, node: Node) -> u64 {
+        self.region.bits(self.offset(node), self.code_bits)
+    }
+
+    #[inline(always)]
+    fn value(&self, code: u64) -> f32 {
         let index = code >> self.low_bits;
         let entry = self.region.bits(8 * HEADER_BYTES + 32 * index, 32);
         f32::from_bits((entry | (code ^ index << self.low_bits)) as u32)

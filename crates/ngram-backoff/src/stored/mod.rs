@@ -4,6 +4,7 @@
 mod batch;
 mod census;
 mod column;
+mod pairs;
 mod quantizer;
 mod scoring;
 mod writer;

@@ -21,8 +21,9 @@ pub struct StoredState {
 }
 
 impl StoredState {
+    /// Those nodes, each in the level of its length.
     #[inline(always)]
-    fn nodes(&self) -> &[Node] {
+    pub fn nodes(&self) -> &[Node] {
         &self.nodes[..self.len]
     }
 }
@@ -180,7 +181,8 @@ impl LanguageModel for StoredModel {
         ids: &[WordId],
         each: impl FnMut(WordId, Score),
     ) {
-        let batch = scratch.batch();
+        self.file().expect_tokens(ids.len());
+        let batch = scratch.batch(self, ids.len());
         crate::batches::score_in_batches(self.order, ids, each, |ids, scores| {
             batch.score(self, ids, scores)
         });

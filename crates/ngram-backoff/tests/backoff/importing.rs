@@ -199,3 +199,25 @@ fn jobs_that_need_counts_are_refused_with_the_reason() {
     let refusal = model.language_model(&Smoothing::WittenBell.into()).unwrap_err();
     assert!(matches!(refusal, Error::NeedsCounts { kind: Kind::Arpa, .. }));
 }
+
+#[test]
+fn a_long_text_scores_as_its_steps_do_whatever_the_scratch_has_served() {
+    let mut scratch = Default::default();
+    for seed in 0..12 {
+        let (reference, text) = random_model(seed, 2 + seed as usize % 4);
+        let whole = open(&with_holes(reference, seed));
+        for order in (1..=whole.order().get()).rev() {
+            let mut smoothing = SmoothingOptions::default();
+            smoothing.order = Order::new(order);
+            let model = whole.language_model(&smoothing).unwrap();
+            // Enough for the cache of pairs to be made.
+            let ids: Vec<_> = ids(&model, &text).into_iter().cycle().take(5000).collect();
+            let mut state = model.empty();
+            model.score_each(&mut scratch, &ids, |id, score| {
+                let expected;
+                (expected, state) = model.step(&state, id);
+                assert_eq!(score, expected, "seed {seed}, order {order}");
+            });
+        }
+    }
+}

@@ -15,6 +15,8 @@ const STEP_BYTES: usize = 1 << 20;
 /// Once a job has read one page in this many, the system reads ahead again. On an SSD, fetching
 /// that share a page at a time takes about as long as fetching the whole file in large pieces.
 const LONG_JOB_SHARE: usize = 16;
+/// A thread that shares in checking the whole file takes this many pages at a time: a huge page.
+const PAGES_PER_CLAIM: usize = 512;
 const NO_DAMAGE: usize = usize::MAX;
 
 pub(crate) struct CheckedFile {
@@ -24,6 +26,8 @@ pub(crate) struct CheckedFile {
     checked: Box<[AtomicU64]>,
     /// How many of those bits [`CheckedFile::check_once`] has set.
     stretches_read: AtomicUsize,
+    /// The first page that no thread has claimed in [`CheckedFile::expect_reads`].
+    first_unclaimed: AtomicUsize,
     is_wholly_checked: AtomicBool,
     /// A stretch that failed its check, or [`NO_DAMAGE`].
     damaged_stretch: AtomicUsize,
@@ -35,6 +39,7 @@ impl CheckedFile {
         CheckedFile {
             checked: (0..checksums.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
             stretches_read: AtomicUsize::new(0),
+            first_unclaimed: AtomicUsize::new(0),
             is_wholly_checked: AtomicBool::new(false),
             damaged_stretch: AtomicUsize::new(NO_DAMAGE),
             storage,
@@ -56,6 +61,43 @@ impl CheckedFile {
         }
     }
 
+    /// Checks the whole file now, if `reads` at scattered places would touch most of it anyway.
+    /// Threads that call this together share the work.
+    ///
+    /// Read in order, a file comes from disk in huge pages, which spare most page faults and TLB
+    /// misses for as long as it stays cached. In small pages, scoring with a 400 MB model takes 1.35
+    /// times as long.
+    pub(crate) fn expect_reads(&self, reads: usize) {
+        let pages = self.checksums.len();
+        let has_pages = matches!(self.checksums, Checksums::ByPage { .. });
+        if reads < pages || !has_pages || self.is_settled() {
+            return;
+        }
+        if let Some(mapping) = self.storage.mapping() {
+            mapping.ask_for_huge_pages();
+            mapping.set_read_ahead(true);
+        }
+        let claims =
+            std::iter::repeat_with(|| self.first_unclaimed.fetch_add(PAGES_PER_CLAIM, Relaxed));
+        for first in claims.take_while(|&first| first < pages) {
+            self.check_unchecked(first..pages.min(first + PAGES_PER_CLAIM));
+        }
+        // Other threads may not have finished their claims.
+        self.check_unchecked(0..pages);
+        self.is_wholly_checked.store(true, Release);
+    }
+
+    fn check_unchecked(&self, stretches: Range<usize>) {
+        for stretch in stretches.filter(|&stretch| !self.is_checked(stretch)) {
+            self.record(stretch, crc32fast::hash(self.bytes_of(stretch)));
+        }
+    }
+
+    #[inline(always)]
+    fn is_checked(&self, stretch: usize) -> bool {
+        self.checked[stretch / 64].load(Acquire) >> (stretch % 64) & 1 == 1
+    }
+
     fn set_read_ahead(&self, is_wanted: bool) {
         if let Some(mapping) = self.storage.mapping() {
             mapping.set_read_ahead(is_wanted);
@@ -66,7 +108,7 @@ impl CheckedFile {
     #[inline(always)]
     pub(super) fn check_once(&self, bytes: Range<u64>) {
         for stretch in self.checksums.covering(bytes) {
-            if self.checked[stretch / 64].load(Acquire) >> (stretch % 64) & 1 == 0 {
+            if !self.is_checked(stretch) {
                 self.check_stretch(stretch);
             }
         }

@@ -197,6 +197,24 @@ impl Level {
         }
     }
 
+    /// The children of up to [`LANES`](crate::raw::LANES) nodes: as by [`Level::entries`], without
+    /// the work that only counts need.
+    #[inline(always)]
+    pub fn children_of_all(
+        &self,
+        nodes: impl Iterator<Item = Node>,
+        children: &mut Lanes<Children>,
+    ) {
+        let mut pending = Lanes::new();
+        for node in nodes {
+            pending.push(self.entry(node).pending_children());
+        }
+        children.clear();
+        for pending in &pending {
+            children.push(pending.read());
+        }
+    }
+
     /// The top level's records are so short that most blocks have them all in the cache line before
     /// the planes, so the bitmap need not be read to find one.
     #[inline(always)]

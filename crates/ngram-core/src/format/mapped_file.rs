@@ -124,6 +124,12 @@ impl MappedFile {
         }
     }
 
+    /// Asks the system to read what is still on disk into huge pages.
+    pub(crate) fn ask_for_huge_pages(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = self.map.advise(memmap2::Advice::HugePage);
+    }
+
     /// Takes the pages out of this process's resident memory, until they are read again.
     pub fn release_pages(&self) {
         #[cfg(unix)]

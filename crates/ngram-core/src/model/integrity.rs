@@ -25,6 +25,15 @@ impl ModelFile {
         Ok(result)
     }
 
+    /// Says that `tokens` are about to be scored. If that would read most pages of the file, all are
+    /// read and checked now, in order, which is faster. Damage is left for [`ModelFile::check`].
+    #[inline]
+    pub fn expect_tokens(&self, tokens: usize) {
+        /// A few levels, and in a stored model its two columns of numbers.
+        const READS_PER_TOKEN: usize = 4;
+        self.0.file.expect_reads(tokens.saturating_mul(READS_PER_TOKEN));
+    }
+
     /// Compares every byte with the checksums. It reads the whole file.
     pub fn verify(&self) -> Result<(), Error> {
         self.verify_with(&())

@@ -52,6 +52,7 @@ impl Scorer {
         ids: &[WordId],
         mut each: impl FnMut(WordId, Score),
     ) {
+        estimator.model().expect_tokens(ids.len());
         self.prepare_cache(estimator, ids.len());
         let batch = self.batch.get_or_insert_with(Batch::boxed);
         let mut done = 0;

@@ -68,10 +68,14 @@ fn answers(model: &Model, tokens: usize) -> Vec<(String, WordId, u64)> {
     let ids: Vec<_> = (0..tokens).map(|_| WordId(words.powf(random.random()) as u32)).collect();
     let estimator = Estimator::new(model, Smoothing::KneserNey, None, None).unwrap();
     let mut answers = Vec::new();
-    estimator.score_each(&mut Default::default(), &ids, |id, score| {
-        let word = model.word(id);
-        answers.push((word.to_owned(), model.id(word), score.probability().to_bits()));
-    });
+    let mut scratch = Default::default();
+    // A few at a time, since many in one call would have the whole file checked first.
+    for ids in ids.chunks(4) {
+        estimator.score_each(&mut scratch, ids, |id, score| {
+            let word = model.word(id);
+            answers.push((word.to_owned(), model.id(word), score.probability().to_bits()));
+        });
+    }
     answers
 }
 
@@ -112,7 +116,19 @@ fn a_job_on_a_large_model_checks_what_it_reads_and_little_else() {
 }
 
 #[test]
-fn so_does_one_on_a_mapped_model_of_version_1() {
+fn a_job_that_would_read_most_pages_checks_all_at_once() {
+    let stored = Stored::new(&LARGE);
+    let at = LARGE.len() * 9 / 10;
+    stored.write_byte(at, !LARGE[at]);
+    let model = Model::open(&stored.path).unwrap();
+    model.expect_tokens(10);
+    model.check().unwrap();
+    std::thread::scope(|scope| [(); 3].map(|()| drop(scope.spawn(|| model.expect_tokens(50_000)))));
+    assert!(matches!(model.check(), Err(Error::Damaged { .. })));
+}
+
+#[test]
+fn a_job_on_a_mapped_model_of_version_1_checks_what_it_reads() {
     let sound = fs::read(golden("v1-prose")).unwrap();
     let [changed, _] = flip_bits(&sound, 500, |stored| Model::open_for_scan(&stored.path));
     assert!(changed > 50, "{changed}");
