@@ -2,7 +2,7 @@
 
 use ngram_text::{TextRules, Token, Tokenizer};
 
-use crate::raw::WordLookup;
+use crate::raw::{WordLookup, listed_spelling};
 use crate::{Error, Model, WordId};
 
 /// The words of a model, and the rules by which its text is cut into them.
@@ -30,6 +30,13 @@ pub trait Lexicon: Send + Sync {
 
     /// The id of `word`, or [`unknown`](Self::unknown).
     fn id(&self, word: &str) -> WordId;
+
+    /// As [`id`](Self::id), for a token from a tokenizer. A word that is too long for our own models
+    /// is found whole in one that lists it so.
+    #[inline]
+    fn id_of_token(&self, token: Token<'_>) -> WordId {
+        self.id(listed_spelling(token, |word| self.id(word) != self.unknown()))
+    }
 
     /// As [`id`](Self::id), but `<s>`, `</s>` and `<unk>` mean what they do in an ARPA file.
     #[inline]
@@ -101,7 +108,7 @@ struct OneAtATime<'a, L: ?Sized, F> {
 impl<L: Lexicon + ?Sized, F: FnMut(&str)> Lookup for OneAtATime<'_, L, F> {
     #[inline]
     fn push(&mut self, token: Token<'_>, ids: &mut Vec<WordId>) {
-        let id = self.lexicon.id(token.as_str());
+        let id = self.lexicon.id_of_token(token);
         if id == self.lexicon.unknown() {
             (self.on_unknown)(token.as_str());
         }

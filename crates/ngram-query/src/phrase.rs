@@ -263,7 +263,7 @@ impl<M: Lexicon> TokenSink for OneWord<'_, M> {
     #[inline]
     fn token(&mut self, token: Token<'_>) {
         let is_first = self.is_word.is_none();
-        self.is_word = Some(is_first && self.model.id(token.as_str()) != self.model.unknown());
+        self.is_word = Some(is_first && self.model.id_of_token(token) != self.model.unknown());
     }
 
     fn end_unit(&mut self) {}

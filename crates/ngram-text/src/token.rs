@@ -8,6 +8,8 @@ pub struct Token<'a> {
     text: &'a str,
     /// The token and whatever follows it in memory, so that `head` can read past its end.
     onward: &'a [u8],
+    /// If so, `onward` is the token as it was before.
+    is_shortened: bool,
 }
 
 /// `HEAD_MASKS[n]` keeps the first `n` bytes.
@@ -28,12 +30,26 @@ impl<'a> Token<'a> {
     /// A token with this text.
     #[inline]
     pub fn new(text: &'a str) -> Self {
-        Token { text, onward: text.as_bytes() }
+        Token { text, onward: text.as_bytes(), is_shortened: false }
     }
 
     #[inline(always)]
     pub(crate) fn within(text: &'a str, range: Range<usize>) -> Self {
-        Token { text: &text[range.clone()], onward: &text.as_bytes()[range.start..] }
+        let onward = &text.as_bytes()[range.start..];
+        Token { text: &text[range], onward, is_shortened: false }
+    }
+
+    /// The token of the whole characters in the first `bytes` of this one.
+    pub(crate) fn shortened(self, bytes: usize) -> Self {
+        let text = crate::class::prefix(self.text, bytes);
+        Token { text, onward: self.text.as_bytes(), is_shortened: true }
+    }
+
+    /// The text that the token had before it was [shortened](TokenSink::long_token), if it was.
+    /// Another tool's model may list that. Of a token of over 1 KiB, it may be only the start.
+    #[inline]
+    pub fn unshortened(&self) -> Option<&'a str> {
+        if self.is_shortened { str::from_utf8(self.onward).ok() } else { None }
     }
 
     /// The text.

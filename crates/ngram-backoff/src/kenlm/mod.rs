@@ -14,8 +14,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ngram_core::raw::MappedFile;
 use ngram_core::raw::cpu::accelerated;
+use ngram_core::raw::{MappedFile, listed_spelling};
 use ngram_core::text::{TextRules, Token};
 use ngram_core::{LanguageModel, Lexicon, Lookup, Order, Score, WordId};
 
@@ -330,7 +330,8 @@ impl<F: FnMut(&str)> Lookup for HashLookup<'_, F> {
             self.flush(ids);
         }
         self.text.push_str(token.as_str());
-        let search = self.words.begin_lookup(self.bytes, token.as_str().as_bytes());
+        let word = listed_spelling(token, |word| self.words.index_of(self.bytes, word) != 0);
+        let search = self.words.begin_lookup(self.bytes, word.as_bytes());
         self.waiting.push(WaitingToken { search, place: ids.len(), text_end: self.text.len() });
         ids.push(WordId::END);
     }

@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
-use ngram_backoff::{AnyModel, Error, Kind, StoreOptions};
-use ngram_core::{LanguageModel, Lexicon};
+use ngram_backoff::{AnyModel, Error, Kind, Mixture, StoreOptions};
+use ngram_core::text::{Token, TokenSink};
+use ngram_core::{LanguageModel, Lexicon, Lookup, WordId};
 
 use crate::reference::Reference;
 use crate::support::*;
@@ -138,5 +139,28 @@ fn whatever_build_binary_makes_scores_as_its_arpa_file() {
         let model = AnyModel::open(&binary).unwrap();
         assert_scores_as(&model, &reference, &text);
         assert_scores_as(&model.forward(&()).unwrap(), &reference, &text);
+    }
+}
+
+#[test]
+fn a_word_too_long_for_our_own_models_is_found_whole() {
+    struct Sink<L>(L, Vec<WordId>);
+    impl<L: Lookup> TokenSink for Sink<L> {
+        fn token(&mut self, token: Token<'_>) {
+            self.0.push(token, &mut self.1);
+        }
+        fn end_unit(&mut self) {
+            self.0.flush(&mut self.1);
+        }
+    }
+    let text = ["a", "b", "c"].map(|last| "x".repeat(300) + last).join(" ");
+    let [arpa, binary] = ["long-words.arpa", "long-words.binary"].map(model);
+    let imported = stored(&arpa, &StoreOptions::default());
+    let mixture = Mixture::new(vec![arpa.clone(), binary.clone()], &[1.0, 1.0]).unwrap();
+    for model in [arpa, binary, imported, mixture.into()].iter().map(probabilities) {
+        let mut sink = Sink(model.lookup(|_| {}), Vec::new());
+        model.tokenizer().document(&text, &mut sink);
+        let scores = sink.1.iter().map(|&id| model.step(&model.empty(), id).0.log10().round());
+        assert_eq!(scores.collect::<Vec<_>>(), [-2.0, -3.0, -4.0], "{model:?}");
     }
 }

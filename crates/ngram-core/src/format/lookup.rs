@@ -14,6 +14,13 @@ use crate::WordId;
 
 const BATCH_TOKENS: usize = 128;
 
+/// The text by which to look `token` up. Our models hold a long word shortened, as the tokenizer gives
+/// it, but other tools' models hold it whole.
+#[inline(always)]
+pub fn listed_spelling<'a>(token: Token<'a>, has_word: impl FnOnce(&str) -> bool) -> &'a str {
+    token.unshortened().filter(|whole| has_word(whole)).unwrap_or(token.as_str())
+}
+
 /// Appends the ids of tokens to a list, several times as fast as [`Vocabulary::id`] on a large
 /// model. The list is right only after [`WordLookup::flush`]; until then it may be appended to.
 pub struct WordLookup<'a, F> {
@@ -69,7 +76,9 @@ impl<'a, F: FnMut(&str)> WordLookup<'a, F> {
     fn push_long(&mut self, token: Token<'_>, ids: &mut Vec<WordId>) {
         // Unknown words are reported in order.
         self.flush(ids);
-        ids.push(self.look_up(token));
+        let has_word = |word: &str| self.vocabulary.id(word) != self.vocabulary.unknown();
+        let word = listed_spelling(token, has_word);
+        ids.push(self.look_up(Token::new(word)));
     }
 
     /// Fills in the ids of all tokens pushed.

@@ -35,7 +35,7 @@ pub use crate::format::cursor::{Cursor, StoredNode};
 pub use crate::format::entry::{Entry, PendingChildren, PendingEntry, PendingKey};
 pub use crate::format::fingerprints::{UnitFingerprints, UnitHasher, word_fingerprint};
 pub use crate::format::level::{ChildCounts, CountKind, DecodedBlock, Level};
-pub use crate::format::lookup::WordLookup;
+pub use crate::format::lookup::{WordLookup, listed_spelling};
 pub use crate::format::mapped_file::MappedFile;
 pub use crate::format::region::Region;
 pub use crate::format::search::{CountSearch, KeySearch};

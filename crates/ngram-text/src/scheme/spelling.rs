@@ -35,7 +35,7 @@ pub(crate) fn send(
 pub(crate) fn send_shortened(mut token: Token<'_>, sink: &mut (impl TokenSink + ?Sized)) {
     if token.as_str().len() > MAX_TOKEN_BYTES {
         sink.long_token();
-        token = Token::new(prefix(token.as_str(), MAX_TOKEN_BYTES));
+        token = token.shortened(MAX_TOKEN_BYTES);
     }
     sink.token(token);
 }
