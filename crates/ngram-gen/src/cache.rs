@@ -46,6 +46,7 @@ pub(crate) enum Kind {
     Tails,
     Distribution,
     HighestCount,
+    Family,
 }
 
 impl Key {

@@ -34,6 +34,7 @@
 //! | `batch`, `output` | threads, and printing |
 
 mod avoid;
+mod backing_off;
 mod batch;
 mod blend;
 mod cache;

@@ -2,7 +2,8 @@
 //!
 //! It needs nothing but a [`LanguageModel`], so it serves every kind of model and every smoothing
 //! method. A step takes time in proportion to the tokens listed. For most methods on counts,
-//! [`lockstep`](crate::lockstep) draws from the same distributions without listing them.
+//! [`lockstep`](crate::lockstep) draws from the same distributions without listing them, as
+//! [`backing_off`] does for stored probabilities.
 
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use crate::plan::Plan;
 use crate::run::{Job, Run, Sink};
 use crate::sample_builder::{Next, SampleBuilder, Status, Task};
 use crate::schedule::RejectReason;
-use crate::{Detail, Error, Step, blend};
+use crate::{Detail, Error, Step, backing_off, blend};
 
 /// Makes the sample of `job`, which `sink` knows by the index `number`.
 pub(crate) fn sample(
@@ -44,14 +45,23 @@ fn step(task: Task<'_>, builder: &mut SampleBuilder) -> Result<Status, Error> {
     let plan = task.run.plan;
     let history = builder.history(task, builder.longest_context);
     let barred = Barred::after(plan, builder);
-    let candidates = cached_candidates(plan, builder, &history, &barred)?;
-    if candidates.is_unseen {
+    let unlisted = backing_off::model_of(plan).and_then(|model| {
+        let allows = |word| barred.allows(plan, word);
+        backing_off::draw(plan, model, &history, &mut builder.random, allows)
+    });
+    let needs_list = unlisted.is_none() || plan.detail > Detail::Text;
+    let candidates =
+        needs_list.then(|| cached_candidates(plan, builder, &history, &barred)).transpose()?;
+    if candidates.as_ref().is_some_and(|candidates| candidates.is_unseen) {
         match builder.unseen_context_status(plan) {
             Status::Going => {}
             status => return Ok(status),
         }
     }
-    let drawn = builder.forced_token().or_else(|| candidates.draw(builder.random.fraction()));
+    let drawn = builder
+        .forced_token()
+        .or(unlisted)
+        .or_else(|| candidates.as_ref()?.draw(builder.random.fraction()));
     let Some(word) = drawn.filter(|&word| barred.allows(plan, word)) else {
         return Ok(Status::Failed(RejectReason::DeadEnd));
     };
@@ -63,7 +73,7 @@ fn step(task: Task<'_>, builder: &mut SampleBuilder) -> Result<Status, Error> {
     let unit = builder.history(task, plan.followed_order.get() - 1);
     let matches: Vec<CorpusMatch> =
         plan.uncopied_corpora().iter().map(|corpus| find_in(corpus, &unit)).collect();
-    if plan.detail > Detail::Text {
+    if let Some(candidates) = candidates.filter(|_| plan.detail > Detail::Text) {
         let found = plan.counts.as_ref().map(|counts| find_in(counts, &history));
         builder.draft.steps.push(Step {
             token: word,

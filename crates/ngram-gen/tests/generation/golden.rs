@@ -41,8 +41,8 @@ const SAMPLES: [(&str, &str, &str); 14] = [
     ("v2-prose", "--length 12", "\"It must be the damp,\" she said at last\n"),
     ("v2-vocab", "--length 12", "the village came to him to read the river and the miller\n"),
     ("v2-subword", "--length 12", "the village came to look at the door of the stones.\n"),
-    ("v2-stored", "--length 12", "his in a great sacks was Odile , longer . So do\n"),
-    ("v2-quantized", "--length 12", "\"The baker him sleeve it shall as teeth. woman dropped\n"),
+    ("v2-stored", "--length 12", "\" went him was , and the river . What , and\n"),
+    ("v2-quantized", "--length 12", "\"boy down he. slowly. Marta bend,\" said\n"),
 ];
 
 #[test]

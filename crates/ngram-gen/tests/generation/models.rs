@@ -51,6 +51,32 @@ fn an_arpa_file_gives_its_own_probabilities_without_the_unknown_word() {
 }
 
 #[test]
+fn stored_probabilities_are_drawn_as_they_are_listed() {
+    // Nothing sums to 1, a back-off weight is above 1, and `a b c` lacks its suffix. With 20 more words,
+    // the unigrams' weights are cached.
+    let others: String = (0..20).map(|word| format!("-2.2 w{word}\n")).collect();
+    let arpa = format!(
+        "\\data\\\nngram 1=26\nngram 2=4\nngram 3=2\n\\1-grams:\n0 <s>\n-1 </s>\n-0.7 <unk>\n-0.5 a\n\
+         -0.6 b 0.2\n-0.9 c\n{others}\\2-grams:\n-0.3 a b -0.4\n-0.2 b a\n-1.5 b b\n-0.5 b <s>\n\
+         \\3-grams:\n-1.2 a b a\n-0.8 a b c\n\\end\\\n"
+    );
+    let model = AnyModel::from_bytes(arpa).unwrap();
+    for (temperature, order) in [(1.0, 3), (0.6, 3), (1.5, 2)] {
+        let temperature = Some(temperature);
+        let order = ngram_core::Order::new(order);
+        let options = Options { temperature, order, max_length: Some(1), ..Options::default() };
+        let drawn = samples(&model, &options, "a b", 20_000);
+        let listed = samples(&model, &Options { detail: Detail::Steps, ..options }, "a b", 300);
+        assert!(listed.iter().zip(&drawn).all(|(one, other)| one.text == other.text));
+        for sample in &listed {
+            let expected = sample.steps[0].probability;
+            let error = share(&drawn, |text| text == sample.text) - expected;
+            assert!(error.abs() < 4.5 * (expected / 20_000.0).sqrt(), "{sample:?}: {error}");
+        }
+    }
+}
+
+#[test]
 fn the_models_with_the_longest_context_share_a_draw() {
     let first = build_text("a b c\nx b d\n", &spaced(3));
     let second = build_text("a b e\ny z\n", &spaced(3));
