@@ -214,7 +214,7 @@ impl AnyModel {
     }
 }
 
-/// What a model says about itself. A mixture has its first part's path, and the sums of the sizes.
+/// What a model says about itself. A mixture has its first part's path, and the sum of the sizes.
 impl AnyModel {
     /// What it was opened from.
     pub fn kind(&self) -> Kind {
@@ -248,19 +248,14 @@ impl AnyModel {
         }
     }
 
-    /// The number of n-grams of each order.
+    /// The number of n-grams of each order. It is empty for a mixture, whose parts share n-grams in a
+    /// number that only [storing](store) it finds.
     pub fn ngrams(&self) -> Vec<u64> {
         match self {
             AnyModel::Counts(model) => model.ngrams(),
             AnyModel::Stored(model) => model.ngrams().to_vec(),
             AnyModel::KenLm(model) => model.ngrams().to_vec(),
-            AnyModel::Mixture(mixture) => {
-                let mut sums = vec![0; mixture.order().get()];
-                for part in mixture.parts() {
-                    sums.iter_mut().zip(part.ngrams()).for_each(|(sum, ngrams)| *sum += ngrams);
-                }
-                sums
-            }
+            AnyModel::Mixture(_) => Vec::new(),
         }
     }
 
@@ -297,7 +292,8 @@ impl AnyModel {
                 model.arpa().map(|arpa| arpa.notes.clone()).unwrap_or_default()
             }
             AnyModel::Mixture(mixture) => {
-                mixture.parts().iter().flat_map(AnyModel::notes).collect()
+                let of_parts = mixture.parts().iter().flat_map(AnyModel::notes);
+                of_parts.chain(mixture.note_on_case(|_| None)).collect()
             }
             _ => Vec::new(),
         }

@@ -15,7 +15,7 @@ use crate::arpa::Origin;
 use crate::error::{Error, Result};
 use crate::import::import;
 use crate::open::{Identified, OpenOptions, arpa_text_rules, identify};
-use crate::plain::{PlainModel, Pruner, mix};
+use crate::plain::{self, PlainModel, Pruner, mix};
 use crate::resources::Resources;
 
 const QUANTIZE_BITS: RangeInclusive<u8> = 2..=16;
@@ -176,6 +176,21 @@ pub fn store(
     out.write_all(&image).and_then(|()| out.flush()).map_err(Error::Output)
 }
 
+/// How well each of `smaller`, which are pruned from `whole` by any method, predicts the text that
+/// `whole` would write: the base-10 logarithm of its perplexity there. It takes the memory of pruning.
+pub fn cross_entropies(
+    whole: &AnyModel,
+    smaller: &[AnyModel],
+    options: &StoreOptions,
+    observer: &dyn Observer,
+) -> Result<Vec<f64>> {
+    let resources = &options.resources(observer);
+    require_memory(whole, true, resources)?;
+    observer.stage(Stage::Converting, None);
+    let smaller = smaller.iter().map(|model| load(model, resources));
+    plain::cross_entropies(load(whole, resources)?, smaller, observer)
+}
+
 fn require_memory(model: &AnyModel, may_prune: bool, resources: &Resources<'_>) -> Result<()> {
     let (job, bytes_per_ngram) = match model {
         _ if may_prune => ("pruning", Pruner::BYTES_PER_NGRAM),
@@ -185,7 +200,11 @@ fn require_memory(model: &AnyModel, may_prune: bool, resources: &Resources<'_>) 
         }
         _ => ("storing", 2 * PlainModel::BYTES_PER_NGRAM),
     };
-    let ngrams = model.ngrams().into_iter().fold(0, u64::saturating_add);
+    let parts = match model {
+        AnyModel::Mixture(mixture) => mixture.parts(),
+        _ => std::slice::from_ref(model),
+    };
+    let ngrams = parts.iter().flat_map(AnyModel::ngrams).fold(0, u64::saturating_add);
     resources.require(ngrams.saturating_mul(bytes_per_ngram), || {
         format!("{job} {} n-grams", grouped(ngrams))
     })

@@ -43,7 +43,7 @@ mod values;
 
 pub use any_language_model::{AnyLanguageModel, AnyScratch, AnyState};
 pub use any_model::{AnyModel, Kind};
-pub use convert::{Output, StoreOptions, convert, store};
+pub use convert::{Output, StoreOptions, convert, cross_entropies, store};
 pub use error::Error;
 pub use kenlm::{KenLmModel, KenLmScratch, KenLmState};
 pub use mixture::{Blend, Mixture};

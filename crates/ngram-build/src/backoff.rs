@@ -2,15 +2,19 @@
 //!
 //! `ngram-backoff` does the work. Here the inputs become models, with any text counted first.
 
+use std::io::Cursor;
 use std::path::Path;
 use std::str::FromStr;
 
-use ngram_backoff::{AnyModel, Mixture, StoreOptions, arpa_text_rules, is_backoff_model};
+use ngram_backoff::{
+    AnyModel, Mixture, StoreOptions, arpa_text_rules, cross_entropies, is_backoff_model,
+};
 use ngram_core::text::option_name::{option, option_with};
 use ngram_core::text::{TextRules, Token, TokenSink, Tokenizer};
 use ngram_core::{Lexicon, Model, ModelFile, Observer, WordId};
 use ngram_input::{Reader, Source};
 
+use crate::cutoffs::CutOffSearch;
 use crate::error::{Error, Result};
 use crate::inputs::{has_filters, path_of};
 use crate::memory::MemoryBudget;
@@ -189,22 +193,72 @@ impl Job<'_> {
             None => self.count(sources, options)?,
         };
         // Counts take a quarter of the room of probabilities, and can do more.
-        let ngrams = counts.ngrams().iter().sum::<u64>();
-        if options.quantize.is_none()
-            && options.max_size.is_none_or(|most| counts.bytes() <= most)
-            && options.max_ngrams.is_none_or(|most| ngrams <= most)
-        {
-            counts.verify()?;
-            self.destination.write_with(self.observer, |out| {
-                out.write_all(counts.as_bytes())
-                    .and_then(|()| out.flush())
-                    .map_err(ngram_backoff::Error::Output)?;
-                Ok(counts.check()?)
-            })?;
-            let notes = vec!["the whole model fits, so it keeps its counts".into()];
-            return Ok(Report { notes, tally: self.report.tally, ..Report::of(&counts) });
+        match options.max_size {
+            _ if options.quantize.is_some() => self.store(&counts.into()),
+            _ if self.fits(&counts) => {
+                self.keep_counts(&counts, "the whole model fits, so it keeps its counts".into())
+            }
+            Some(max_size) if counts.bytes() > max_size => self.shrink_to_size(&counts, max_size),
+            // For a number of n-grams, relative entropy chooses better than cut-offs do.
+            _ => self.store(&counts.into()),
         }
-        self.store(&counts.into())
+    }
+
+    fn fits(&self, counts: &Model) -> bool {
+        self.options.max_size.is_none_or(|most| counts.bytes() <= most)
+            && self
+                .options
+                .max_ngrams
+                .is_none_or(|most| counts.ngrams().iter().sum::<u64>() <= most)
+    }
+
+    /// Prunes `counts` both by relative entropy and by cut-offs, and writes the one that loses less.
+    fn shrink_to_size(self, counts: &Model, max_size: u64) -> Result<Report> {
+        let Job { options, observer, .. } = self;
+        let whole = AnyModel::from(counts);
+        let mut image = Cursor::new(Vec::new());
+        ngram_backoff::store(&whole, &mut image, &self.store, observer)?;
+        let stored = ModelFile::from_bytes(image.into_inner())?;
+        let memory = self.store.memory.map(|bound| bound.saturating_sub(stored.bytes()));
+        let threads = options.threads;
+        let temp_dir = self.temp_dir();
+        let search = CutOffSearch { max_size, memory, threads, temp_dir, observer };
+        if let Some(cut) = search.run(counts)?.filter(|cut| self.fits(cut)) {
+            let rivals = [AnyModel::from(&cut), AnyModel::Stored(stored.clone().try_into()?)];
+            let entropies = cross_entropies(&whole, &rivals, &self.store, observer)?;
+            if entropies[0] <= entropies[1] {
+                let cut_offs: Vec<_> = cut.settings().prune.iter().map(u64::to_string).collect();
+                let note = format!(
+                    "cut-offs lose the least at this size, so the model keeps its counts: it has all \
+                     that {} would leave, and may have some more",
+                    option_with("prune", cut_offs.join(","))
+                );
+                return self.keep_counts(&cut, note);
+            }
+        }
+        let file = self.copy(&stored)?;
+        self.finish(file)
+    }
+
+    fn keep_counts(self, counts: &Model, note: String) -> Result<Report> {
+        self.copy(counts)?;
+        Ok(Report { notes: vec![note], tally: self.report.tally, ..Report::of(counts) })
+    }
+
+    /// Writes `model` to the destination as it is.
+    fn copy(&self, model: &ModelFile) -> Result<ModelFile> {
+        model.verify()?;
+        let (file, ()) = self.destination.write_with(self.observer, |out| {
+            out.write_all(model.as_bytes())
+                .and_then(|()| out.flush())
+                .map_err(ngram_backoff::Error::Output)?;
+            Ok(model.check()?)
+        })?;
+        Ok(file)
+    }
+
+    fn temp_dir(&self) -> &Path {
+        self.store.temp_dir.as_deref().unwrap_or(self.destination.folder())
     }
 
     /// Each input is a part. A text is cut as the mixture will cut a query.
@@ -215,12 +269,18 @@ impl Job<'_> {
             Mix::Auto => vec![1.0; sources.len()],
         };
         let weighted = sources.iter().zip(&weights).filter(|&(_, &weight)| weight > 0.0);
-        let models = weighted.filter_map(|(source, _)| model_path(source, options));
+        let models = weighted.clone().filter_map(|(source, _)| model_path(source, options));
         let text_options =
             BuildOptions { inherited_rules: mixture_rules(models), ..options.clone() };
         if sources.iter().all(|source| model_path(source, options).is_some()) {
             check_without_text(options)?;
         }
+        // A text's model has only a temporary name.
+        let names: Vec<_> = weighted
+            .map(|(source, _)| {
+                path_of(source).map_or("the text".into(), |path| path.display().to_string())
+            })
+            .collect();
         let mut parts = Vec::new();
         for source in sources {
             parts.push(match model_path(&source, options) {
@@ -230,6 +290,7 @@ impl Job<'_> {
         }
         self.report.notes = parts.iter().flat_map(AnyModel::notes).collect();
         let mut mixture = Mixture::new(parts, &weights)?;
+        self.report.notes.extend(mixture.note_on_case(|part| names.get(part).cloned()));
         let rules = settings::text_rules(options, Some(mixture.text_rules()))?;
         self.report.weights = weights;
         if let Some(path) = &options.held_out {
@@ -242,15 +303,8 @@ impl Job<'_> {
 
     /// Counts `sources` into a temporary model.
     fn count(&mut self, sources: Vec<Source>, options: &BuildOptions) -> Result<Model> {
-        let folder = self.store.temp_dir.clone().unwrap_or_default();
-        // Only the name is taken, so that nothing is left behind if the reading is interrupted.
-        let named =
-            tempfile::Builder::new().prefix(".ngramkit-").suffix(".ngm").tempfile_in(&folder);
-        let path = named.map_err(|cause| Error::Temporary { folder, cause })?.into_temp_path();
-        let _ = std::fs::remove_file(&path);
-        let counted = (self.count)(sources, &path, options)?;
-        let model = Model::open(&path)?;
-        let _ = ngram_core::raw::file_system::remove_open(&path);
+        let count = |path: &Path| (self.count)(sources, path, options);
+        let (model, counted) = temporary_model(self.temp_dir(), count)?;
         self.report.tokens += counted.tokens;
         self.report.units += counted.units;
         self.report.long_tokens += counted.long_tokens;
@@ -294,6 +348,22 @@ impl Job<'_> {
     }
 }
 
+/// The model that `write` makes at a path in `folder`, open, and with that name gone again.
+pub(crate) fn temporary_model<T>(
+    folder: &Path,
+    write: impl FnOnce(&Path) -> Result<T>,
+) -> Result<(Model, T)> {
+    // Only the name is taken, so that nothing is left behind if the reading is interrupted.
+    let named = tempfile::Builder::new().prefix(".ngramkit-").suffix(".ngm").tempfile_in(folder);
+    let failure = |cause| Error::Temporary { folder: folder.into(), cause };
+    let path = named.map_err(failure)?.into_temp_path();
+    let _ = std::fs::remove_file(&path);
+    let written = write(&path)?;
+    let model = Model::open(&path)?;
+    let _ = ngram_core::raw::file_system::remove_open(&path);
+    Ok((model, written))
+}
+
 /// The rules for text of the model at `path`, without reading an ARPA file.
 fn rules_of(path: &Path) -> TextRules {
     ModelFile::open_for_scan(path)
@@ -320,7 +390,7 @@ impl TokenSink for Units<'_> {
         if !std::mem::replace(&mut self.is_in_unit, true) {
             self.ids.push(self.mixture.start());
         }
-        self.ids.push(self.mixture.id(token.as_str()));
+        self.ids.push(self.mixture.id_of_token(token));
     }
 
     fn end_unit(&mut self) {

@@ -21,6 +21,7 @@ mod backoff;
 pub mod cluster;
 mod corpus;
 mod counting;
+mod cutoffs;
 mod error;
 mod fingerprints;
 mod inputs;

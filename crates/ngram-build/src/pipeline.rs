@@ -20,7 +20,7 @@ use crate::lock::OutputLock;
 use crate::memory::{MemoryBudget, TokenizerMemory};
 use crate::options::BuildOptions;
 use crate::output::Destination;
-use crate::reduce::reduce;
+use crate::reduce::{Spared, reduce};
 use crate::report::Report;
 use crate::store::{PageMemory, PageStore};
 use crate::vocabulary::{CountedWords, FinalIds, Ranking, WordCounter};
@@ -79,7 +79,8 @@ pub(crate) fn build_counts(
     let temp_dir = options.temp_dir.as_deref().unwrap_or(destination.folder());
     let store = &PageStore::new(&mut pages, temp_dir)?;
     if is_reduction {
-        let model = reduce(&models[0], settings, budget, store, destination, observer)?;
+        let model =
+            reduce(&models[0], settings, Spared::NONE, budget, store, destination, observer)?;
         return Ok(Report {
             spilled_bytes: store.spill_files().peak_bytes(),
             ..Report::of(&model)

@@ -16,10 +16,31 @@ use crate::merge::{BoundedModel, max_mapped_bytes};
 use crate::output::{Destination, Output};
 use crate::store::{PageStore, StreamReader, StreamWriter};
 
-/// Writes what `settings` keep of `model`.
+/// The n-grams of one length that stay in spite of their cut-off, to fill a size: all children of
+/// the first contexts of the level below, which open with the most frequent words. They must have no
+/// children of their own that stay.
+#[derive(Clone, Copy)]
+pub(crate) struct Spared {
+    pub(crate) ngram_length: usize,
+    pub(crate) contexts: u64,
+}
+
+impl Spared {
+    pub(crate) const NONE: Spared = Spared { ngram_length: 0, contexts: 0 };
+
+    /// Below a pruned level, the format has no code for a context that was seen once and has a child.
+    fn covers(self, model: &Model, ngram_length: usize, context: Node) -> bool {
+        ngram_length == self.ngram_length
+            && context.0 < self.contexts
+            && model.levels()[ngram_length - 2].entry(context).count(CountKind::Raw) > 1
+    }
+}
+
+/// Writes what `settings` keep of `model`, and what is `spared`.
 pub(crate) fn reduce<'a>(
     model: &Model,
     settings: &Settings,
+    spared: Spared,
     budget: MemoryBudget,
     store: &'a PageStore<'a>,
     destination: Destination,
@@ -44,7 +65,7 @@ pub(crate) fn reduce<'a>(
 
     observer.stage(Stage::Counting, Some(level_sizes.sum()));
     let mut output = copy_words_and_units(&bounded, settings, destination)?;
-    let mut reducer = Reducer { bounded, settings, store, root: Continuations::default() };
+    let mut reducer = Reducer { bounded, settings, spared, store, root: Continuations::default() };
     let mut contexts = None;
     for ngram_length in 1..=order {
         contexts = Some(reducer.write_level(ngram_length, contexts, &mut output)?);
@@ -87,6 +108,7 @@ fn copy_words_and_units(
 struct Reducer<'r, 'a> {
     bounded: BoundedModel<'r>,
     settings: &'r Settings,
+    spared: Spared,
     store: &'a PageStore<'a>,
     root: Continuations,
 }
@@ -109,9 +131,9 @@ impl<'a> Reducer<'_, 'a> {
         let model = self.bounded.model;
         let level_size = model.levels()[ngram_length - 1].len();
         let is_top = ngram_length == self.settings.order.get();
-        let mut nodes = NodeReader::new(model, ngram_length, self.settings);
+        let mut nodes = NodeReader::new(model, ngram_length, self.settings, self.spared);
         let mut children =
-            (!is_top).then(|| NodeReader::new(model, ngram_length + 1, self.settings));
+            (!is_top).then(|| NodeReader::new(model, ngram_length + 1, self.settings, self.spared));
         let mut encoder = PartEncoder::new(self.store, self.settings, ngram_length, 0);
         let mut kept = KeptNodes::new(level_size)?;
         let mut key_origins = StreamWriter::new(self.store);
@@ -157,7 +179,7 @@ impl<'a> Reducer<'_, 'a> {
                 key_origins.push(childrens_key_origin)?;
             }
             let OldNode { count, adjusted, .. } = node;
-            encoder.push(NodeData { key, is_first_child, count, adjusted, continuations })?;
+            encoder.keep(NodeData { key, is_first_child, count, adjusted, continuations })?;
         }
 
         let adjusted_kind = if is_top { CountKind::Raw } else { CountKind::Adjusted };
@@ -216,18 +238,29 @@ struct OldNode {
 
 /// Reads a whole level of the old model in order.
 struct NodeReader<'m> {
+    model: &'m Model,
+    ngram_length: usize,
     raw: LevelDecoder<'m>,
     /// `None` at the top level of the new model.
     adjusted: Option<LevelDecoder<'m>>,
     prune_threshold: u64,
+    spared: Spared,
     /// What is left of the current block, the next node last.
     block: Vec<OldNode>,
 }
 
 impl<'m> NodeReader<'m> {
-    fn new(model: &'m Model, ngram_length: usize, settings: &Settings) -> NodeReader<'m> {
+    fn new(
+        model: &'m Model,
+        ngram_length: usize,
+        settings: &Settings,
+        spared: Spared,
+    ) -> NodeReader<'m> {
         let decode = |kind| model.decode(ngram_length, Node(0)..Node(u64::MAX), kind);
         NodeReader {
+            model,
+            ngram_length,
+            spared,
             raw: decode(CountKind::Raw),
             adjusted: (ngram_length < settings.order.get()).then(|| decode(CountKind::Adjusted)),
             prune_threshold: settings.threshold(ngram_length),
@@ -249,7 +282,8 @@ impl<'m> NodeReader<'m> {
                 children: raw.child_counts[index],
                 count: raw.counts[index],
                 adjusted: adjusted[index],
-                is_kept: raw.counts[index] > self.prune_threshold,
+                is_kept: raw.counts[index] > self.prune_threshold
+                    || self.spared.covers(self.model, self.ngram_length, raw.parents[index]),
             }));
         }
         self.block.pop().filter(|node| (1..=node.count).contains(&node.adjusted))

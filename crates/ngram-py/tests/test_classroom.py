@@ -195,6 +195,15 @@ def test_a_mixture_weighs_its_models(model, sam, tmp_path):
     assert pickle.loads(pickle.dumps(mixture)).probability("and", "eggs") == mixed
     with pytest.raises(ValueError, match="counts"):
         mixture.count("and")
+    info = mixture.info()
+    assert (info["ngrams"], info["weights"]) == ([], [0.75, 0.25])
+    assert info["models"][1] == sam.info()
+
+
+def test_a_mixture_of_folded_and_cased_models_warns():
+    parts = [build(texts=["The cat"], lowercase=folds) for folds in (True, False)]
+    with pytest.warns(UserWarning, match="in lower case, and .* in both cases"):
+        Mixture(parts)
 
 
 def test_a_model_of_token_lists_leaves_a_typed_token_whole():

@@ -30,7 +30,7 @@ pub struct BackoffInfo {
     pub order: usize,
     /// The distinct words.
     pub words: u32,
-    /// The n-grams of each order, as an ARPA file's header has them.
+    /// The n-grams of each order, as an ARPA file's header has them; empty for a mixture.
     pub ngrams: Vec<u64>,
     /// The size of the file.
     pub bytes: u64,
@@ -38,6 +38,12 @@ pub struct BackoffInfo {
     pub settings: TextRules,
     /// Where the bytes of a `.ngm` file go; empty for other files.
     pub parts: Vec<PartSize>,
+    /// Each model of a mixture; empty for any other kind.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<AnyInfo>,
+    /// Their weights.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub weights: Vec<f64>,
 }
 
 /// Describes a model of any kind.
@@ -48,6 +54,10 @@ pub fn info_any(model: &AnyModel) -> AnyInfo {
         _ => None,
     };
     let parts = file.into_iter().flat_map(|file| file.parts());
+    let (models, weights) = match model {
+        AnyModel::Mixture(mixture) => (mixture.parts(), mixture.weights()),
+        _ => Default::default(),
+    };
     AnyInfo::Backoff(BackoffInfo {
         kind: model.kind().name(),
         format_version: file.map(|file| file.format_version()),
@@ -57,5 +67,7 @@ pub fn info_any(model: &AnyModel) -> AnyInfo {
         bytes: model.bytes(),
         settings: model.text_rules().clone(),
         parts: parts.map(|part| PartSize { name: part.name, bytes: part.bytes }).collect(),
+        models: models.iter().map(info_any).collect(),
+        weights: weights.to_vec(),
     })
 }

@@ -1,5 +1,6 @@
 //! Several models as one: the weighted sum of their probabilities.
 
+mod casing;
 mod scoring;
 mod tuning;
 
@@ -130,6 +131,13 @@ impl Mixture {
     /// The highest order of any part.
     pub fn order(&self) -> Order {
         self.parts().iter().map(AnyModel::order).fold(self.parts()[0].order(), Order::max)
+    }
+
+    /// What to tell the user if two parts spell their words in different letter case. `name` may give
+    /// the part of a number another name than its path.
+    pub fn note_on_case(&self, name: impl Fn(usize) -> Option<String>) -> Option<String> {
+        let path = |part: usize| self.parts()[part].path().display().to_string();
+        casing::note(self.parts(), |part| name(part).unwrap_or_else(|| path(part)))
     }
 
     /// What part number `part` calls the mixture's `id`: its unknown word, if it lacks that word.

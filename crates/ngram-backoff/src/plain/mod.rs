@@ -3,6 +3,7 @@
 //! Each node knows its suffix, so a lower order's probability is one read away, and no step needs
 //! a search.
 
+mod entropy;
 mod frequencies;
 mod load;
 mod mix;
@@ -13,6 +14,7 @@ use std::ops::Range;
 use ngram_core::text::TextRules;
 use ngram_core::{Order, Settings};
 
+pub(crate) use self::entropy::cross_entropies;
 pub(crate) use self::mix::mix;
 pub(crate) use self::prune::Pruner;
 use crate::Output;

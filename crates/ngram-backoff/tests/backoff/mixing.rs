@@ -146,3 +146,16 @@ fn impossible_mixtures_are_refused() {
         .map(|tokens| (&build_text("a b", &spaced(2).with_tokens(tokens)).model).into());
     assert!(matches!(Mixture::new(parts.into(), &[1.0, 1.0]), Err(Error::DifferentTokens { .. })));
 }
+
+#[test]
+fn parts_in_different_letter_case_get_a_note() {
+    let notes = |texts: [&str; 2]| {
+        let parts = texts.map(|text| open(&Reference::train(text, 2)));
+        mixture(parts.into(), &[1.0, 1.0]).notes().concat()
+    };
+    assert!(notes(["the cat", "The Dog"]).contains("in lower case, and the model in both cases"));
+    assert!(notes(["THE CAT", "the dog"]).contains("in upper case, and the model in lower case"));
+    for alike in [["the cat", "a dog"], ["The cat", "a Dog"], ["猫 犬", "The dog"]] {
+        assert_eq!(notes(alike), "");
+    }
+}

@@ -1,7 +1,7 @@
 //! Models cut to a number of n-grams, a size or an order.
 
-use ngram_backoff::{AnyModel, Error};
-use ngram_core::Order;
+use ngram_backoff::{AnyModel, Error, cross_entropies};
+use ngram_core::{LanguageModel, Lexicon, Order, WordId};
 use ngram_testkit::{build_text, spaced};
 
 use crate::support::*;
@@ -106,4 +106,39 @@ fn pruning_is_refused_if_it_does_not_fit_in_memory() {
     };
     let Err(Error::Memory { enough, .. }) = within(40 << 20) else { panic!("it fitted") };
     within(enough).unwrap();
+}
+
+#[test]
+fn a_cross_entropy_is_the_mean_loss_on_the_whole_models_text() {
+    let text = sample_lines(0..25);
+    let whole = AnyModel::from(&build_text(&text, &spaced(2)).model);
+    let cut_off = AnyModel::from(&build_text(&text, &spaced(2).with_prune([0, 1])).model);
+    let listing = |model: &AnyModel| {
+        let model = probabilities(model);
+        let after = |id: WordId| {
+            let mut listed = Vec::new();
+            let context = if id == WordId::END { model.start() } else { id };
+            model.distribution(&model.state_after(&[context]), &mut listed);
+            listed.iter().map(|entry| entry.1).collect()
+        };
+        model.predicted_ids().map(after).collect::<Vec<Vec<f64>>>()
+    };
+    let rows = listing(&whole);
+    let mut shares = rows[0].clone();
+    for _ in 0..30 {
+        let share =
+            |next: usize| rows.iter().zip(&shares).map(|(row, share)| share * row[next]).sum();
+        shares = (0..rows.len()).map(share).collect();
+    }
+    let smaller = [pruned(&whole, whole.ngrams()[0] + 40), cut_off, whole.clone()];
+    let found = cross_entropies(&whole, &smaller, &options(|_| {}), &()).unwrap();
+    for (model, found) in smaller.iter().zip(found) {
+        let mut expected = 0.0;
+        for ((row, own), share) in rows.iter().zip(listing(model)).zip(&shares) {
+            expected -=
+                share * row.iter().zip(own).map(|(whole, own)| whole * own.log10()).sum::<f64>();
+        }
+        assert!((found - expected).abs() < 2e-3, "{found} is not {expected}");
+    }
+    assert!(cross_entropies(&smaller[0], &[whole], &options(|_| {}), &()).is_err());
 }

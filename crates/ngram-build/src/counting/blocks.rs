@@ -73,6 +73,13 @@ impl<'a> PartEncoder<'a> {
         if self.block_end == BLOCK_NODES { self.end_block() } else { Ok(()) }
     }
 
+    /// Adds `node`, whatever its count.
+    pub(crate) fn keep(&mut self, node: NodeData) -> Result<()> {
+        self.block[self.block_end] = node;
+        self.block_end += 1;
+        if self.block_end == BLOCK_NODES { self.end_block() } else { Ok(()) }
+    }
+
     pub(crate) fn finish(mut self) -> Result<LevelPart<'a>> {
         self.outline.trailing_nodes = self.block[self.block_start..self.block_end].to_vec();
         Ok(LevelPart {

@@ -6,7 +6,7 @@ use std::process::Command;
 use ngram_backoff::{AnyModel, Kind};
 use ngram_build::{BuildOptions, Error, Mix, Report, Source, build};
 use ngram_core::text::Tokens;
-use ngram_core::{Lexicon, Order};
+use ngram_core::{LanguageModel, Lexicon, Order, Smoothing};
 use ngram_testkit::spaced;
 use tempfile::TempDir;
 
@@ -109,6 +109,53 @@ fn text_and_counts_shrink_to_the_same_model_and_keep_their_counts_if_they_fit() 
     assert_eq!(from_counts(BuildOptions::default().with_quantize(8)).kind(), Kind::Stored);
     assert_eq!(from_counts(spaced(2).with_quantize(8)).order().get(), 2);
     assert_eq!(folder.names(), ["a.ngm", "b.ngm", "counts.ngm"]);
+}
+
+#[test]
+fn a_size_is_met_by_cut_offs_where_those_lose_less() {
+    let folder = Folder::new();
+    let text = std::fs::read_to_string(sample()).unwrap();
+    let loss = |model: &AnyModel| {
+        let model = model.language_model(&Smoothing::KneserNey.into()).unwrap();
+        let marked = text
+            .lines()
+            .flat_map(|line| ["<s>"].into_iter().chain(line.split_whitespace()).chain(["</s>"]));
+        let ids: Vec<_> = marked.map(|word| model.id_or_marker(word)).collect();
+        let mut loss = 0.0;
+        model.score_each(&mut Default::default(), &ids, |_, score| loss -= score.log10());
+        let mut listed = Vec::new();
+        for context in ids.windows(2).take(200) {
+            model.distribution(&model.state_after(context), &mut listed);
+            let error = listed.iter().map(|entry| entry.1).sum::<f64>() - 1.0;
+            assert!(error.abs() < 1e-9 || model.estimator().is_none(), "{error}");
+        }
+        loss
+    };
+    let train = [sample()];
+    let whole = folder.build(&train, "whole.ngm", &spaced(3));
+    let cut_off = folder.build(&train, "cut.ngm", &spaced(3).with_prune([0, 0, 1]));
+    let max_size = cut_off.bytes().midpoint(whole.bytes());
+    let within = spaced(3).with_max_size(max_size);
+    let filled = folder.build(&train, "filled.ngm", &within);
+    let stored = folder.build(&train, "stored.ngm", &within.with_quantize(8));
+    assert_eq!((filled.kind(), stored.kind()), (Kind::Counts, Kind::Stored));
+    assert!((max_size * 95 / 100..=max_size).contains(&filled.bytes()), "{}", filled.bytes());
+    assert!(loss(&filled) < loss(&stored).min(loss(&cut_off)));
+    // Without the n-grams that fill it, it is the model that its cut-offs give.
+    let again = folder.build(&[folder.path("filled.ngm")], "again.ngm", &BuildOptions::default());
+    assert_eq!(again.identity(), cut_off.identity());
+    assert!(folder.names().iter().all(|name| !name.starts_with('.')));
+}
+
+#[test]
+fn a_mixture_of_a_folded_model_and_a_cased_text_names_both() {
+    let options = BuildOptions::default().with_mix(Mix::Weights(vec![1.0, 1.0]));
+    let report = Folder::new().try_build(&[fixture("model.arpa"), sample()], "m.ngm", &options);
+    let note = report.unwrap().notes.concat();
+    assert!(
+        note.contains("model.arpa has its words in lower") && note.contains("sample.txt in both"),
+        "{note}"
+    );
 }
 
 #[test]

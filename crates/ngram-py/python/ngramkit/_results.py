@@ -175,7 +175,12 @@ class _OfCounts(TypedDict, total=False):
     discounts: list[list[float]]
 
 
-class Info(_OfCounts):
+class _OfMixture(TypedDict, total=False):
+    models: "list[Info]"
+    weights: list[float]
+
+
+class Info(_OfCounts, _OfMixture):
     kind: str
     format_version: int | None
     order: int

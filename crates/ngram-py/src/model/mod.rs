@@ -47,7 +47,11 @@ impl Model {
         })?;
         if let Some(weights) = weights {
             let parts = list(source, |part| Ok(part.cast::<Model>()?.get().0.clone()))?;
-            return ngramkit::Model::mixture(&parts, &weights).map(Model).or_raise();
+            let model = ngramkit::Model::mixture(&parts, &weights).map(Model).or_raise()?;
+            if let AnyModel::Mixture(mixture) = model.handle() {
+                warn(source.py(), mixture.note_on_case(|_| None))?;
+            }
+            return Ok(model);
         }
         let path = std::path::absolute(arguments::path(source)?)?;
         let opened = interruptible(source.py(), |interrupt| {
