@@ -107,7 +107,10 @@ impl<M: Lexicon> Headings<'_, M> {
 impl<M: Lexicon> TokenSink for Headings<'_, M> {
     fn token(&mut self, token: Token<'_>) {
         self.words.push(token.as_str().into());
-        self.ids.push(self.model.id_or_marker(token.as_str()));
+        self.ids.push(match token.unshortened() {
+            Some(_) => self.model.id_of_token(token),
+            None => self.model.id_or_marker(token.as_str()),
+        });
     }
 
     fn end_unit(&mut self) {}

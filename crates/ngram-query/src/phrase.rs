@@ -224,19 +224,23 @@ pub(crate) fn tokenizer_for<'a>(
 
 /// The tokens of all units of `text`, as the model spells them, without markers.
 pub fn tokenize(model: &impl Lexicon, text: &(impl AsPhrase + ?Sized)) -> Vec<String> {
-    let mut tokens = TokenList(Vec::new());
+    let mut sink = TokenList { model, tokens: Vec::new() };
     match text.as_phrase() {
-        Phrase::Text(text) => model.tokenizer().row(text, &mut tokens),
-        list => _ = list.send(&mut model.tokenizer(), &mut tokens),
+        Phrase::Text(text) => model.tokenizer().row(text, &mut sink),
+        list => _ = list.send(&mut model.tokenizer(), &mut sink),
     }
-    tokens.0
+    sink.tokens
 }
 
-struct TokenList(Vec<String>);
+struct TokenList<'m, M> {
+    model: &'m M,
+    tokens: Vec<String>,
+}
 
-impl TokenSink for TokenList {
+impl<M: Lexicon> TokenSink for TokenList<'_, M> {
     fn token(&mut self, token: Token<'_>) {
-        self.0.push(token.as_str().to_owned());
+        let has_word = |word: &str| self.model.id(word) != self.model.unknown();
+        self.tokens.push(ngram_core::raw::listed_spelling(token, has_word).to_owned());
     }
 
     fn end_unit(&mut self) {}
