@@ -19,6 +19,8 @@ use crate::store::{PageMemory, PageStore};
 const HIGHEST_CUT_OFF: u64 = 3;
 /// The search for a size ends this near to it.
 const TOLERANCE: f64 = 0.02;
+/// A model that leaves more than this share of the size unused does not meet it.
+const MAX_SHORTFALL: f64 = 0.05;
 
 pub(crate) struct CutOffSearch<'a> {
     pub(crate) max_size: u64,
@@ -29,7 +31,8 @@ pub(crate) struct CutOffSearch<'a> {
 }
 
 impl CutOffSearch<'_> {
-    /// Raises the cut-offs of `whole`, which is too large, a step at a time. `None` if none is enough.
+    /// Raises the cut-offs of `whole`, which is too large, a step at a time. `None` if no step
+    /// gives a model near the size.
     pub(crate) fn run(&self, whole: &Model) -> Result<Option<Model>> {
         let order = whole.order().get();
         let mut too_large = whole.clone();
@@ -42,7 +45,9 @@ impl CutOffSearch<'_> {
             settings.prune[ngram_length - 1] = cut_off;
             let smaller = self.reduced(&too_large, &settings, Spared::NONE)?;
             if smaller.bytes() <= self.max_size {
-                return self.fill(&too_large, smaller, ngram_length).map(Some);
+                let filled = self.fill(&too_large, smaller, ngram_length)?;
+                let least_bytes = self.max_size as f64 * (1.0 - MAX_SHORTFALL);
+                return Ok((filled.bytes() as f64 >= least_bytes).then_some(filled));
             }
             too_large = smaller;
         }
