@@ -19,6 +19,8 @@ pub(crate) struct PartEncoder<'a> {
     /// This job's nodes in `block`. The start is 0, except in a block that an earlier job began.
     block_start: usize,
     block_end: usize,
+    /// Whether pruning has dropped a first child, and all its siblings so far.
+    lacks_first_child: bool,
     outline: PartOutline,
     extents: StreamWriter<'a, Extent>,
     bytes: StreamWriter<'a, u8>,
@@ -59,25 +61,38 @@ impl<'a> PartEncoder<'a> {
             block: Box::new([NodeData::default(); BLOCK_NODES]),
             block_start,
             block_end: block_start,
+            lacks_first_child: false,
             outline: PartOutline::default(),
             extents: StreamWriter::new(store),
             bytes: StreamWriter::new(store),
         }
     }
 
-    /// Adds `node` unless it is pruned, in which case the next one overwrites it.
+    /// Adds those of `nodes` that are not pruned. One that is, the next overwrites.
     #[inline(always)]
-    pub(crate) fn push(&mut self, node: NodeData) -> Result<()> {
-        self.block[self.block_end] = node;
-        self.block_end += usize::from(node.count > self.prune_threshold);
-        if self.block_end == BLOCK_NODES { self.end_block() } else { Ok(()) }
+    pub(crate) fn extend(&mut self, nodes: impl IntoIterator<Item = NodeData>) -> Result<()> {
+        let PartEncoder { prune_threshold, mut block_end, mut lacks_first_child, .. } = *self;
+        for node in nodes {
+            let is_kept = node.count > prune_threshold;
+            let is_first_child = node.is_first_child | lacks_first_child;
+            lacks_first_child = is_first_child & !is_kept;
+            self.block[block_end % BLOCK_NODES] = NodeData { is_first_child, ..node };
+            block_end += usize::from(is_kept);
+            if block_end == BLOCK_NODES {
+                block_end = 0;
+                self.end_block()?;
+            }
+        }
+        self.block_end = block_end;
+        self.lacks_first_child = lacks_first_child;
+        Ok(())
     }
 
     /// Adds `node`, whatever its count.
     pub(crate) fn keep(&mut self, node: NodeData) -> Result<()> {
         self.block[self.block_end] = node;
-        self.block_end += 1;
-        if self.block_end == BLOCK_NODES { self.end_block() } else { Ok(()) }
+        self.block_end = (self.block_end + 1) % BLOCK_NODES;
+        if self.block_end == 0 { self.end_block() } else { Ok(()) }
     }
 
     pub(crate) fn finish(mut self) -> Result<LevelPart<'a>> {
@@ -89,8 +104,8 @@ impl<'a> PartEncoder<'a> {
         })
     }
 
+    #[cold]
     fn end_block(&mut self) -> Result<()> {
-        self.block_end = 0;
         if self.block_start > 0 {
             self.outline.leading_nodes = self.block[self.block_start..].to_vec();
             self.block_start = 0;

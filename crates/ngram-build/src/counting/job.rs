@@ -59,7 +59,7 @@ impl<'a> Job<'a> {
             let encoded = contexts.map(ContextEncoder::finish).transpose()?;
             return Ok(JobResult { counted: None, encoded });
         }
-        let mut sink = NgramSink::new(store, settings.threshold(pass), contexts);
+        let mut sink = NgramSink::new(store, counting.layout, settings.threshold(pass), contexts);
         let limbs = counting.layout.limbs(counting.row_fields(pass));
         with_limbs!(limbs, scan_job(counting, pass, number, mail, buffers, outbox, &mut sink))?;
         let (mut counted, contexts) = sink.finish()?;

@@ -100,9 +100,29 @@ impl RowLayout {
         (row[0] >> self.head_bits) as u32 & ((1 << self.field_bits) - 1)
     }
 
+    /// The field after the first. The head leaves room for both in the lowest limb.
+    #[inline(always)]
+    pub(crate) fn second_field<const W: usize>(self, row: &[u64; W]) -> u32 {
+        (row[0] >> (self.head_bits + self.field_bits)) as u32 & ((1 << self.field_bits) - 1)
+    }
+
     #[inline(always)]
     pub(crate) fn with_first_field<const W: usize>(self, id: u32, mut row: [u64; W]) -> [u64; W] {
         row[0] ^= u64::from(self.first_field(&row) ^ id) << self.head_bits;
+        row
+    }
+
+    /// `row`, which has an empty head and first field, with these.
+    #[inline(always)]
+    pub(crate) fn filled<const W: usize>(self, head: u64, id: u32, mut row: [u64; W]) -> [u64; W] {
+        row[0] |= head | u64::from(id) << self.head_bits;
+        row
+    }
+
+    /// `row` with an empty head and first field.
+    #[inline(always)]
+    pub(crate) fn emptied<const W: usize>(self, mut row: [u64; W]) -> [u64; W] {
+        row[0] &= !0 << (self.head_bits + self.field_bits);
         row
     }
 

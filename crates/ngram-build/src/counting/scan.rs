@@ -21,19 +21,23 @@ use ngram_core::raw::Buffer;
 use ngram_core::raw::cpu::{accelerated, prefetch};
 
 use super::Counting;
-use super::nodes::{CountedNgram, NgramSink};
+use super::nodes::{NgramSink, NgramStart};
+use super::packing::PackedRows;
 use super::rows::{ENDS_UNIT, NEW_CONTEXT, NEW_NGRAM, RowLayout, head};
 use super::shuffle::{Address, BATCH_ROWS, Mail, Outbox};
 use crate::error::Result;
 
 /// The entries of this many words stay in a core's cache.
 const CPU_CACHED_WORDS: usize = 1 << 16;
-const RANGE_BITS: u32 = u16::BITS;
+/// Serial numbers rise in steps of this, which leaves their low bits for a range.
+const SERIAL_STEP: u64 = 1 << u16::BITS;
+/// Room for the n-grams or rows of one batch, after fewer than that from earlier ones.
+const BUFFERED: usize = 2 * BATCH_ROWS;
 
 /// What one thread keeps from job to job, and from pass to pass.
 pub(crate) struct ScanBuffers {
-    /// For each word: its range, and above [`RANGE_BITS`] the serial number of the last n-gram that
-    /// it preceded. Each row needs both, and this way they cost one cache miss.
+    /// For each word: its range, plus the serial number of the last n-gram that it preceded.
+    /// Each row needs both, and this way they cost one cache miss.
     word_entries: Buffer<u64>,
     /// The rows of a range of several words.
     sorted_rows: Buffer<u64>,
@@ -69,16 +73,25 @@ pub(super) fn scan_job<'a, const W: usize>(
 ) -> Result<()> {
     let partition = &counting.partition;
     let ScanBuffers { word_entries, sorted_rows, sort_cursors, last_serial } = buffers;
-    let mut scanner = Scanner {
+    let prune_threshold = counting.settings.threshold(ngram_order);
+    // Nothing comes before a start marker.
+    let sends_rows = ngram_order < counting.order() && job != partition.start_marker_job();
+    let mut scanner = Scanner::<W> {
         layout: counting.layout,
+        scan_batch: match (sends_rows, ngram_order, prune_threshold) {
+            (false, ..) => Scanner::count,
+            (true, 1, _) => Scanner::count_and_forward::<UNIGRAMS>,
+            (true, _, 0) => Scanner::count_and_forward::<ALL_KEPT>,
+            (true, ..) => Scanner::count_and_forward::<PRUNED>,
+        },
         counts_unigrams: ngram_order == 1,
-        prune_threshold: counting.settings.threshold(ngram_order),
-        // Nothing comes before a start marker.
-        sends_rows: ngram_order < counting.order() && job != partition.start_marker_job(),
+        prune_threshold,
         word_entries,
         current: CurrentNgram { serial: *last_serial, ..CurrentNgram::default() },
-        ngrams: vec![CountedNgram::default(); 2 * BATCH_ROWS + 2],
-        current_index: 0,
+        starts: Box::new([NgramStart::default(); BUFFERED]),
+        started: 0,
+        outgoing: vec![(Address::default(), [0; W]); BUFFERED],
+        unsent: 0,
         outbox,
         sink,
     };
@@ -89,7 +102,7 @@ pub(super) fn scan_job<'a, const W: usize>(
             scanner.begin_first_word(words.start);
             mail.receive(range, |packed| {
                 counting.observer.check()?;
-                scanner.scan(packed.unpack::<W>().map(|(_, row)| row))
+                scanner.scan(packed)
             })?;
             continue;
         }
@@ -104,7 +117,7 @@ pub(super) fn scan_job<'a, const W: usize>(
         mail.receive(range, |packed| {
             for (word, row) in packed.unpack::<W>() {
                 let cursor = &mut sort_cursors[word as usize - words.start as usize];
-                sorted_rows[*cursor as usize] = row;
+                sorted_rows[*cursor as usize] = row.map(u64::to_le);
                 *cursor += 1;
             }
             Ok(())
@@ -112,15 +125,18 @@ pub(super) fn scan_job<'a, const W: usize>(
         for ((word, start), &end) in words.zip(starts).zip(&*sort_cursors) {
             scanner.begin_first_word(word);
             for rows in sorted_rows[start as usize..end as usize].chunks(BATCH_ROWS) {
-                scanner.scan(rows.iter().copied())?;
+                scanner.scan(PackedRows::of_whole_limbs(rows))?;
             }
         }
     }
     *last_serial = scanner.current.serial;
-    scanner.sink.extend(&scanner.ngrams[1..=scanner.current_index])?;
-    scanner.outbox.end_job(job);
-    Ok(())
+    scanner.finish(job)
 }
+
+// The kinds of pass that send rows on. Each has its own copy of the loop, with only what it needs.
+const UNIGRAMS: u8 = 0;
+const ALL_KEPT: u8 = 1;
+const PRUNED: u8 = 2;
 
 /// The n-gram whose rows are being read.
 #[derive(Clone, Copy, Default)]
@@ -129,123 +145,158 @@ struct CurrentNgram {
     first_sibling_serial: u64,
     /// Its position among the siblings that pruning keeps.
     position: u32,
+    /// Its count so far, if the pass prunes.
     count: u64,
-    adjusted_count: u64,
+    /// The sums of the counts and of the adjusted counts, over all of the job's rows so far.
+    count_sum: u64,
+    adjusted_sum: u64,
     /// Flags that the next row gets on top of its own, because it has a new first word.
     forced_flags: u64,
 }
 
-struct Scanner<'s, 'a> {
+struct Scanner<'s, 'a, const W: usize> {
     layout: RowLayout,
+    scan_batch: fn(&mut Self, PackedRows<'_>),
     counts_unigrams: bool,
     prune_threshold: u64,
-    /// Whether rows go on to another pass.
-    sends_rows: bool,
     word_entries: &'s mut [u64],
     current: CurrentNgram,
-    /// The n-grams that the sink has not had yet are at `1..=current_index`. The last may still grow.
-    ngrams: Vec<CountedNgram>,
-    current_index: usize,
+    /// The first `started` are the n-grams that the sink has not had yet. The last may still grow.
+    starts: Box<[NgramStart; BUFFERED]>,
+    started: usize,
+    /// The first `unsent` are rows for the next pass.
+    outgoing: Vec<(Address, [u64; W])>,
+    unsent: usize,
     outbox: &'s mut Outbox<'a>,
     sink: &'s mut NgramSink<'a>,
 }
 
-impl Scanner<'_, '_> {
+impl<const W: usize> Scanner<'_, '_, W> {
     fn begin_first_word(&mut self, word: u32) {
         if self.counts_unigrams {
-            // All unigrams are siblings, each at the position of its id. With a count of 0, the scan
-            // does not move that position on.
-            self.current =
-                CurrentNgram { position: word, count: 0, forced_flags: NEW_NGRAM, ..self.current };
+            // All unigrams are siblings, each at the position of its id.
+            self.current.position = word;
+            self.current.forced_flags = NEW_NGRAM;
         } else {
             self.current.forced_flags = NEW_NGRAM | NEW_CONTEXT;
         }
     }
 
-    /// Takes up to [`BATCH_ROWS`] sorted rows.
-    fn scan<const W: usize>(&mut self, rows: impl Iterator<Item = [u64; W]> + Clone) -> Result<()> {
-        accelerated(
-            #[inline(always)]
-            || match self.sends_rows {
-                true => self.scan_without_branches::<W, true>(rows),
-                false => self.scan_without_branches::<W, false>(rows),
-            },
-        )?;
-        if self.current_index > BATCH_ROWS {
-            self.sink.extend(&self.ngrams[1..self.current_index])?;
-            self.ngrams[1] = self.ngrams[self.current_index];
-            self.current_index = 1;
+    /// Takes up to [`BATCH_ROWS`] sorted rows of one first word.
+    fn scan(&mut self, rows: PackedRows<'_>) -> Result<()> {
+        (self.scan_batch)(self, rows);
+        if self.unsent >= BATCH_ROWS {
+            self.send()?;
+        }
+        if self.started >= BATCH_ROWS {
+            self.sink.extend(&self.starts[..self.started])?;
+            self.starts[0] = self.starts[self.started - 1];
+            self.started = 1;
         }
         Ok(())
     }
 
+    fn finish(mut self, job: usize) -> Result<()> {
+        self.send()?;
+        self.outbox.end_job(job);
+        let CurrentNgram { count_sum, adjusted_sum, .. } = self.current;
+        self.starts[self.started] = NgramStart { low_limb: 0, count_sum, adjusted_sum };
+        self.sink.extend(&self.starts[..=self.started])
+    }
+
+    /// This has a loop of its own, because one loop for everything runs out of registers.
+    #[inline(never)]
+    fn send(&mut self) -> Result<()> {
+        self.outbox.send_all(&self.outgoing[..std::mem::take(&mut self.unsent)])
+    }
+
+    /// The scan where no earlier word is counted: at the top order, and for n-grams that open with
+    /// the start marker. Kneser-Ney then uses the raw count.
+    fn count(&mut self, rows: PackedRows<'_>) {
+        let layout = self.layout;
+        let starts = &mut *self.starts;
+        let mut started = self.started;
+        let mut current = self.current;
+        for row in rows.without_words::<W>() {
+            let low_limb = row[0] | std::mem::take(&mut current.forced_flags);
+            let count_sum = current.count_sum;
+            starts[started % BUFFERED] =
+                NgramStart { low_limb, count_sum, adjusted_sum: count_sum };
+            started += usize::from(low_limb & NEW_NGRAM != 0);
+            current.count_sum += layout.weight(&row);
+        }
+        self.current = CurrentNgram { adjusted_sum: current.count_sum, ..current };
+        self.started = started;
+    }
+
+    fn count_and_forward<const KIND: u8>(&mut self, rows: PackedRows<'_>) {
+        accelerated(
+            #[inline(always)]
+            || self.scan_without_branches::<KIND>(rows),
+        );
+    }
+
     /// The loop in this module's description. Whether a row begins an n-gram cannot be predicted, so
-    /// nothing here branches on it: each row writes its n-gram, over what the last row wrote of it.
+    /// nothing here branches on it: each row is written as a start, which is kept only by moving on.
     #[inline(always)]
-    fn scan_without_branches<const W: usize, const SENDS_ROWS: bool>(
-        &mut self,
-        rows: impl Iterator<Item = [u64; W]> + Clone,
-    ) -> Result<()> {
+    fn scan_without_branches<const KIND: u8>(&mut self, packed: PackedRows<'_>) {
         // Copied out of `self`, so that they stay in registers.
-        let Scanner { layout, counts_unigrams, prune_threshold, mut current, .. } = *self;
-        let mut current_index = self.current_index;
+        let Scanner { layout, prune_threshold, mut current, mut started, mut unsent, .. } = *self;
         let word_entries = &mut *self.word_entries;
-        let ngrams = &mut self.ngrams[..];
-        let outbox = &mut *self.outbox;
-        let split_off_key = |row| match counts_unigrams {
-            true => (0, row),
-            false => (layout.first_field(&row), layout.without_first_field(row)),
+        let starts = &mut *self.starts;
+        let outgoing = &mut self.outgoing[..BUFFERED];
+        let rows = packed.without_words::<W>();
+        // A unigram's row has no key.
+        let word_before = |row: &[u64; W]| match KIND {
+            UNIGRAMS => layout.first_field(row),
+            _ => layout.second_field(row),
         };
-        if SENDS_ROWS && word_entries.len() > CPU_CACHED_WORDS {
+        if word_entries.len() > CPU_CACHED_WORDS {
             // In a loop of their own, the cache misses of rare words overlap.
             for row in rows.clone() {
-                let (_, earlier_words) = split_off_key(row);
-                let word = layout.first_field(&earlier_words);
-                prefetch(word_entries.as_ptr().wrapping_add(word as usize));
+                prefetch(word_entries.as_ptr().wrapping_add(word_before(&row) as usize));
             }
         }
         for row in rows {
-            let flags = row[0] | std::mem::take(&mut current.forced_flags);
-            let is_new_ngram = flags & NEW_NGRAM != 0;
-            let is_new_context = flags & NEW_CONTEXT != 0;
-            let ends_unit_flag = flags & ENDS_UNIT;
+            let low_limb = row[0] | std::mem::take(&mut current.forced_flags);
+            let is_new_ngram = low_limb & NEW_NGRAM != 0;
+            let is_new_context = low_limb & NEW_CONTEXT != 0;
             let weight = layout.weight(&row);
-            let (key, earlier_words) = split_off_key(row);
-            current_index += usize::from(is_new_ngram);
-            current.serial += u64::from(is_new_ngram);
-            current.first_sibling_serial =
-                select_unpredictable(is_new_context, current.serial, current.first_sibling_serial);
-            let follows_kept_ngram = is_new_ngram & (current.count > prune_threshold);
-            let next_position = current.position + u32::from(follows_kept_ngram);
-            current.position = select_unpredictable(is_new_context, 0, next_position);
-            current.count = select_unpredictable(is_new_ngram, 0, current.count) + weight;
-            if SENDS_ROWS {
-                let word = layout.first_field(&earlier_words);
-                let entry = &mut word_entries[word as usize];
-                let range = *entry as u16;
-                let last_preceded = *entry >> RANGE_BITS;
-                *entry = current.serial << RANGE_BITS | u64::from(range);
-                let is_new_to_ngram = u64::from(last_preceded != current.serial);
-                let is_new_to_siblings = u64::from(last_preceded < current.first_sibling_serial);
-                current.adjusted_count =
-                    select_unpredictable(is_new_ngram, 0, current.adjusted_count) + is_new_to_ngram;
-                let flags = (is_new_to_ngram * NEW_NGRAM) | (is_new_to_siblings * NEW_CONTEXT);
-                let fields = layout.with_first_field(current.position, earlier_words);
-                let row = layout.with_head(head(flags | ends_unit_flag, weight), fields);
-                outbox.send(Address { range, word }, row)?;
+            let CurrentNgram { count_sum, adjusted_sum, .. } = current;
+            starts[started % BUFFERED] = NgramStart { low_limb, count_sum, adjusted_sum };
+            started += usize::from(is_new_ngram);
+            current.serial += u64::from(is_new_ngram) * SERIAL_STEP;
+            current.count_sum += weight;
+            if KIND != UNIGRAMS {
+                let first_sibling = &mut current.first_sibling_serial;
+                *first_sibling =
+                    select_unpredictable(is_new_context, current.serial, *first_sibling);
+                let is_last_kept = KIND == ALL_KEPT || current.count > prune_threshold;
+                let next_position = current.position + u32::from(is_new_ngram & is_last_kept);
+                current.position = select_unpredictable(is_new_context, 0, next_position);
             }
-            // Kneser-Ney uses the raw count where no earlier word is counted: at the top order,
-            // and for an n-gram that opens with the start marker.
-            ngrams[current_index] = CountedNgram {
-                count: current.count,
-                adjusted_count: if SENDS_ROWS { current.adjusted_count } else { current.count },
-                context_serial: current.first_sibling_serial,
-                key,
-                ends_unit: ends_unit_flag != 0,
-            };
+            if KIND == PRUNED {
+                current.count = select_unpredictable(is_new_ngram, 0, current.count) + weight;
+            }
+
+            let word = word_before(&row);
+            let entry = word_entries[word as usize];
+            let range = entry as u16;
+            word_entries[word as usize] = current.serial | u64::from(range);
+            let is_new_to_ngram = u64::from(entry < current.serial);
+            let is_new_to_siblings =
+                u64::from(KIND != UNIGRAMS && entry < current.first_sibling_serial);
+            current.adjusted_sum += is_new_to_ngram;
+
+            let flags = is_new_to_ngram * NEW_NGRAM + is_new_to_siblings * NEW_CONTEXT;
+            let head = flags | row[0] & head(ENDS_UNIT, layout.max_weight());
+            let words = if KIND == UNIGRAMS { row } else { layout.without_first_field(row) };
+            let next_row = layout.filled(head, current.position, layout.emptied(words));
+            outgoing[unsent % BUFFERED] = (Address { range, word }, next_row);
+            unsent += 1;
         }
         self.current = current;
-        self.current_index = current_index;
-        Ok(())
+        self.started = started;
+        self.unsent = unsent;
     }
 }

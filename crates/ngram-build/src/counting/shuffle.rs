@@ -8,16 +8,16 @@ use std::sync::Mutex;
 use ngram_core::raw::cpu::prefetch;
 use ngram_core::raw::parallel::lock;
 
-use super::packing::{PackedRows, Packing};
+use super::packing::{PackedRows, Packing, pack};
 use super::rows::{RowLayout, head};
 use crate::error::Result;
-use crate::store::{PageStore, StreamReader, StreamWriter};
+use crate::store::{FullPages, OpenPage, PageStore, StreamReader};
 
 /// The most rows that are handed over at once.
-pub(crate) const BATCH_ROWS: usize = 1024;
+pub(crate) const BATCH_ROWS: usize = 256;
 
 /// Where a row is sent: its n-gram's first word, and the range that holds that word.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Address {
     pub(crate) range: u16,
     pub(crate) word: u32,
@@ -25,12 +25,20 @@ pub(crate) struct Address {
 
 /// One thread's rows on their way out, in a stream for each range.
 pub(crate) struct Outbox<'a> {
-    streams: Vec<(StreamWriter<'a, u8>, Packing)>,
-    /// For each range, the jobs that wrote to its stream.
-    job_ends: Vec<Vec<JobEnd>>,
+    /// For each range: all that sending a row touches, which is its page and its stride.
+    open_pages: Vec<(OpenPage<'a, u8>, u8)>,
+    streams: Vec<OutgoingStream<'a>>,
+    /// The same for all ranges that store a row's word.
+    row_bytes: usize,
 }
 
-#[derive(Clone)]
+struct OutgoingStream<'a> {
+    full_pages: FullPages<'a>,
+    packing: Packing,
+    /// The jobs that wrote to it.
+    job_ends: Vec<JobEnd>,
+}
+
 struct JobEnd {
     job: usize,
     stream_bytes: u64,
@@ -39,17 +47,39 @@ struct JobEnd {
 impl<'a> Outbox<'a> {
     /// There is one of `packings` for each range.
     pub(crate) fn new(store: &'a PageStore<'a>, packings: impl Iterator<Item = Packing>) -> Self {
-        let streams: Vec<_> = packings.map(|packing| (StreamWriter::new(store), packing)).collect();
-        Outbox { job_ends: vec![Vec::new(); streams.len()], streams }
+        let stream = |packing| OutgoingStream {
+            full_pages: FullPages::new(store),
+            packing,
+            job_ends: Vec::new(),
+        };
+        let streams: Vec<_> = packings.map(stream).collect();
+        let packings = streams.iter().map(|stream| stream.packing);
+        let open_pages = packings.clone().map(|packing| (OpenPage::none(), packing.stride() as u8));
+        let row_bytes = packings.map(Packing::row_bytes).max().unwrap_or(0);
+        Outbox { open_pages: open_pages.collect(), row_bytes, streams }
     }
 
     #[inline(always)]
     pub(crate) fn send<const W: usize>(&mut self, to: Address, row: [u64; W]) -> Result<()> {
-        let (stream, packing) = &mut self.streams[usize::from(to.range)];
-        let bytes = stream.reserve(packing.stride(), Packing::touched_bytes(W))?;
-        packing.pack(to.word, row, bytes);
-        // The CPU does not foresee the next cache line of so many streams.
-        prefetch(bytes.as_ptr().wrapping_add(8 * W + 64));
+        self.send_all(&[(to, row)])
+    }
+
+    #[inline(always)]
+    pub(crate) fn send_all<const W: usize>(&mut self, rows: &[(Address, [u64; W])]) -> Result<()> {
+        let open_pages = &mut self.open_pages[..];
+        let row_bytes = self.row_bytes;
+        for &(to, row) in rows {
+            let (page, stride) = &mut open_pages[usize::from(to.range)];
+            loop {
+                if let Some(bytes) = page.reserve((*stride).into(), Packing::touched_bytes(W)) {
+                    pack(to.word, row, row_bytes, bytes);
+                    // The CPU does not foresee the next cache line of so many streams.
+                    prefetch(bytes.as_ptr().wrapping_add(8 * W + 64));
+                    break;
+                }
+                self.streams[usize::from(to.range)].full_pages.turn_page(page)?;
+            }
+        }
         Ok(())
     }
 
@@ -75,14 +105,16 @@ impl<'a> Outbox<'a> {
 
     /// The rows for each range, from an outbox that only one job has used.
     pub(crate) fn into_streams(self) -> Result<Vec<StreamReader<'a, u8>>> {
-        self.streams.into_iter().map(|(stream, _)| stream.finish()).collect()
+        let streams = self.streams.into_iter().zip(self.open_pages);
+        streams.map(|(stream, (page, _))| stream.full_pages.finish(page)).collect()
     }
 
     /// Marks all that was sent since the last call as the rows of `job`.
     pub(crate) fn end_job(&mut self, job: usize) {
-        for ((stream, _), job_ends) in self.streams.iter().zip(&mut self.job_ends) {
-            if stream.len() > job_ends.last().map_or(0, |end| end.stream_bytes) {
-                job_ends.push(JobEnd { job, stream_bytes: stream.len() });
+        for (stream, (page, _)) in self.streams.iter_mut().zip(&self.open_pages) {
+            let stream_bytes = stream.full_pages.len_with(page);
+            if stream_bytes > stream.job_ends.last().map_or(0, |end| end.stream_bytes) {
+                stream.job_ends.push(JobEnd { job, stream_bytes });
             }
         }
     }
@@ -113,8 +145,9 @@ impl<'a> Mail<'a> {
             // Rows whose order does not matter are sent outside any job.
             outbox.end_job(usize::MAX);
             inboxes.resize_with(outbox.streams.len(), Inbox::default);
-            let sent = outbox.streams.into_iter().zip(outbox.job_ends);
-            for (((stream, packing), job_ends), inbox) in sent.zip(&mut inboxes) {
+            let sent = outbox.streams.into_iter().zip(outbox.open_pages);
+            for ((stream, (page, _)), inbox) in sent.zip(&mut inboxes) {
+                let OutgoingStream { full_pages, packing, job_ends } = stream;
                 let mut start = 0;
                 for JobEnd { job, stream_bytes } in job_ends {
                     let bytes = (stream_bytes - start) as usize;
@@ -122,7 +155,7 @@ impl<'a> Mail<'a> {
                     start = stream_bytes;
                 }
                 inbox.packing = packing;
-                inbox.streams.push(stream.finish()?);
+                inbox.streams.push(full_pages.finish(page)?);
             }
         }
         Ok(Mail(inboxes.into_iter().map(Mutex::new).collect()))

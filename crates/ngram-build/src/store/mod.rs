@@ -21,7 +21,7 @@ use self::pool::PagePool;
 pub(crate) use self::saved::{SavedFile, SavedStream};
 use self::saved::{SavedFileWriter, SavedPage, SavedSource};
 use self::spill::SpillFiles;
-pub(crate) use self::stream::{StreamReader, StreamWriter};
+pub(crate) use self::stream::{FullPages, OpenPage, StreamReader, StreamWriter};
 use crate::error::Result;
 
 /// The pages of all streams of a build.

@@ -10,79 +10,113 @@ use crate::error::Result;
 
 /// The writing end of a stream of `T`.
 pub(crate) struct StreamWriter<'a, T> {
-    /// The page being filled, of which the first `page_len` items are written.
-    page: &'a mut [T],
-    page_len: usize,
-    full_pages: Vec<Page<'a>>,
-    items_in_full_pages: u64,
+    open: OpenPage<'a, T>,
+    full: FullPages<'a>,
+}
+
+/// The page that a writer is filling. Whoever writes to many streams in turn keeps these apart from
+/// the [`FullPages`], so that they all fit in the CPU's first cache.
+pub(crate) struct OpenPage<'a, T> {
+    items: &'a mut [T],
+    /// How many of them are written.
+    len: u32,
+}
+
+/// The rest of a writer.
+pub(crate) struct FullPages<'a> {
+    pages: Vec<Page<'a>>,
+    bytes: u64,
     store: &'a PageStore<'a>,
 }
 
 impl<'a, T: Pod> StreamWriter<'a, T> {
     pub(crate) fn new(store: &'a PageStore<'a>) -> Self {
-        let full_pages = Vec::new();
-        StreamWriter { page: &mut [], page_len: 0, full_pages, items_in_full_pages: 0, store }
+        StreamWriter { open: OpenPage::none(), full: FullPages::new(store) }
     }
 
     /// The items written so far.
     pub(crate) fn len(&self) -> u64 {
-        self.items_in_full_pages + self.page_len as u64
-    }
-
-    /// Adds `used` items, all in one page, for the caller to fill. The slice has `writable` items:
-    /// a copy of fixed size is the fastest, and the next call overwrites what lies past `used`.
-    #[inline(always)]
-    pub(crate) fn reserve(&mut self, used: usize, writable: usize) -> Result<&mut [T]> {
-        if self.page.get(self.page_len..self.page_len + writable).is_none() {
-            self.start_next_page()?;
-        }
-        let items = &mut self.page[self.page_len..self.page_len + writable];
-        self.page_len += used;
-        Ok(items)
-    }
-
-    /// Adds the first `used` of `items`, all in one page.
-    #[inline(always)]
-    pub(crate) fn push_first<const N: usize>(&mut self, used: usize, items: [T; N]) -> Result<()> {
-        self.reserve(used, N).map(|reserved| reserved.copy_from_slice(&items))
+        self.full.len_with(&self.open)
     }
 
     #[inline(always)]
     pub(crate) fn push(&mut self, item: T) -> Result<()> {
-        self.push_first(1, [item])
+        match self.open.reserve(1, 1) {
+            Some(reserved) => reserved[0] = item,
+            None => self.extend(&[item])?,
+        }
+        Ok(())
     }
 
     pub(crate) fn extend(&mut self, mut items: &[T]) -> Result<()> {
         while !items.is_empty() {
-            if self.page_len == self.page.len() {
-                self.start_next_page()?;
+            if self.open.room() == 0 {
+                self.full.turn_page(&mut self.open)?;
             }
-            let fitting = items.len().min(self.page.len() - self.page_len);
-            self.page[self.page_len..][..fitting].copy_from_slice(&items[..fitting]);
-            self.page_len += fitting;
-            items = &items[fitting..];
+            let (fitting, rest) = items.split_at(items.len().min(self.open.room()));
+            let reserved = self.open.reserve(fitting.len(), fitting.len());
+            reserved.expect("there is room").copy_from_slice(fitting);
+            items = rest;
         }
         Ok(())
     }
 
-    pub(crate) fn finish(mut self) -> Result<StreamReader<'a, T>> {
-        self.end_page()?;
-        Ok(StreamReader::new(self.store, self.full_pages, None))
+    pub(crate) fn finish(self) -> Result<StreamReader<'a, T>> {
+        self.full.finish(self.open)
+    }
+}
+
+impl<T> OpenPage<'_, T> {
+    /// What a writer begins with. It has no room.
+    pub(crate) fn none() -> Self {
+        OpenPage { items: &mut [], len: 0 }
     }
 
+    /// Adds `used` items for the caller to fill, if there is room for `writable`. The slice has that
+    /// many: a copy of fixed size is the fastest, and the next call overwrites what lies past `used`.
+    #[inline(always)]
+    pub(crate) fn reserve(&mut self, used: usize, writable: usize) -> Option<&mut [T]> {
+        let start = self.len as usize;
+        let items = self.items.get_mut(start..start + writable)?;
+        self.len += used as u32;
+        Some(items)
+    }
+
+    fn room(&self) -> usize {
+        self.items.len() - self.len as usize
+    }
+}
+
+impl<'a> FullPages<'a> {
+    pub(crate) fn new(store: &'a PageStore<'a>) -> Self {
+        FullPages { pages: Vec::new(), bytes: 0, store }
+    }
+
+    /// The items in these pages and in `open`.
+    pub(crate) fn len_with<T>(&self, open: &OpenPage<'a, T>) -> u64 {
+        self.bytes / size_of::<T>() as u64 + u64::from(open.len)
+    }
+
+    /// Takes `open`, and leaves an empty page in its place.
     #[cold]
-    fn start_next_page(&mut self) -> Result<()> {
-        self.end_page()?;
-        self.page = cast_slice_mut(self.store.allocate()?);
+    pub(crate) fn turn_page<T: Pod>(&mut self, open: &mut OpenPage<'a, T>) -> Result<()> {
+        self.add(std::mem::replace(open, OpenPage::none()))?;
+        open.items = cast_slice_mut(self.store.allocate()?);
         Ok(())
     }
 
-    fn end_page(&mut self) -> Result<()> {
-        if self.page_len > 0 {
-            let memory = cast_slice_mut(std::mem::take(&mut self.page));
-            self.full_pages.push(self.store.keep(memory, self.page_len * size_of::<T>())?);
-            self.items_in_full_pages += std::mem::take(&mut self.page_len) as u64;
+    pub(crate) fn finish<T: Pod>(mut self, last: OpenPage<'a, T>) -> Result<StreamReader<'a, T>> {
+        self.add(last)?;
+        Ok(StreamReader::new(self.store, self.pages, None))
+    }
+
+    fn add<T: Pod>(&mut self, page: OpenPage<'a, T>) -> Result<()> {
+        if page.len == 0 {
+            return Ok(());
         }
+        let used_bytes = page.len as usize * size_of::<T>();
+        self.bytes += used_bytes as u64;
+        self.pages.push(self.store.keep(cast_slice_mut(page.items), used_bytes)?);
         Ok(())
     }
 }
