@@ -54,6 +54,7 @@ impl<'a> Corpus<'a> {
         let wanted_bytes = self.models.iter().map(MergedModel::decoded_bytes).max().unwrap_or(0);
         let decoded_bytes = wanted_bytes.min(cache_bytes / 2);
         counting.store.set_cache_bytes(cache_bytes - decoded_bytes);
+        counting.store.set_open_streams(outboxes.len() * counting.partition.ranges.len());
         let combined_rows = send_text_rows(counting, self.text, &final_ids, outboxes)?;
         let mut diagnostics = Diagnostics { combined_rows, ..Diagnostics::default() };
         let mut decoded = Buffer::zeroed(decoded_bytes as usize / size_of::<KeyRow>())?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ngram_core::raw::format::Totals;
 use ngram_core::raw::parallel::thread_count;
-use ngram_core::{Observer, Stage};
+use ngram_core::{Model, Observer, Settings, Stage};
 use ngram_input::{Reader, Source};
 
 use crate::backoff;
@@ -82,10 +82,30 @@ pub(crate) fn build_counts(
         let model =
             reduce(&models[0], settings, Spared::NONE, budget, store, destination, observer)?;
         return Ok(Report {
-            spilled_bytes: store.spill_files().peak_bytes(),
+            spilled_bytes: store.spilled_bytes(),
             ..Report::of(&model)
         });
     }
+    let inputs = OpenInputs { models, reader, settings, options };
+    store.with_transfer_threads(|| count(inputs, budget, store, destination, observer))
+}
+
+/// What is to be counted, and how.
+struct OpenInputs<'i> {
+    models: Vec<Model>,
+    reader: Reader,
+    settings: &'i Settings,
+    options: &'i BuildOptions,
+}
+
+fn count<'a>(
+    inputs: OpenInputs<'a>,
+    budget: MemoryBudget,
+    store: &'a PageStore<'a>,
+    destination: Destination,
+    observer: &'a dyn Observer,
+) -> Result<Report> {
+    let OpenInputs { models, reader, settings, options } = inputs;
 
     // The vocabulary.
     observer.stage(Stage::Reading, reader.total_bytes());
@@ -117,12 +137,12 @@ pub(crate) fn build_counts(
     let root = run_passes(&counting, mail, fingerprints.of_corpus(units), &mut output)?;
 
     // Freeing large spill files is slow, so do it before the commit, while the last level syncs.
-    store.spill_files().shrink()?;
+    store.shrink_files()?;
     let model = output.commit(Totals { tokens, units, root }, observer)?;
     Ok(Report {
         tally: reading.tally,
         long_tokens: reading.long_tokens,
-        spilled_bytes: store.spill_files().peak_bytes(),
+        spilled_bytes: store.spilled_bytes(),
         diagnostics,
         ..Report::of(&model)
     })

@@ -24,11 +24,14 @@ use crate::options::BuildOptions;
 use crate::output::Destination;
 use crate::pipeline::{build_counts, build_with};
 use crate::report::Report;
+use crate::store::cacheable_bytes;
 
 /// Ranges are numbered in 16 bits, and each task should have several.
 const MAX_TASKS: usize = 8192;
 /// Files are cut finer than the parts, so that the parts come out even across the files' ends.
 const PIECES_PER_PART: u64 = 8;
+/// About what the work folder holds at its peak, at order 5.
+const WORK_BYTES_PER_TEXT_BYTE: u64 = 5;
 
 /// As [`build`](crate::build), on the workers of `scheduler`. The model has the same bytes.
 ///
@@ -76,7 +79,7 @@ fn count_on_cluster(
 
     let list_files = |paths| ngram_input::split(paths, &options.read, &settings.text, u64::MAX);
     let mut files = list_files(&text_paths)?;
-    let text_bytes = files.iter().map(Part::bytes).sum();
+    let text_bytes: u64 = files.iter().map(Part::bytes).sum();
     let vocab = options.vocab.as_deref().map(absolute).transpose()?;
     files.extend(list_files(vocab.as_slice())?);
     let models: Vec<_> = models.iter().map(InputModel::of).collect();
@@ -93,6 +96,8 @@ fn count_on_cluster(
         memory: budget.bound(),
         tokenizer_memory,
         temp_dir: options.temp_dir.as_deref().map(absolute).transpose()?,
+        bypasses_cache: budget.allows_direct()
+            && text_bytes > cacheable_bytes() / WORK_BYTES_PER_TEXT_BYTE,
         tasks: scheduler.tasks().clamp(1, MAX_TASKS),
         parts: 0,
     };

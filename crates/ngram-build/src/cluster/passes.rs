@@ -32,7 +32,7 @@ impl Work<'_> {
         let memory = CountingMemory {
             threads: 1,
             max_range_rows: corpus.max_range_rows,
-            cache_bytes: corpus.cache_bytes,
+            cache_bytes: corpus.cache_bytes.saturating_sub(self.budget.batch_bytes()),
         };
         Ok(Counting {
             settings: &self.settings,
@@ -60,9 +60,9 @@ impl Work<'_> {
         let mut pages = self.pages();
         let mut block_pages = self.pages();
         let store = &self.result_store(&mut pages, Step::Pass(pass), number)?;
-        let block_store =
-            &self.store(&mut block_pages)?.saving_to(self.folder.blocks(pass, number))?;
+        let block_store = &self.block_store(&mut block_pages, pass, number)?;
         let counting = self.counting(store)?;
+        store.set_cache_bytes(counting.memory.cache_bytes);
         let mail = self.mail(&counting, pass, number)?;
         let contexts =
             (pass > 1).then(|| self.contexts(&counting, pass - 1, number)).transpose()?;
@@ -90,7 +90,12 @@ impl Work<'_> {
         let ranges = &counting.partition.jobs[job];
         let sending = Step::before_pass(pass);
         for sender in 0..self.tasks_of(sending)? {
-            let streams = self.result(sending, sender)?.streams(ranges.clone(), counting.store)?;
+            let mut file = self.result(sending, sender)?;
+            let mut streams = file.streams(ranges.clone(), counting.store)?;
+            // Ranges are scanned one by one, and each would cost a small read of every file.
+            if ranges.len() > 1 {
+                file.preload(&mut streams, counting.store)?;
+            }
             for (range, rows) in ranges.clone().zip(streams) {
                 mail.deliver(range, counting.packing(pass, range), rows);
             }
@@ -118,10 +123,6 @@ impl Work<'_> {
             totals.into_iter().for_each(|totals| sum.absorb(&totals.into()));
         }
         Ok(sum)
-    }
-
-    pub(super) fn blocks(&self, pass: usize, job: usize) -> Result<SavedFile> {
-        SavedFile::open(self.folder.blocks(pass, job))
     }
 }
 

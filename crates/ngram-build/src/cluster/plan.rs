@@ -27,6 +27,8 @@ pub(super) struct Plan {
     pub(super) memory: u64,
     pub(super) tokenizer_memory: TokenizerMemory,
     pub(super) temp_dir: Option<PathBuf>,
+    /// Whether the text, rows and blocks are too many for the system's cache.
+    pub(super) bypasses_cache: bool,
     /// About how many tasks share a stage.
     pub(super) tasks: usize,
     /// How many share the reading.

@@ -13,7 +13,10 @@ use super::task::{FINGERPRINT_TASK, RANKING_TASK, Step, Task};
 use crate::error::{ClusterError, Error, Result, work_file_error};
 use crate::memory::MemoryBudget;
 use crate::memory::system::release_freed_memory;
-use crate::store::{PageMemory, PageStore, SavedFile, SavedStream};
+use crate::store::{PageMemory, PageStore, Route, SavedFile, SavedStream};
+
+/// A task's file of blocks gets one in this many of the bytes that it holds before writing.
+const BLOCKS_SHARE: u64 = 8;
 
 /// Checks that this process can work on the build in `folder`: it has the driver's release, can
 /// write there, and sees the inputs.
@@ -151,11 +154,39 @@ impl<'w> Work<'w> {
         step: Step,
         number: usize,
     ) -> Result<PageStore<'a>> {
-        self.store(pages)?.saving_to(self.folder.result(step, number))
+        let batch_bytes = self.budget.batch_bytes() / BLOCKS_SHARE * (BLOCKS_SHARE - 1);
+        let path = self.folder.result(step, number);
+        self.store(pages)?.saving_to(path, self.route(step), batch_bytes)
+    }
+
+    /// A store that saves its streams as the blocks of a job.
+    pub(super) fn block_store<'a>(
+        &self,
+        pages: &'a mut PageMemory,
+        pass: usize,
+        job: usize,
+    ) -> Result<PageStore<'a>> {
+        let batch_bytes = self.budget.batch_bytes() / BLOCKS_SHARE;
+        let path = self.folder.blocks(pass, job);
+        self.store(pages)?.saving_to(path, self.route(Step::Pass(pass)), batch_bytes)
     }
 
     pub(super) fn result(&self, step: Step, number: usize) -> Result<SavedFile> {
-        SavedFile::open(self.folder.result(step, number))
+        SavedFile::open(self.folder.result(step, number), self.route(step))
+    }
+
+    pub(super) fn blocks(&self, pass: usize, job: usize) -> Result<SavedFile> {
+        SavedFile::open(self.folder.blocks(pass, job), self.route(Step::Pass(pass)))
+    }
+
+    /// The route of the files of `step`. What is small, or read by many tasks, is cached.
+    fn route(&self, step: Step) -> Route {
+        match step {
+            Step::Reading | Step::Windows | Step::Pass(_) if self.plan.bypasses_cache => {
+                Route::Direct
+            }
+            _ => Route::Cached,
+        }
     }
 
     pub(super) fn summary<T: DeserializeOwned>(&self, step: Step, number: usize) -> Result<T> {

@@ -102,7 +102,7 @@ impl<'a> Unwritten<'a> {
             }
             Unwritten::Level(level) => {
                 // The model takes the room, on disk and in the page cache, that the previous pass freed.
-                counting.store.spill_files().shrink()?;
+                counting.store.shrink_files()?;
                 level.write(counting.settings, output)
             }
         }

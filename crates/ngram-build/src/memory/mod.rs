@@ -6,6 +6,8 @@
 mod size;
 pub(crate) mod system;
 
+use std::ops::RangeInclusive;
+
 use ngram_core::text::TextRules;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +34,12 @@ pub(crate) const SORT_BUCKETS: usize = 32;
 const RANGES_PER_TASK: u64 = 4;
 /// However many tasks there are, that of the most frequent word may have one in this many rows.
 const MIN_TASKS_PER_CORPUS: u64 = 8;
+/// Below this bound, pages are too small to be worth taking past the system's cache.
+const MIN_BOUND_FOR_DIRECT: u64 = 512 * MIB;
+/// Each thread's share of the bound holds this many runs: one for each range, and as many to spare.
+const RUNS_PER_THREAD: u64 = 1024;
+/// A smaller run saves too few calls to the system, and a larger one no more.
+const RUN_BYTES: RangeInclusive<u64> = MIB / 4..=MIB;
 /// Ranges are numbered in 16 bits.
 const MAX_RANGES: u64 = u16::MAX as u64;
 
@@ -135,6 +143,26 @@ impl MemoryBudget {
         1 << wanted.min(MIB).ilog2()
     }
 
+    /// Whether large files may pass the system's cache by.
+    pub(crate) fn allows_direct(&self) -> bool {
+        self.bound >= MIN_BOUND_FOR_DIRECT
+    }
+
+    /// How much of a stream spills at a time, if there is room for more than single pages.
+    pub(crate) fn run_bytes(&self) -> Option<u64> {
+        // Like pages, runs double only where the bound is a power of two.
+        let share = (1 << self.bound.checked_ilog2()?) / self.max_threads.next_power_of_two();
+        let bytes = (share / RUNS_PER_THREAD).min(*RUN_BYTES.end());
+        (self.allows_direct() && RUN_BYTES.contains(&bytes)).then(|| bytes.max(self.page_bytes()))
+    }
+
+    /// How much a task of a cluster holds before it writes to its files. It comes out of the cache,
+    /// and is the same on every worker.
+    pub(crate) fn batch_bytes(&self) -> u64 {
+        // A reader then finds about a MiB in one place.
+        (self.bound / 16).min(self.tasks.unwrap_or(1) * MIB)
+    }
+
     pub(crate) fn reading_threads(&self) -> usize {
         self.max_threads.min(self.bound / 8 / self.bytes_per_reading_thread()).max(1) as usize
     }
@@ -216,8 +244,10 @@ impl MemoryBudget {
         let open_pages = (vocabularies * ranges + threads + 8) * self.page_bytes();
         // For each row, and at worst a word of its own with a cursor of 4 bytes.
         let sorting = max_range_rows * (size.row_bytes + 4);
-        let each_thread =
-            BYTES_PER_THREAD + THREAD_BYTES_PER_WORD * size.distinct_words + open_pages + sorting;
+        // A range has a stream from each thread, and a run is loaded even if the cache is full.
+        let loaded_runs = (threads + 2) * self.run_bytes().unwrap_or(0);
+        let word_entries = THREAD_BYTES_PER_WORD * size.distinct_words;
+        let each_thread = BYTES_PER_THREAD + word_entries + open_pages + loaded_runs + sorting;
         let word_tables = vocabularies * COUNTING_BYTES_PER_WORD * size.distinct_words;
         let listed_rows = size.rows / self.tasks.map_or(1, |tasks| tasks.min(MIN_TASKS_PER_CORPUS));
         let page_lists = listed_rows * size.row_bytes / self.page_bytes() * BYTES_PER_PAGE_ENTRY;

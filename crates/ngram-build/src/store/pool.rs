@@ -16,6 +16,7 @@ pub(crate) struct PageMemory {
     slabs: Vec<Option<Buffer<u8>>>,
     slab_bytes: usize,
     page_bytes: usize,
+    pages_per_run: Option<usize>,
 }
 
 impl PageMemory {
@@ -27,11 +28,16 @@ impl PageMemory {
             slabs: (0..bound.div_ceil(slab_bytes)).map(|_| None).collect(),
             slab_bytes: slab_bytes as usize,
             page_bytes: budget.page_bytes() as usize,
+            pages_per_run: budget.run_bytes().map(|bytes| (bytes / budget.page_bytes()) as usize),
         }
     }
 
     pub(super) fn page_bytes(&self) -> usize {
         self.page_bytes
+    }
+
+    pub(super) fn pages_per_run(&self) -> Option<usize> {
+        self.pages_per_run
     }
 }
 
@@ -43,9 +49,12 @@ pub(super) struct PagePool<'a> {
     unmapped: IterMut<'a, Option<Buffer<u8>>>,
     slab_bytes: usize,
     page_bytes: usize,
-    /// The pages that wait in memory for their reader. Those being written or read do not count.
+    /// The pages that wait in memory for their reader, or are on their way to or from the disk.
+    /// Those that a stream is filling or reading do not count.
     pub(super) cached_pages: usize,
     pub(super) max_cached_pages: usize,
+    /// About how many streams are being written.
+    pub(super) open_streams: usize,
 }
 
 impl<'a> PagePool<'a> {
@@ -58,6 +67,7 @@ impl<'a> PagePool<'a> {
             page_bytes: memory.page_bytes,
             cached_pages: 0,
             max_cached_pages: 0,
+            open_streams: 0,
         }
     }
 
@@ -75,5 +85,22 @@ impl<'a> PagePool<'a> {
 
     pub(super) fn free(&mut self, page: &'a mut [u8]) {
         self.free.push(page);
+    }
+
+    pub(super) fn has_room_for(&self, pages: usize) -> bool {
+        self.cached_pages + pages <= self.max_cached_pages
+    }
+
+    /// Pages that count as cached, whether or not there is room.
+    pub(super) fn allocate_cached(&mut self, pages: usize) -> Result<Vec<&'a mut [u8]>> {
+        self.cached_pages += pages;
+        (0..pages).map(|_| self.allocate()).collect()
+    }
+
+    pub(super) fn free_cached(&mut self, pages: impl IntoIterator<Item = &'a mut [u8]>) {
+        for page in pages {
+            self.cached_pages -= 1;
+            self.free(page);
+        }
     }
 }

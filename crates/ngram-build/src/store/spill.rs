@@ -1,91 +1,115 @@
-//! The temporary files, as numbered slots of one page each.
+//! The temporary files, as numbered slots of one size.
 //!
 //! The files have no name, and so vanish with the process however it ends.
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use ngram_core::raw::parallel::lock;
 
+use super::direct::{Route, read_pages, write_pages};
 use crate::error::{Error, Result};
 
-/// A file takes one writer at a time, so slot `n` is in file `n % FILES`.
+/// A file takes one writer at a time, so neighbouring slots are dealt among this many.
 const FILES: u64 = 16;
 
-pub(crate) struct SpillFiles {
-    files: [Mutex<Option<File>>; FILES as usize],
+pub(super) struct SpillFiles {
+    /// The lowest slots, which are used the most, and then the others.
+    tiers: [Tier; 2],
     slots: Mutex<Slots>,
-    page_bytes: u64,
+    slot_bytes: u64,
     folder: PathBuf,
 }
 
+/// The files of the slots that take one route.
+struct Tier {
+    slots: Range<u64>,
+    route: Route,
+    files: [Mutex<Option<File>>; FILES as usize],
+}
+
 impl SpillFiles {
-    pub(super) fn new(folder: &Path, page_bytes: u64) -> Result<SpillFiles> {
-        let spill = SpillFiles {
-            files: Default::default(),
+    /// The slots in the first `cached_bytes` go through the system's cache.
+    pub(super) fn new(folder: &Path, slot_bytes: u64, cached_bytes: u64) -> SpillFiles {
+        let tier = |slots, route| Tier { slots, route, files: Default::default() };
+        let cached = cached_bytes / slot_bytes;
+        SpillFiles {
+            tiers: [tier(0..cached, Route::Cached), tier(cached..u64::MAX, Route::Direct)],
             slots: Mutex::default(),
-            page_bytes,
+            slot_bytes,
             folder: folder.into(),
-        };
-        // A folder that cannot be used is better found now than hours in.
-        spill.at_slot(0, |_| Ok(()))?;
-        Ok(spill)
+        }
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    /// Fails if no file can be made.
+    pub(super) fn check(&self) -> Result<()> {
+        self.at_slot(0, |_, _, _| Ok(())).map_err(|cause| self.failure(cause))
+    }
+
+    pub(super) fn folder(&self) -> &Path {
         &self.folder
     }
 
     /// The most bytes that were on disk at once.
-    pub(crate) fn peak_bytes(&self) -> u64 {
-        lock(&self.slots).highest_end * self.page_bytes
+    pub(super) fn peak_bytes(&self) -> u64 {
+        lock(&self.slots).highest_end * self.slot_bytes
     }
 
-    /// Stores a page, and returns its slot.
-    pub(super) fn put(&self, page: &[u8]) -> Result<u64> {
-        let slot = lock(&self.slots).claim();
-        self.at_slot(slot, |file| file.write_all(page)).map(|()| slot)
+    pub(super) fn claim(&self) -> u64 {
+        lock(&self.slots).claim()
     }
 
-    /// Reads a page back, and frees its slot.
-    pub(super) fn take(&self, slot: u64, page: &mut [u8]) -> Result<()> {
-        self.at_slot(slot, |file| file.read_exact(page))?;
+    pub(super) fn free(&self, slot: u64) {
         lock(&self.slots).free(slot);
-        Ok(())
+    }
+
+    pub(super) fn write(&self, slot: u64, pages: &[&[u8]]) -> io::Result<()> {
+        self.at_slot(slot, |file, offset, route| write_pages(file, offset, route, pages))
+    }
+
+    pub(super) fn read(&self, slot: u64, pages: &mut [&mut [u8]]) -> io::Result<()> {
+        self.at_slot(slot, |file, offset, route| read_pages(file, offset, route, pages))
     }
 
     /// Gives the system back what lies past the last slot in use.
-    pub(crate) fn shrink(&self) -> Result<()> {
-        for (number, file) in (0..).zip(&self.files) {
-            // With the file locked first, a slot that is claimed meanwhile is written after the cut.
-            let mut file = lock(file);
-            let pages = lock(&self.slots).end.saturating_sub(number).div_ceil(FILES);
-            if pages == 0 {
-                *file = None;
-            } else if let Some(file) = &*file {
-                file.set_len(pages * self.page_bytes).map_err(|cause| self.failure(cause))?;
+    pub(super) fn shrink(&self) -> Result<()> {
+        for tier in &self.tiers {
+            for (number, file) in (0..).zip(&tier.files) {
+                // With the file locked first, a slot that is claimed meanwhile is written after the cut.
+                let mut file = lock(file);
+                let end = lock(&self.slots).end.min(tier.slots.end);
+                let slots = end.saturating_sub(tier.slots.start + number).div_ceil(FILES);
+                if slots == 0 {
+                    *file = None;
+                } else if let Some(file) = &*file {
+                    file.set_len(slots * self.slot_bytes).map_err(|cause| self.failure(cause))?;
+                }
             }
         }
         Ok(())
     }
 
-    fn at_slot(&self, slot: u64, transfer: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-        let mut file = lock(&self.files[(slot % FILES) as usize]);
-        let run = || {
-            let file = match &mut *file {
-                Some(file) => file,
-                none => none.insert(nameless_file(&self.folder)?),
-            };
-            file.seek(SeekFrom::Start(slot / FILES * self.page_bytes))?;
-            transfer(file)
+    /// Passes `transfer` the file of `slot`, its offset and its route.
+    fn at_slot(
+        &self,
+        slot: u64,
+        transfer: impl FnOnce(&File, u64, Route) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let tier = &self.tiers[usize::from(slot >= self.tiers[1].slots.start)];
+        let index = slot - tier.slots.start;
+        let mut file = lock(&tier.files[(index % FILES) as usize]);
+        let file = match &mut *file {
+            Some(file) => file,
+            none => none.insert(nameless_file(&self.folder)?),
         };
-        run().map_err(|cause| self.failure(cause))
+        transfer(file, index / FILES * self.slot_bytes, tier.route)
     }
 
-    fn failure(&self, cause: io::Error) -> Error {
+    pub(super) fn failure(&self, cause: io::Error) -> Error {
         Error::Temporary { folder: self.folder.clone(), cause }
     }
 }
@@ -133,19 +157,22 @@ mod tests {
     #[test]
     fn shrinking_loses_no_page_of_another_thread() {
         let folder = tempfile::tempdir().unwrap();
-        let spill = SpillFiles::new(folder.path(), 8).unwrap();
+        let spill = SpillFiles::new(folder.path(), 8, 8 * 40);
         let churn = |seed| {
             let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
             let mut stored = Vec::new();
             for _ in 0..300 {
                 for _ in 0..random.random_range(0..40) {
                     let page: [u8; 8] = random.random();
-                    stored.push((spill.put(&page).unwrap(), page));
+                    let slot = spill.claim();
+                    spill.write(slot, &[&page]).unwrap();
+                    stored.push((slot, page));
                 }
                 for _ in 0..random.random_range(0..=stored.len()) {
                     let (slot, page) = stored.swap_remove(random.random_range(0..stored.len()));
                     let mut read = [0; 8];
-                    spill.take(slot, &mut read).unwrap();
+                    spill.read(slot, &mut [&mut read]).unwrap();
+                    spill.free(slot);
                     assert_eq!(read, page);
                 }
                 spill.shrink().unwrap();

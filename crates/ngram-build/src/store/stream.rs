@@ -25,7 +25,11 @@ pub(crate) struct OpenPage<'a, T> {
 /// The rest of a writer.
 pub(crate) struct FullPages<'a> {
     pages: Vec<Page<'a>>,
+    /// How many of the last may yet spill, as part of a run.
+    unplaced: usize,
     bytes: u64,
+    /// The stream's number in its store.
+    number: u64,
     store: &'a PageStore<'a>,
 }
 
@@ -89,7 +93,7 @@ impl<T> OpenPage<'_, T> {
 
 impl<'a> FullPages<'a> {
     pub(crate) fn new(store: &'a PageStore<'a>) -> Self {
-        FullPages { pages: Vec::new(), bytes: 0, store }
+        FullPages { pages: Vec::new(), unplaced: 0, bytes: 0, number: store.next_stream(), store }
     }
 
     /// The items in these pages and in `open`.
@@ -116,7 +120,12 @@ impl<'a> FullPages<'a> {
         }
         let used_bytes = page.len as usize * size_of::<T>();
         self.bytes += used_bytes as u64;
-        self.pages.push(self.store.keep(cast_slice_mut(page.items), used_bytes)?);
+        self.pages.push(self.store.keep(self.number, cast_slice_mut(page.items), used_bytes)?);
+        self.unplaced += 1;
+        let first_unplaced = self.pages.len() - self.unplaced;
+        if self.store.place(&mut self.pages[first_unplaced..])? {
+            self.unplaced = 0;
+        }
         Ok(())
     }
 }
@@ -154,10 +163,14 @@ impl<'a, T: Pod> StreamReader<'a, T> {
     /// Where the pages are of a stream that was written to a saving store.
     pub(crate) fn into_saved(self) -> SavedStream {
         let pages = self.later_pages.map(|page| match page.location {
-            Location::Saved(saved) => saved,
+            Location::Saving(number) => number,
             _ => unreachable!("a saving store saves every page"),
         });
         SavedStream(pages.collect())
+    }
+
+    pub(super) fn later_pages(&mut self) -> &mut [Page<'a>] {
+        self.later_pages.as_mut_slice()
     }
 
     /// The items that are left to read.
@@ -239,10 +252,9 @@ impl<'a, T: Pod> StreamReader<'a, T> {
         self.store.free(std::mem::take(&mut self.page));
         self.read_bytes = 0;
         self.used_bytes = 0;
-        if let Some(page) = self.later_pages.next() {
-            let used_bytes = page.used_bytes;
-            self.page = self.store.load(page, self.source.as_mut())?;
-            self.used_bytes = used_bytes;
+        if self.later_pages.len() > 0 {
+            self.page = self.store.load(self.later_pages.as_mut_slice(), self.source.as_mut())?;
+            self.used_bytes = self.later_pages.next().map_or(0, |page| page.used_bytes);
         }
         Ok(())
     }

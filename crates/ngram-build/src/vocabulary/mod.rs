@@ -177,7 +177,7 @@ impl<'a> WordCounter<'a> {
         let allows = move |bytes| {
             interner.upgrade().is_some_and(|interner| lock(&interner).reserve_for_reader(bytes))
         };
-        let temp_dir = self.store.spill_files().folder().into();
+        let temp_dir = self.store.temp_dir().into();
         Limits { temp_dir: Some(temp_dir), allows: Some(Arc::new(allows)) }
     }
 
