@@ -24,15 +24,16 @@ pub(crate) struct Corpus<'a> {
 }
 
 impl<'a> Corpus<'a> {
-    /// Reads the inputs into `counter`. Also returns the fingerprints of their units.
+    /// Reads the inputs into `counter`. Also returns the fingerprints of their units, in `shards`.
     pub(crate) fn read(
         models: Vec<Model>,
         texts: Reader,
         settings: &Settings,
         counter: &mut WordCounter<'a>,
+        shards: usize,
         observer: &dyn Observer,
     ) -> Result<(Corpus<'a>, Fingerprints<'a>)> {
-        let mut fingerprints = FingerprintCollector::new(counter.store());
+        let mut fingerprints = FingerprintCollector::new(counter.store(), shards);
         let models = models
             .into_iter()
             .map(|model| MergedModel::count_words(model, counter, &mut fingerprints, observer))

@@ -17,22 +17,30 @@ const MAX_UNITS: u64 = 1 << 31;
 const MAX_SORTED: u64 = 1 << 18;
 const BUCKET_BITS: u32 = SORT_BUCKETS.ilog2();
 
+/// Whether a corpus of so many `units` is small enough to get fingerprints.
+pub(crate) fn has_fingerprints(units: u64) -> bool {
+    units <= MAX_UNITS
+}
+
 /// Takes fingerprints while the inputs are read.
 pub(crate) struct FingerprintCollector<'a> {
-    stream: StreamWriter<'a, u32>,
+    shards: Vec<StreamWriter<'a, u32>>,
+    units: u64,
     is_complete: bool,
 }
 
 /// The fingerprints of some units, unsorted.
 pub(crate) struct Fingerprints<'a> {
-    pub(crate) stream: StreamReader<'a, u32>,
+    /// Each has lower values than the next.
+    pub(crate) shards: Vec<StreamReader<'a, u32>>,
     /// Whether every unit has one. If not, the model gets none.
     pub(crate) is_complete: bool,
 }
 
 impl<'a> FingerprintCollector<'a> {
-    pub(crate) fn new(store: &'a PageStore<'a>) -> Self {
-        FingerprintCollector { stream: StreamWriter::new(store), is_complete: true }
+    pub(crate) fn new(store: &'a PageStore<'a>, shards: usize) -> Self {
+        let shards = (0..shards).map(|_| StreamWriter::new(store)).collect();
+        FingerprintCollector { shards, units: 0, is_complete: true }
     }
 
     pub(crate) fn push(&mut self, fingerprint: u32) -> Result<()> {
@@ -41,8 +49,14 @@ impl<'a> FingerprintCollector<'a> {
 
     #[inline]
     pub(crate) fn extend(&mut self, fingerprints: &[u32]) -> Result<()> {
-        self.is_complete &= self.stream.len() <= MAX_UNITS;
-        if self.is_complete { self.stream.extend(fingerprints) } else { Ok(()) }
+        self.units += fingerprints.len() as u64;
+        self.is_complete &= has_fingerprints(self.units);
+        if !self.is_complete {
+            return Ok(());
+        }
+        let shards = self.shards.len() as u64;
+        let shard_of = |fingerprint: u32| ((u64::from(fingerprint) * shards) >> u32::BITS) as usize;
+        fingerprints.iter().try_for_each(|&value| self.shards[shard_of(value)].push(value))
     }
 
     /// To be called for an input whose fingerprints are not known.
@@ -51,14 +65,15 @@ impl<'a> FingerprintCollector<'a> {
     }
 
     pub(crate) fn finish(self) -> Result<Fingerprints<'a>> {
-        Ok(Fingerprints { stream: self.stream.finish()?, is_complete: self.is_complete })
+        let shards = self.shards.into_iter().map(StreamWriter::finish).collect::<Result<_>>()?;
+        Ok(Fingerprints { shards, is_complete: self.is_complete })
     }
 }
 
 impl<'a> Fingerprints<'a> {
     /// Gives them up if the corpus, which has `units`, is too large for them.
     pub(crate) fn of_corpus(self, units: u64) -> Self {
-        Fingerprints { is_complete: self.is_complete && units <= MAX_UNITS, ..self }
+        Fingerprints { is_complete: self.is_complete && has_fingerprints(units), ..self }
     }
 
     pub(crate) fn write(
@@ -68,14 +83,16 @@ impl<'a> Fingerprints<'a> {
         observer: &dyn Observer,
     ) -> Result<()> {
         if !self.is_complete {
-            return self.stream.discard();
+            return self.shards.into_iter().try_for_each(StreamReader::discard);
         }
         let (writer, failed) = output.writer();
         let mut writer = writer.fingerprints();
-        sort(self.stream, store, &mut |sorted| {
-            observer.check()?;
-            sorted.iter().try_for_each(|&fingerprint| writer.push(fingerprint)).map_err(failed)
-        })?;
+        for shard in self.shards {
+            sort(shard, store, &mut |sorted| {
+                observer.check()?;
+                sorted.iter().try_for_each(|&fingerprint| writer.push(fingerprint)).map_err(failed)
+            })?;
+        }
         writer.finish().map_err(failed)
     }
 }

@@ -113,7 +113,7 @@ fn count<'a>(
     if let Some(list) = &options.vocab {
         counter.add_listed(list, options.read.encoding.as_deref(), &settings.text, observer)?;
     }
-    let (corpus, fingerprints) = Corpus::read(models, reader, settings, &mut counter, observer)?;
+    let (corpus, fingerprints) = Corpus::read(models, reader, settings, &mut counter, 1, observer)?;
     let reading = corpus.reading;
     let words = counter.finish(settings.order)?;
     let CountedWords { tokens, units, counting_memory: memory, .. } = words;

@@ -18,8 +18,8 @@ dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 OPTIONS: dict[str, Any] = {"tokens": "space", "order": 3}
-# Reading, ranking, windows, four passes, layout, writing and cleaning up.
-STAGES = 10
+# Reading, gathering, ranking, windows, four passes, layout, writing and cleaning up.
+STAGES = 11
 
 
 @pytest.fixture(scope="module")
@@ -227,13 +227,14 @@ def test_a_folder_is_filtered_as_on_one_machine(
     alone = model.filter("crawl", "alone", rejected="alone-out", **choice)
     shared = model.filter("crawl", "best", rejected="best-out", client=client, **choice)
     assert 0 < alone["kept"] < 5000
-    assert (shared["kept"], shared["percentiles"]) == (
-        alone["kept"],
-        alone["percentiles"],
-    )
+    assert shared == alone
     assert len(files_in(Path("best"))) == 11
     assert files_in(Path("best")) == files_in(Path("alone"))
     assert files_in(Path("best-out")) == files_in(Path("alone-out"))
+
+    Path("best/0/3.txt").unlink()
+    again = model.filter("crawl", "best", rejected="best-out", client=client, **choice)
+    assert again == alone | {"resumed_files": 10}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")

@@ -18,8 +18,8 @@ use ngram_core::raw::{HUGE_PAGE, file_system};
 
 use super::folder::MODEL;
 use super::passes::{BLOCK_BYTES, EXTENTS, read_outline};
-use super::records::{LayoutSummary, take_word};
-use super::task::{FINGERPRINT_TASK, RANKING_TASK, Step};
+use super::records::{CorpusSummary, LayoutSummary, take_word};
+use super::task::Step;
 use super::words::{RANKED_WORDS, SORTED_FINGERPRINTS};
 use super::worker::{Work, save_summary};
 use crate::counting::blocks::LevelJoints;
@@ -84,7 +84,7 @@ impl Work<'_> {
         let mut pages = self.pages();
         let store = &self.result_store(&mut pages, Step::Layout, 0)?;
         let corpus = self.corpus_summary()?;
-        let mut writer = self.begin_draft(corpus.kept_words, corpus.unseen_words, store)?;
+        let mut writer = self.begin_draft(&corpus, store)?;
         let mut gaps = Vec::new();
         for ngram_order in 1..=self.order() {
             self.observer.check()?;
@@ -109,11 +109,11 @@ impl Work<'_> {
     /// Writes the vocabulary and the fingerprints.
     fn begin_draft<'a>(
         &self,
-        kept_words: usize,
-        unseen_words: usize,
+        corpus: &CorpusSummary,
         store: &'a PageStore<'a>,
     ) -> Result<ModelWriter<DraftWriter<'a>>> {
-        let word_list = self.result(Step::Ranking, RANKING_TASK)?.stream(RANKED_WORDS, store)?;
+        let CorpusSummary { kept_words, unseen_words, .. } = *corpus;
+        let word_list = self.result(Step::Ranking, 0)?.stream(RANKED_WORDS, store)?;
         let word_list = word_list.into_buffer()?;
         let words_at = |ranks: Range<usize>| {
             let mut unread = &word_list[..];
@@ -128,13 +128,15 @@ impl Work<'_> {
         )
         .map_err(stream_error)?;
 
-        let has_fingerprints: bool = self.summary(Step::Ranking, FINGERPRINT_TASK)?;
-        if has_fingerprints {
-            let mut result = self.result(Step::Ranking, FINGERPRINT_TASK)?;
+        if corpus.has_fingerprints {
             let mut fingerprints = writer.fingerprints();
-            result.stream(SORTED_FINGERPRINTS, store)?.for_each_page(|sorted| {
-                sorted.iter().try_for_each(|&value| fingerprints.push(value)).map_err(stream_error)
-            })?;
+            for shard in 0..self.shards() {
+                let mut result = self.result(Step::Gathering, shard)?;
+                result.stream(SORTED_FINGERPRINTS, store)?.for_each_page(|sorted| {
+                    let pushed = sorted.iter().try_for_each(|&value| fingerprints.push(value));
+                    pushed.map_err(stream_error)
+                })?;
+            }
             fingerprints.finish().map_err(stream_error)?;
         }
         Ok(writer)

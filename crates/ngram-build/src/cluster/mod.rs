@@ -7,7 +7,8 @@
 //! | stage | a task takes | and leaves |
 //! |---|---|---|
 //! | reading | a part of the inputs | its words with their counts, and its text as ids of its own |
-//! | ranking | the words of all parts; another task takes their fingerprints | the final ids |
+//! | gathering | one shard of every part's words and fingerprints | each word once; the fingerprints, sorted |
+//! | ranking | the words of all shards | the final ids |
 //! | windows | a part's ids | the rows of the unigrams, by range |
 //! | a pass for each order, and one more | the rows of one job's ranges | those of the next pass, and blocks |
 //! | layout | the size of each job's blocks | the model with gaps for them |

@@ -27,6 +27,7 @@ pub(super) struct CorpusSummary {
     pub(super) tokens: u64,
     pub(super) units: u64,
     pub(super) reading: ReadingTotals,
+    pub(super) has_fingerprints: bool,
     /// Before the vocabulary is limited.
     pub(super) distinct_words: u64,
     pub(super) kept_words: usize,

@@ -14,6 +14,7 @@ pub struct Task {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Step {
     Reading,
+    Gathering,
     Ranking,
     Windows,
     /// From 1.
@@ -23,14 +24,10 @@ pub(super) enum Step {
     CleaningUp,
 }
 
-/// The two tasks of [`Step::Ranking`].
-pub(super) const RANKING_TASK: usize = 0;
-pub(super) const FINGERPRINT_TASK: usize = 1;
-
 impl Step {
     /// The step of each stage, for a model of `order`.
     pub(super) fn all(order: usize) -> Vec<Step> {
-        let before = [Step::Reading, Step::Ranking, Step::Windows].into_iter();
+        let before = [Step::Reading, Step::Gathering, Step::Ranking, Step::Windows].into_iter();
         let after = [Step::Layout, Step::Writing, Step::CleaningUp];
         before.chain((1..=order + 1).map(Step::Pass)).chain(after).collect()
     }
@@ -45,6 +42,7 @@ impl fmt::Display for Step {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Step::Reading => formatter.write_str("reading"),
+            Step::Gathering => formatter.write_str("gathering"),
             Step::Ranking => formatter.write_str("ranking"),
             Step::Windows => formatter.write_str("windows"),
             Step::Pass(pass) => write!(formatter, "pass-{pass}"),

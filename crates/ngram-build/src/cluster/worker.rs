@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::folder::{HOPELESS, WorkFolder, create_empty, parse_json, remove_if_present};
 use super::plan::Plan;
 use super::records::{CorpusSummary, LayoutSummary, SUMMARY};
-use super::task::{FINGERPRINT_TASK, RANKING_TASK, Step, Task};
+use super::task::{Step, Task};
 use crate::error::{ClusterError, Error, Result, work_file_error};
 use crate::memory::MemoryBudget;
 use crate::memory::system::release_freed_memory;
@@ -96,9 +96,9 @@ impl<'w> Work<'w> {
     pub(super) fn tasks_of(&self, step: Step) -> Result<usize> {
         Ok(match step {
             Step::Reading | Step::Windows => self.plan.parts,
-            Step::Ranking => [RANKING_TASK, FINGERPRINT_TASK].len(),
+            Step::Gathering => self.shards(),
             Step::Pass(_) | Step::CleaningUp => self.corpus_summary()?.jobs,
-            Step::Layout => 1,
+            Step::Ranking | Step::Layout => 1,
             Step::Writing => self.layout_summary()?.stretches(),
         })
     }
@@ -107,8 +107,8 @@ impl<'w> Work<'w> {
         self.remove_used_results(step, number)?;
         match step {
             Step::Reading => self.read_part(number),
-            Step::Ranking if number == RANKING_TASK => self.rank_words(),
-            Step::Ranking => self.sort_fingerprints(),
+            Step::Gathering => self.gather_shard(number),
+            Step::Ranking => self.rank_words(),
             Step::Windows => {
                 self.send_windows(number)?;
                 // No other task of this stage reads it.
@@ -197,7 +197,7 @@ impl<'w> Work<'w> {
     }
 
     pub(super) fn corpus_summary(&self) -> Result<CorpusSummary> {
-        self.summary(Step::Ranking, RANKING_TASK)
+        self.summary(Step::Ranking, 0)
     }
 
     pub(super) fn layout_summary(&self) -> Result<LayoutSummary> {

@@ -199,3 +199,59 @@ impl EncodedLevel<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ngram_core::Order;
+    use ngram_core::raw::format::{Continuations, ModelWriter};
+    use ngram_core::text::TextSettings;
+
+    use super::*;
+    use crate::memory::{MemoryBudget, TokenizerMemory};
+    use crate::store::PageMemory;
+
+    /// Encoding so many nodes takes too long, so the first job's blocks are copies of one.
+    #[test]
+    fn jobs_are_joined_and_laid_out_past_2_to_the_32_nodes() {
+        let folder = tempfile::tempdir().unwrap();
+        let budget = MemoryBudget::new(Some(32 << 20), 1, false, TokenizerMemory::default());
+        let mut memory = PageMemory::new(budget.unwrap());
+        let store = &PageStore::new(&mut memory, folder.path()).unwrap();
+        let settings = Settings::complete(Order::new(2).unwrap(), TextSettings::default());
+        let continuations = Continuations { children: 1, adjusted_total: 1, ..Default::default() };
+        let node =
+            NodeData { key: 999, is_first_child: true, count: 1, adjusted: 1, continuations };
+        let encode = |nodes_before: u64, nodes: usize| {
+            let mut encoder = PartEncoder::new(store, &settings, 1, nodes_before);
+            encoder.extend(vec![node; nodes]).unwrap();
+            encoder.finish().unwrap()
+        };
+        let mut first = encode(0, BLOCK_NODES + 100);
+        let block_bytes = first.bytes.len();
+        let blocks = (1 << 32) / BLOCK_NODES as u64;
+        for _ in 0..blocks.ilog2() {
+            let half = first.outline.extent;
+            first.outline.extent.absorb(&half);
+        }
+        let second = encode((1 << 32) + 100, 28 + 5);
+        let joints = LevelJoints::new(&settings, 1, [&first.outline, &second.outline].into_iter());
+        let joined = joints.before_part[1].as_ref().unwrap();
+        assert_eq!(joined.bytes.len() as u64, block_bytes);
+
+        let mut writer = ModelWriter::new(std::io::sink(), settings, ["a"].into_iter()).unwrap();
+        let counts = LevelCounts { nodes: (1 << 32) + 133, ..LevelCounts::default() };
+        let mut level = writer.level(counts, joints.extent);
+        let (rows_gap, _) = level.skip_rows(blocks, &first.outline.extent);
+        level.row(&joined.extent).unwrap();
+        let (last_row_gap, mut rows) = level.skip_rows(1, &joints.last_block.extent);
+        let last_row = rows.encode(&joints.last_block.extent, &mut [0; _]).to_vec();
+        assert_eq!(last_row_gap.start - rows_gap.start, (blocks + 1) * last_row.len() as u64);
+        // A row ends with the children of all earlier nodes, which here take 33 bits.
+        let bits = last_row.iter().rev().fold(0u128, |bits, &byte| bits << 8 | u128::from(byte));
+        assert_eq!(bits >> (bits.ilog2() - 32), (1 << 32) + BLOCK_NODES as u128);
+        level.end_rows().unwrap();
+        let blocks_gap = level.skip_blocks(&first.outline.extent);
+        assert_eq!(blocks_gap.end - blocks_gap.start, blocks * block_bytes);
+        assert!(blocks_gap.end > 1 << 32);
+    }
+}

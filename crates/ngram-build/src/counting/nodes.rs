@@ -195,7 +195,8 @@ impl<'a> NgramSink<'a> {
             let items = &mut all_items[filled as usize..filled as usize + MAX_ITEMS];
             let key = layout.first_field(&[low_limb]) & key_mask;
             let is_repeated = u32::from(count > 1);
-            items[0] = key << KEY_SHIFT | (low_limb & ROW_FLAGS) as u32 | (is_repeated * IS_REPEATED);
+            items[0] =
+                key << KEY_SHIFT | (low_limb & ROW_FLAGS) as u32 | (is_repeated * IS_REPEATED);
             items[1] = (adjusted << 16 | count) as u32;
             filled += 1 + is_repeated;
             if count > u16::MAX.into() {

@@ -42,7 +42,6 @@ impl Packing {
     pub(crate) const fn touched_bytes(limbs: usize) -> usize {
         8 * limbs + WORD_BYTES
     }
-
 }
 
 /// Writes a row of `row_bytes`, and its word.

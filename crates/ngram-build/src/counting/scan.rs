@@ -27,8 +27,8 @@ use super::rows::{ENDS_UNIT, NEW_CONTEXT, NEW_NGRAM, RowLayout, head};
 use super::shuffle::{Address, BATCH_ROWS, Mail, Outbox};
 use crate::error::Result;
 
-/// The entries of this many words stay in a core's cache.
-const CPU_CACHED_WORDS: usize = 1 << 16;
+/// The entries of this many words stay in a core's cache, though the rows stream through it.
+const CPU_CACHED_WORDS: usize = 1 << 12;
 /// Serial numbers rise in steps of this, which leaves their low bits for a range.
 const SERIAL_STEP: u64 = 1 << u16::BITS;
 /// Room for the n-grams or rows of one batch, after fewer than that from earlier ones.

@@ -55,7 +55,10 @@ enum Location<'a> {
     Memory(&'a mut [u8]),
     SpillSlot(u64),
     /// The first page of the run in `slot`.
-    RunStart { slot: u64, is_being_read: bool },
+    RunStart {
+        slot: u64,
+        is_being_read: bool,
+    },
     /// A later page of a run.
     InRun,
     /// Its number among the pages that this store saves.

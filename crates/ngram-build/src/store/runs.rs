@@ -78,7 +78,8 @@ impl<'a> Runs<'a> {
         thread::scope(|scope| {
             let _stop = StopOnDrop(self);
             for _ in 0..THREADS {
-                let serve = || drop(self.work_until(pool, &self.has_queued, |state| state.is_stopped));
+                let serve =
+                    || drop(self.work_until(pool, &self.has_queued, |state| state.is_stopped));
                 // Where the system refuses a thread, the others do its share.
                 let _ = thread::Builder::new().spawn_scoped(scope, serve);
             }

@@ -205,7 +205,8 @@ impl SavedFile {
                 location: Location::Saved(saved),
                 used_bytes: saved.bytes as usize,
             };
-            let unopened = SavedSource { path: Arc::clone(&self.source.path), file: None, ..self.source };
+            let unopened =
+                SavedSource { path: Arc::clone(&self.source.path), file: None, ..self.source };
             StreamReader::new(store, list.into_iter().map(page).collect(), Some(unopened))
         });
         Ok(streams.collect())
@@ -303,7 +304,8 @@ impl SavedSource {
             let mut memories = lock(pool).allocate_cached(neighbours.len())?;
             let targets = memories.iter_mut().zip(&*neighbours);
             let targets = targets.map(|(memory, (place, _))| memory.get_mut(..room(place)));
-            let mut targets: Vec<_> = targets.collect::<Option<_>>().ok_or_else(|| self.damaged())?;
+            let mut targets: Vec<_> =
+                targets.collect::<Option<_>>().ok_or_else(|| self.damaged())?;
             self.read(neighbours[0].0.offset, route, &mut targets)?;
             for ((place, page), memory) in neighbours.iter_mut().zip(memories) {
                 self.verify(*place, &memory[..page.used_bytes])?;

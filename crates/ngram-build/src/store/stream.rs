@@ -38,11 +38,6 @@ impl<'a, T: Pod> StreamWriter<'a, T> {
         StreamWriter { open: OpenPage::none(), full: FullPages::new(store) }
     }
 
-    /// The items written so far.
-    pub(crate) fn len(&self) -> u64 {
-        self.full.len_with(&self.open)
-    }
-
     #[inline(always)]
     pub(crate) fn push(&mut self, item: T) -> Result<()> {
         match self.open.reserve(1, 1) {

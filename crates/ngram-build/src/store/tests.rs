@@ -13,7 +13,9 @@ const PAGES_PER_RUN: usize = 4;
 const PAGE_BYTES: u64 = 4096;
 
 fn memory() -> PageMemory {
-    PageMemory::new(MemoryBudget::new(Some(32 << 20), 1, false, TokenizerMemory::default()).unwrap())
+    PageMemory::new(
+        MemoryBudget::new(Some(32 << 20), 1, false, TokenizerMemory::default()).unwrap(),
+    )
 }
 
 /// A store whose first ten runs go through the system's cache, and the others past it.
@@ -33,7 +35,8 @@ fn deal_and_check<'a>(store: &'a PageStore<'a>, seed: u64) -> Result<()> {
     first.extend(&numbers)?;
     let mut streams = vec![(first.finish()?, numbers)];
     for count in [3, 7, 2, 1] {
-        let mut dealt: Vec<_> = (0..count).map(|_| (StreamWriter::new(store), Vec::new())).collect();
+        let mut dealt: Vec<_> =
+            (0..count).map(|_| (StreamWriter::new(store), Vec::new())).collect();
         for (stream, expected) in streams {
             let mut unread = &expected[..];
             stream.for_each_page(|page| {
@@ -69,7 +72,10 @@ fn runs_come_back_whole_with_any_cache_and_threads() {
         });
         assert_eq!(lock(&store.pool).cached_pages, 0);
         let in_runs = store.runs.as_ref().unwrap().files.peak_bytes();
-        assert!(cached_pages == 10 || in_runs > 50 * PAGE_BYTES * PAGES_PER_RUN as u64, "{in_runs}");
+        assert!(
+            cached_pages == 10 || in_runs > 50 * PAGE_BYTES * PAGES_PER_RUN as u64,
+            "{in_runs}"
+        );
     }
 }
 

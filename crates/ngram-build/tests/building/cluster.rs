@@ -129,6 +129,24 @@ fn every_stage_of_a_larger_corpus_is_shared() {
 }
 
 #[test]
+fn files_that_pass_the_cache_by_give_the_same_bytes() {
+    let folder = Folder::new();
+    folder.write("in.txt", zipf_corpus(2, 200_000, 10_000, 30));
+    // The driver would plan so only for a corpus that outgrows this machine's cache.
+    let direct = |work: &Path, stage: &PendingStage| {
+        if stage.number == 0 {
+            let plan = fs::read_to_string(work.join("plan.json"))?;
+            let (before, after) = plan.split_once("\"bypasses_cache\":false").unwrap();
+            fs::write(work.join("plan.json"), [before, "\"bypasses_cache\":true", after].concat())?;
+        }
+        in_order(work, stage)
+    };
+    for memory in [40, 512] {
+        check(&folder, &["in.txt"], &spaced(4).with_memory(memory * MIB), 3, &direct);
+    }
+}
+
+#[test]
 fn prose_tables_folders_and_models() {
     let folder = Folder::new();
     let sample =
@@ -171,7 +189,7 @@ fn tasks_that_run_twice_at_once_or_again_much_later() {
 #[test]
 fn a_new_driver_goes_on_from_any_stage() {
     let (folder, options) = scene();
-    for stopped_stage in 0..10 {
+    for stopped_stage in 0..11 {
         let error =
             build(&folder, &["in.txt"], &options, 5, &stop_at(stopped_stage, 1)).unwrap_err();
         assert!(matches!(error, Error::Cluster(ClusterError::Scheduler(_))), "{error}");
@@ -202,14 +220,14 @@ fn damaged_work_gives_an_error_or_the_right_model() {
     let (folder, options) = scene();
     folder.build(&["in.txt"], "alone.ngm", &options).unwrap();
     let mut refused = 0;
-    for seed in 0..45 {
+    for seed in 0..50 {
         let damaging = |work: &Path, stage: &PendingStage| {
             in_order(work, stage)?;
-            if stage.number == seed as usize % 9 {
+            if stage.number == seed as usize % 10 {
                 let path = work.join(&stage.name).join("0");
                 let mut bytes = fs::read(&path)?;
                 let at = random(seed).random_range(0..bytes.len());
-                match seed / 9 {
+                match seed / 10 {
                     0 => bytes.truncate(at),
                     1 => bytes[at..].fill(0),
                     _ => bytes[at] ^= 4,

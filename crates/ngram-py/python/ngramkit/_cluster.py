@@ -98,12 +98,15 @@ class Running:
     def __init__(
         self,
         workers: Workers,
-        function: Callable[..., None],
+        function: Callable[..., Any],
         calls: Sequence[tuple[object, ...]],
         name: str,
         label: str,
         finished: int = 0,
+        collect: Callable[[Any], None] | None = None,
     ) -> None:
+        """`collect` gets what each call returns."""
+        self.collect = collect
         self.progress = Progress(label, finished, len(calls), workers.shows_progress)
         self.ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.client = workers.client
@@ -125,9 +128,11 @@ class Running:
             except queue.Empty:
                 self.progress.write_if_due()
                 return False
+            if self.collect is not None:
+                self.collect(future.result())
             # The call's work is in its files. Fetching its None could only wait
             # for a worker that has died since, and so made it "lost".
-            if future.status not in ("finished", "lost"):
+            elif future.status not in ("finished", "lost"):
                 future.result()
             self.unfinished.remove(future)
             # Dask would compute a result that is still wanted again if its worker died.

@@ -48,17 +48,25 @@ def filter_on_cluster(
     calls = [(call, index, tasks) for index in range(tasks)]
     # Which rows are in a share is known only when all files have been measured.
     has_share = keywords.get("keep") is not None
+    written: list[int] = []
     for name in ["measuring", "filtering"] if has_share else ["filtering"]:
-        with closing(Running(workers, filter_shard, calls, name, name)) as running:
+        running = Running(
+            workers, filter_shard, calls, name, name, collect=written.append
+        )
+        with closing(running):
             while not running.wait(WAIT_SECONDS):
                 pass
     # It finds every file done, and only sums up.
-    return model._filter(input_paths, folders[0], keywords)
+    summary = model._filter(input_paths, folders[0], keywords)
+    summary["resumed_files"] = max(summary["resumed_files"] - sum(written), 0)
+    return summary
 
 
-def filter_shard(call: bytes, index: int, count: int) -> None:
+def filter_shard(call: bytes, index: int, count: int) -> int:
+    """Filter a share of the files, and return how many of them this call wrote."""
     model, inputs, output, keywords = pickle.loads(call)
-    model._filter(inputs, output, {**keywords, "shard": (index, count)})
+    summary = model._filter(inputs, output, {**keywords, "shard": (index, count)})
+    return int(summary["files"] - summary["resumed_files"])
 
 
 def absolute(path: Path) -> str:
