@@ -62,7 +62,8 @@ impl Work<'_> {
         let store = &self.result_store(&mut pages, Step::Pass(pass), number)?;
         let block_store = &self.block_store(&mut block_pages, pass, number)?;
         let counting = self.counting(store)?;
-        store.set_cache_bytes(counting.memory.cache_bytes);
+        // Rows that are preloaded beyond a batch would cost more in new memory than they save in reads.
+        store.set_cache_bytes(counting.memory.cache_bytes.min(self.budget.batch_bytes()));
         let mail = self.mail(&counting, pass, number)?;
         let contexts =
             (pass > 1).then(|| self.contexts(&counting, pass - 1, number)).transpose()?;

@@ -32,11 +32,11 @@ const SHARD_OF_EACH_WORD: usize = 3;
 /// From here on: its words of each shard, and then its fingerprints of each.
 const FIRST_PART_WORDS: usize = 4;
 
-// The streams of a gathering task's result.
-pub(super) const SORTED_FINGERPRINTS: usize = 0;
-const SHARD_WORDS: usize = 1;
+// The streams of a gathering task's result, after a summary that is the number of its words.
+pub(super) const SORTED_FINGERPRINTS: usize = 1;
+const SHARD_WORDS: usize = 2;
 /// From here on: the ids that it gave to the words of each part.
-const FIRST_PART_IDS: usize = 2;
+const FIRST_PART_IDS: usize = 3;
 
 // The streams of the ranking task's result, after its summary.
 const WORD_COUNTS: usize = 1;
@@ -114,10 +114,14 @@ impl Work<'_> {
             part_ids.push(self.add_words(list, &mut counter)?);
         }
         let mut list = StreamWriter::new(store);
-        for (word, count) in counter.finish(self.settings.order)?.iter() {
+        let words = counter.finish(self.settings.order)?;
+        for (word, count) in words.iter() {
             push_word(&mut list, word.as_bytes(), count)?;
         }
-        store.commit([fingerprints, list.finish()?.into_saved()].into_iter().chain(part_ids))
+        let summary = save_summary(store, &words.size.distinct_words)?;
+        store.commit(
+            [summary, fingerprints, list.finish()?.into_saved()].into_iter().chain(part_ids),
+        )
     }
 
     /// Saves those of `shard` to `store`, unless the model is to have none.
@@ -173,6 +177,9 @@ impl Work<'_> {
         }
         let PartSummary { units, reading, has_all_fingerprints } = self.all_parts()?;
         counter.add_units(units);
+        let shard_words =
+            (0..self.shards()).map(|shard| self.summary::<u64>(Step::Gathering, shard));
+        counter.expect_words(shard_words.sum::<Result<u64>>()?)?;
         let mut shard_ids = Vec::new();
         for shard in 0..self.shards() {
             let list = self.result(Step::Gathering, shard)?.stream(SHARD_WORDS, store)?;

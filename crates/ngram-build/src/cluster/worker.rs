@@ -15,8 +15,8 @@ use crate::memory::MemoryBudget;
 use crate::memory::system::release_freed_memory;
 use crate::store::{PageMemory, PageStore, Route, SavedFile, SavedStream};
 
-/// A task's file of blocks gets one in this many of the bytes that it holds before writing.
-const BLOCKS_SHARE: u64 = 8;
+/// Rows need large batches. Any other file gets one in this many of the bytes that a task may hold.
+const SMALL_SHARE: u64 = 32;
 
 /// Checks that this process can work on the build in `folder`: it has the driver's release, can
 /// write there, and sees the inputs.
@@ -154,7 +154,9 @@ impl<'w> Work<'w> {
         step: Step,
         number: usize,
     ) -> Result<PageStore<'a>> {
-        let batch_bytes = self.budget.batch_bytes() / BLOCKS_SHARE * (BLOCKS_SHARE - 1);
+        let shares =
+            if matches!(step, Step::Windows | Step::Pass(_)) { SMALL_SHARE - 1 } else { 1 };
+        let batch_bytes = self.budget.batch_bytes() / SMALL_SHARE * shares;
         let path = self.folder.result(step, number);
         self.store(pages)?.saving_to(path, self.route(step), batch_bytes)
     }
@@ -166,7 +168,7 @@ impl<'w> Work<'w> {
         pass: usize,
         job: usize,
     ) -> Result<PageStore<'a>> {
-        let batch_bytes = self.budget.batch_bytes() / BLOCKS_SHARE;
+        let batch_bytes = self.budget.batch_bytes() / SMALL_SHARE;
         let path = self.folder.blocks(pass, job);
         self.store(pages)?.saving_to(path, self.route(Step::Pass(pass)), batch_bytes)
     }

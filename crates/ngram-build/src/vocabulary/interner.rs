@@ -114,10 +114,23 @@ impl Interner {
         self.budget.holds_vocabulary(size)
     }
 
-    /// Makes a table with two slots a word, or more while it is small. The old one is freed before
-    /// the new one is touched.
+    /// Grows the table once for `words` in all, unless so many are not going to fit.
+    pub(super) fn expect_words(&mut self, words: u64) -> Result<()> {
+        let slot_count = words as usize * 3 / 2;
+        let size = CorpusSize { distinct_words: words, ..self.corpus_size() };
+        if slot_count > self.slots.len() && self.budget.holds_vocabulary(size) {
+            self.rehash(slot_count)?;
+        }
+        Ok(())
+    }
+
+    /// Makes a table with two slots a word, or more while it is small.
     fn grow(&mut self) -> Result<()> {
-        let slot_count = (self.words.len() as usize * 2).max(self.slots.len().min(1 << 16) * 4);
+        self.rehash((self.words.len() as usize * 2).max(self.slots.len().min(1 << 16) * 4))
+    }
+
+    /// The old table is freed before the new one is touched.
+    fn rehash(&mut self, slot_count: usize) -> Result<()> {
         self.slots = Buffer::zeroed(slot_count)?;
         self.slots.populate();
         let slots = &mut *self.slots;

@@ -103,6 +103,11 @@ impl<'a> WordCounter<'a> {
         Ok((ids.finish()?, totals))
     }
 
+    /// Prepares for at least so many distinct `words`.
+    pub(crate) fn expect_words(&mut self, words: u64) -> Result<()> {
+        lock(&self.interner).expect_words(words)
+    }
+
     /// Adds the units of a text that was counted elsewhere.
     pub(crate) fn add_units(&mut self, units: u64) {
         self.counts.add(END_MARKER, units);
