@@ -2,7 +2,7 @@
 //! before its reader needs it.
 //!
 //! A disk takes a run for little more than the price of one page, so runs can pass the system's
-//! cache by. That makes a billion words in 2 GB build in about a third less time.
+//! cache by. That makes a billion words in 2 GB build in a fifth less time.
 
 use std::collections::{HashMap, VecDeque};
 use std::io;

@@ -105,7 +105,7 @@ class Running:
         finished: int = 0,
         collect: Callable[[Any], None] | None = None,
     ) -> None:
-        """`collect` gets what each call returns."""
+        """`collect` gets what each call returns, unless its worker has died."""
         self.collect = collect
         self.progress = Progress(label, finished, len(calls), workers.shows_progress)
         self.ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -128,12 +128,12 @@ class Running:
             except queue.Empty:
                 self.progress.write_if_due()
                 return False
-            if self.collect is not None:
-                self.collect(future.result())
-            # The call's work is in its files. Fetching its None could only wait
-            # for a worker that has died since, and so made it "lost".
-            elif future.status not in ("finished", "lost"):
+            # The call's work is in its files. Fetching its result would have to wait
+            # if its worker has died since, and so made it "lost".
+            if future.status not in ("finished", "lost"):
                 future.result()
+            elif future.status == "finished" and self.collect is not None:
+                self.collect(future.result())
             self.unfinished.remove(future)
             # Dask would compute a result that is still wanted again if its worker died.
             future.release()
