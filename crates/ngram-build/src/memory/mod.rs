@@ -150,6 +150,10 @@ impl MemoryBudget {
 
     /// How much of a stream spills at a time, if there is room for more than single pages.
     pub(crate) fn run_bytes(&self) -> Option<u64> {
+        // The threads that move runs would map much of what the process's limits allow.
+        if self.max_cache_bytes < self.bound {
+            return None;
+        }
         // Like pages, runs double only where the bound is a power of two.
         let share = (1 << self.bound.checked_ilog2()?) / self.max_threads.next_power_of_two();
         let bytes = (share / RUNS_PER_THREAD).min(*RUN_BYTES.end());
