@@ -15,7 +15,7 @@ use crate::error::Result;
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Windows may replace a model in two steps. For this many tries, a missing one is waited for.
-const MAX_MISSES: usize = if cfg!(windows) { 50 } else { 0 };
+const MAX_MISSES: usize = if cfg!(windows) { 50 } else { 1 };
 
 /// An advisory lock on the file at the output path. It goes with its process, however that ends.
 pub(crate) struct OutputLock {
@@ -35,7 +35,7 @@ impl OutputLock {
             return Ok(OutputLock { _file: None });
         }
         let mut misses = 0;
-        while misses <= MAX_MISSES {
+        while misses < MAX_MISSES {
             match Handle::from_path(output) {
                 Ok(file) => match try_lock(file.as_file()) {
                     // The build that had the lock may have replaced the file meanwhile.

@@ -81,10 +81,7 @@ pub(crate) fn build_counts(
     if is_reduction {
         let model =
             reduce(&models[0], settings, Spared::NONE, budget, store, destination, observer)?;
-        return Ok(Report {
-            spilled_bytes: store.spilled_bytes(),
-            ..Report::of(&model)
-        });
+        return Ok(Report { spilled_bytes: store.spilled_bytes(), ..Report::of(&model) });
     }
     let inputs = OpenInputs { models, reader, settings, options };
     store.with_transfer_threads(|| count(inputs, budget, store, destination, observer))
