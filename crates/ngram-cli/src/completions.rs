@@ -15,7 +15,7 @@ pub fn parse<T: Parser>() -> T {
         .value_name("SHELL")
         .value_parser(value_parser!(Shell))
         .exclusive(true)
-        .help_heading("Options")
+        .help_heading(None::<&str>)
         .help("Print a script that completes this command in a shell");
     let mut command = T::command().arg(&option);
     // It is read apart, since the command would insist on its model or its subcommand.
