@@ -47,13 +47,19 @@ jobs:
         run: |
           folder="ngramkit-$TARGET"
           mkdir -p "$folder/completions"
+          cp -r README.md docs "$folder"
           for command in ngram-build ngram-gen ngram-query; do
             cp "$(command -v "$command")"* "$folder"
-            for shell in bash zsh fish powershell; do
-              "$command" --completions "$shell" > "$folder/completions/$command.$shell"
-            done
+            "$command" --completions bash > "$folder/completions/$command.bash"
+            "$command" --completions zsh > "$folder/completions/_$command"
+            "$command" --completions fish > "$folder/completions/$command.fish"
+            "$command" --completions powershell > "$folder/completions/$command.ps1"
           done
-          tar -czf "dist/$folder.tar.gz" "$folder"
+          if [[ "$RUNNER_OS" == Windows ]]; then
+            python -m zipfile --create "dist/$folder.zip" "$folder"
+          else
+            tar -czf "dist/$folder.tar.gz" "$folder"
+          fi
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
@@ -65,6 +71,9 @@ jobs:
       - uses: actions/checkout@v5
       - name: Install Rust
         run: rustup toolchain install stable --profile minimal --no-self-update
+      - name: Check that the tag is the version
+        if: github.ref_type == 'tag'
+        run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - name: Check that the crates package
         run: cargo package --locked
       - name: Build the source distribution, and a wheel from it

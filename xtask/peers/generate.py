@@ -21,7 +21,7 @@ def make_sentence(text: str) -> None:
     import markovify
 
     model = markovify.Text(Path(text).read_text(encoding="utf-8")).compile()
-    seconds, samples = timed(lambda: [model.make_sentence() for _ in range(300)])
+    seconds, samples = timed(lambda: [model.make_sentence() for _ in range(1000)])
     report(seconds, sum(sample is not None for sample in samples), "sample")
 
 

@@ -74,7 +74,8 @@ fn build() -> Vec<Case> {
                 size("KenLM's probing file", "probing"),
                 size("counts", "ngm").target(AtMost(1.36)),
                 size("stored probabilities", "stored").target(AtMost(6.0)),
-                size("the same at 8 bits", "stored8").target(AtMost(2.8)),
+                size("KenLM's trie at 8 bits", "trie8"),
+                size("stored probabilities at 8 bits", "stored8").target(AtMost(2.8)),
             ],
         ),
     ]
@@ -116,7 +117,7 @@ fn inputs() -> Vec<Case> {
 fn scale() -> Vec<Case> {
     let build = |label, text| entry(label, PerToken(bounded_build(text, "2G")));
     vec![case(
-        "Building in 2 GiB",
+        "Building in 2 GiB; the larger texts are copies of mixed with words swapped",
         [
             build("mixed", "mixed.train.txt"),
             build("ten times mixed", "mixed10.txt").target(Memory(2048)),
@@ -208,11 +209,13 @@ fn shaping() -> Vec<Case> {
 
 fn score() -> Vec<Case> {
     let kenlm = |model, text| {
-        entry("KenLM's `query`, probing", Time(format!("query -v summary {model} < {text}")))
+        entry("KenLM's `query`, probing", Scoring(format!("query -v summary {model} < {text}")))
     };
     let ours = |label, model, text| {
-        entry(label, Time(format!("ngram-query score {model} {text} --threads 1")))
+        entry(label, Scoring(format!("ngram-query score {model} {text} --threads 1")))
     };
+    let loading =
+        |model| entry("of which loading the file", Time(format!("query -v summary {model}")));
     let test = "mixed.test.txt";
     let python = |label, job: &str| entry(label, Reported(format!("py score {job} {test}")));
     vec![
@@ -220,6 +223,7 @@ fn score() -> Vec<Case> {
             "Scoring 5.4 million unseen words, on one thread",
             [
                 kenlm("no-reviews.5.probing", "reviews.txt"),
+                loading("no-reviews.5.probing"),
                 ours("counts", "no-reviews.5.ngm", "reviews.txt").target(Better(2.0)),
             ],
         ),
@@ -227,6 +231,7 @@ fn score() -> Vec<Case> {
             "Scoring mixed.test.txt, on one thread",
             [
                 kenlm("mixed.5.probing", test),
+                loading("mixed.5.probing"),
                 ours("counts", "mixed.5.ngm", test),
                 ours("stored probabilities", "mixed.5.stored", test).target(Better(2.5)),
                 ours("KenLM's probing file", "mixed.5.probing", test).target(Better(1.5)),
@@ -237,7 +242,8 @@ fn score() -> Vec<Case> {
             [
                 python("a loop of kenlm's `score`", "kenlm score mixed.5.probing"),
                 python("a loop of `score`", "ngramkit score mixed.5.ngm").target(Better(1.0)),
-                python("`score_batch`", "ngramkit score_batch mixed.5.ngm").target(Better(3.0)),
+                python("`score_batch`, on all cores", "ngramkit score_batch mixed.5.ngm")
+                    .target(Better(3.0)),
             ],
         ),
     ]
@@ -252,7 +258,10 @@ fn query() -> Vec<Case> {
         let job = |module| Reported(format!("py collocate {module} reuters-sentences.txt {order}"));
         case(
             title,
-            [entry("NLTK", job("nltk")), entry("ngramkit", job("ngramkit")).target(Better(50.0))],
+            [
+                entry("NLTK", job("nltk")),
+                entry("ngramkit, on all cores", job("ngramkit")).target(Better(50.0)),
+            ],
         )
     };
     vec![

@@ -32,6 +32,8 @@ pub struct Entry {
 pub enum Measure {
     /// The time of a command line, from process start to exit.
     Time(String),
+    /// The same, with the perplexity that it prints.
+    Scoring(String),
     /// The time of command lines, one after another.
     Steps(Vec<String>),
     /// The time of a command line for each word that it prints.
@@ -124,6 +126,7 @@ impl Measure {
     fn prepare(&self, lab: &mut Lab) -> Result<()> {
         match self {
             Self::Time(line)
+            | Self::Scoring(line)
             | Self::PerWord(line)
             | Self::PerSample(line)
             | Self::PerToken(line)
@@ -137,6 +140,13 @@ impl Measure {
         lab.clear_outputs()?;
         Ok(match self {
             Self::Time(line) => Run::timed(lab.run(line)?),
+            Self::Scoring(line) => {
+                let (usage, summary) = lab.output(line)?;
+                let first_number = summary.split_whitespace().find_map(|word| word.parse().ok());
+                let perplexity: f64 = first_number
+                    .ok_or_else(|| Gap::Failed(format!("`{line}` gave no perplexity")))?;
+                Run { remark: format!("; perplexity {perplexity:.2}"), ..Run::timed(usage) }
+            }
             Self::Steps(lines) => {
                 let mut total = Usage::default();
                 for line in lines {

@@ -25,6 +25,9 @@ pub const SPILL: &str = "spill";
 const TO_JSON_LINES: &str = "python3 -c 'import itertools, json, sys
 while text := \"\".join(itertools.islice(sys.stdin, 20)): print(json.dumps({\"text\": text}))'";
 
+/// Fails unless `mixed.train.txt` is the file whose line numbers are used here.
+const IS_MIXED: &str = "awk 'END { exit NR != 1880164 }' mixed.train.txt";
+
 /// The shell command that makes the file `name`, unless it is given or is no file.
 pub fn recipe(name: &str) -> Option<String> {
     let printed = |script: &str| format!("{script} > {name}");
@@ -33,9 +36,13 @@ pub fn recipe(name: &str) -> Option<String> {
         ["8-million", "txt"] => {
             printed("awk '{ print } (n += NF) >= 8e6 { exit }' mixed.train.txt")
         }
-        // The reviews are lines 925,001 to 1,250,000, give or take the margins left here.
-        ["no-reviews", "txt"] => printed("sed 925001,1250000d mixed.train.txt"),
-        ["reviews", "txt"] => printed("sed -n 945001,1220000p mixed.train.txt"),
+        // All of the reviews lie within the lines that the first drops, and the second has nothing else.
+        ["no-reviews", "txt"] => {
+            printed(&format!("{IS_MIXED} && sed 925001,1250000d mixed.train.txt"))
+        }
+        ["reviews", "txt"] => {
+            printed(&format!("{IS_MIXED} && sed -n 945001,1220000p mixed.train.txt"))
+        }
         ["one-line", "txt"] => printed("tr '\\n' ' ' < mixed.train.txt"),
         ["distinct-words", "txt"] => printed("seq 5000000 | paste -d ' ' - - - - - - - - - -"),
         ["reuters-joined", "txt"] => printed("find -L reuters-raw -type f -exec cat {} +"),
@@ -53,6 +60,7 @@ pub fn recipe(name: &str) -> Option<String> {
                 "stored8" => format!("ngram-build {arpa} --quantize 8 -o {name}"),
                 "probing" => format!("build_binary probing {arpa} {name}"),
                 "trie" => format!("build_binary -a 64 trie {arpa} {name}"),
+                "trie8" => format!("build_binary -q 8 -b 8 -a 64 trie {arpa} {name}"),
                 _ => return None,
             }
         }
