@@ -80,7 +80,7 @@ def test_tokenize_gives_what_is_scored(model):
 
 
 def test_tokenize_spells_a_list_as_it_is_scored():
-    model = ngramkit.build(texts=[["New York", "Didn't", "sleep"]], lowercase=True)
+    model = build(texts=[["New York", "Didn't", "sleep"]], lowercase=True)
     given = ["<s>", "NEW YORK", "", "Didn\u2019t", "</s>"]
     assert model.tokenize(given) == ["new york", "didn't"]
     assert model.count(given[1:-1])["count"] == 1

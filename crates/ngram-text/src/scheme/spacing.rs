@@ -212,7 +212,7 @@ impl Spacing {
         }
         let is_french = self.french.count_ones() > 1;
         let is_single = token.len() == first.len_utf8();
-        if !is_single && !token.chars().all(|c| c == first) {
+        if token.is_empty() || !is_single && !token.chars().all(|c| c == first) {
             return APART;
         }
         let mark = &token[..first.len_utf8()];
