@@ -112,6 +112,6 @@ fn text_written_away_as_it_settles_is_the_same() {
 fn an_empty_token_adds_only_space() {
     for tokens in [Tokens::Prose, Tokens::Words, Tokens::Space, Tokens::Chars] {
         let settings = TextSettings { tokens, ..TextSettings::default() };
-        assert_eq!(join(settings, &["", "a", "", "b", ""]).replace(' ', ""), "ab");
+        assert_eq!(join(settings, ["", "a", "", "b", ""]).replace(' ', ""), "ab");
     }
 }
