@@ -1,5 +1,7 @@
 //! From a model's file to plain arrays.
 
+use std::collections::HashSet;
+
 use ngram_core::raw::{Blend, CountKind, Node};
 use ngram_core::{
     Estimator, LanguageModel, Lexicon, Model, ModelFile, Observer, Smoothing, WordId,
@@ -15,7 +17,7 @@ impl PlainModel {
         let file = model.file();
         file.verify()?;
         let values = (0..file.levels()[0].len()).map(|node| model.values(1, Node(node))).collect();
-        let mut plain = PlainModel::of_unigrams(model, values);
+        let mut plain = PlainModel::of_unigrams(model, file, values)?;
         for length in 2..=file.order().get() {
             let values_of = |child: DecodedChild| model.values(length, child.node);
             plain.decode_level(file, CountKind::Raw, |key| key, values_of, observer)?;
@@ -42,7 +44,7 @@ impl PlainModel {
             log10_backoff: 0.0,
         };
         let mut plain =
-            PlainModel::of_unigrams(model, lower.iter().copied().map(values_of).collect());
+            PlainModel::of_unigrams(model, model, lower.iter().copied().map(values_of).collect())?;
 
         for length in 1..model.order().get() {
             let mut probabilities = Vec::with_capacity(model.levels()[length].len() as usize);
@@ -76,12 +78,18 @@ impl PlainModel {
         Ok(plain)
     }
 
-    fn of_unigrams(lexicon: &impl Lexicon, values: Vec<Values>) -> PlainModel {
-        let words = lexicon.predicted_ids().filter(|&id| lexicon.is_word(id));
-        PlainModel {
-            words: words.map(|id| lexicon.word(id).into()).collect(),
-            levels: vec![PlainLevel { values, ..PlainLevel::default() }],
+    fn of_unigrams(
+        lexicon: &impl Lexicon,
+        file: &ModelFile,
+        values: Vec<Values>,
+    ) -> Result<PlainModel> {
+        let ids = lexicon.predicted_ids().filter(|&id| lexicon.is_word(id));
+        let words: Vec<Box<str>> = ids.map(|id| lexicon.word(id).into()).collect();
+        // Mixing lines the parts up by their words, so no two ids may have one spelling.
+        if words.iter().collect::<HashSet<_>>().len() < words.len() {
+            return Err(file.damaged("vocabulary").into());
         }
+        Ok(PlainModel { words, levels: vec![PlainLevel { values, ..PlainLevel::default() }] })
     }
 
     /// Adds the next level of `file`. `unigram` gives the id here of a node of its first level.

@@ -81,3 +81,17 @@ fn mutated_stored_models() {
         damaged
     });
 }
+
+#[test]
+fn a_model_with_one_spelling_for_two_words_is_not_mixed() {
+    let arpa = "\\data\\\nngram 1=4\n\n\\1-grams:\n-99 <s>\n-0.5 </s>\n-0.5 quagga\n-0.5 quokka\n\n\\end\\\n";
+    let sound = AnyModel::from_bytes(arpa.as_bytes().to_vec()).unwrap();
+    let mut bytes = stored_bytes(&sound, &StoreOptions::default()).unwrap();
+    let at = bytes.windows(6).position(|word| word == b"quokka").unwrap();
+    bytes[at..at + 6].copy_from_slice(b"quagga");
+    ngram_testkit::reseal(&mut bytes);
+    let parts = vec![AnyModel::from_bytes(bytes).unwrap(), sound];
+    let mixture = ngram_backoff::Mixture::new(parts, &[0.5, 0.5]).unwrap();
+    let error = stored_bytes(&mixture.into(), &StoreOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("vocabulary"), "{error}");
+}
