@@ -293,7 +293,10 @@ impl AnyModel {
             }
             AnyModel::Mixture(mixture) => {
                 let of_parts = mixture.parts().iter().flat_map(AnyModel::notes);
-                of_parts.chain(mixture.note_on_case(|_| None)).collect()
+                of_parts
+                    .chain(mixture.note_on_case(|_| None))
+                    .chain(mixture.note_on_tokens())
+                    .collect()
             }
             _ => Vec::new(),
         }

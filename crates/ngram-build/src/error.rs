@@ -39,6 +39,13 @@ pub enum Error {
         .0.display()
     )]
     OutputNotAModel(PathBuf),
+    /// The output is named as an ARPA file is, which other tools would then fail to read.
+    #[error(
+        "the output {} is named as an ARPA file, and a build writes a model: name it *.ngm, and \
+         then export that as ARPA",
+        .0.display()
+    )]
+    OutputNamedArpa(PathBuf),
     /// The output is one of the texts to be read.
     #[error("the output {} is also a text input: choose another path", .0.display())]
     OutputIsInput(PathBuf),
@@ -271,6 +278,7 @@ impl Error {
             | Error::FiltersWithoutText
             | Error::OutputNotAFile(_)
             | Error::OutputNotAModel(_)
+            | Error::OutputNamedArpa(_)
             | Error::OutputIsInput(_) => true,
             _ => false,
         }

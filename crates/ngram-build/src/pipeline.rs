@@ -53,11 +53,20 @@ pub(crate) fn build_with(
     observer: &dyn Observer,
     count: &CountTexts<'_>,
 ) -> Result<Report> {
+    if is_named_arpa(output) {
+        return Err(Error::OutputNamedArpa(output.into()));
+    }
     let _lock = OutputLock::acquire(&sources, output, observer)?;
     if backoff::is_wanted(&sources, options) {
         return backoff::build(sources, output, options, observer, count);
     }
     count(sources, output, options)
+}
+
+/// Whether the name is such as `lm.arpa` or `lm.arpa.gz`.
+fn is_named_arpa(output: &Path) -> bool {
+    let name = output.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    ["", ".gz", ".bz2", ".xz", ".zst"].iter().any(|end| name.ends_with(&format!(".arpa{end}")))
 }
 
 /// Builds a model of counts on this machine.

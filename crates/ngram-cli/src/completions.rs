@@ -32,7 +32,11 @@ fn print_script(shell: Shell, mut command: Command) -> ! {
     let name = command.get_name().to_owned();
     // `generate` panics if it cannot write, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command, name, &mut script);
-    let status = crate::run(|| Ok(io::stdout().write_all(&script)?));
+    clap_complete::generate(shell, &mut command, &name, &mut script);
+    // For bash, clap_complete 4.6 spells a name with a hyphen in two ways, and so would never reach
+    // a subcommand's options.
+    let script = String::from_utf8_lossy(&script)
+        .replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__"));
+    let status = crate::run(|| Ok(io::stdout().write_all(script.as_bytes())?));
     process::exit(i32::from(status != process::ExitCode::SUCCESS))
 }

@@ -63,7 +63,8 @@ pub struct Options {
     /// Draw only from the fewest likeliest tokens that hold P of the probability.
     #[cfg_attr(feature = "cli", arg(long, value_name = "P", help_heading = "Steering"))]
     pub top_p: Option<f64>,
-    /// Draw plainly from this method's probabilities, such as kneser-ney or mix.
+    /// Draw plainly from this method's probabilities: fallback, none, mix, kneser-ney, add-k,
+    /// witten-bell or stupid-backoff.
     #[cfg_attr(feature = "cli", arg(long, value_name = "METHOD", help_heading = "Steering"))]
     pub smoothing: Option<Smoothing>,
     /// For mix: the weight of a uniform floor, then one for each order. By default equal.

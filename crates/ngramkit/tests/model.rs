@@ -78,6 +78,10 @@ fn errors_can_be_told_apart() {
 
     let in_merge = ngramkit::build([path("damaged.ngm")], path("out.ngm"), &options).unwrap_err();
     assert!(matches!(in_merge, Error::Model(ModelError::Damaged { .. })), "{in_merge}");
+    for name in ["lm.arpa", "LM.ARPA.gz"] {
+        let error = ngramkit::build([path("pets.txt")], path(name), &options).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Usage, "{error}");
+    }
     let no_labels = Error::from(ngramkit::decoding::Alphabet::new(&[""]).unwrap_err());
     assert_eq!(no_labels.kind(), ErrorKind::Usage);
     let missing = Model::open(path("missing.ngm")).unwrap_err();
@@ -92,4 +96,18 @@ fn errors_can_be_told_apart() {
     let errors = [in_merge, missing, empty, wrong, cancelled];
     assert_eq!(errors.each_ref().map(Error::kind), [BadModel, Io, BadInput, Usage, Cancelled]);
     assert!(errors.iter().all(|error| !error.to_string().contains("--")));
+}
+
+#[test]
+fn a_mixture_says_when_it_takes_the_tokens_of_a_later_part() {
+    let folder = tempfile::tempdir().unwrap();
+    let prose = build(folder.path(), "pets", PETS);
+    let arpa = "\\data\\\nngram 1=3\n\n\\1-grams:\n-99 <s>\n-0.3 </s>\n-0.3 This\n\n\\end\\\n";
+    let arpa = Model::from_bytes(arpa.as_bytes()).unwrap();
+    let is_noted = |parts: [&Model; 2]| {
+        let mixture = Model::mixture(&parts.map(Model::clone), &[0.5, 0.5]).unwrap();
+        mixture.opened().notes().iter().any(|note| note.contains("by the rules of"))
+    };
+    assert!(is_noted([&arpa, &prose]));
+    assert!(!is_noted([&prose, &arpa]));
 }

@@ -140,6 +140,19 @@ impl Mixture {
         casing::note(self.parts(), |part| name(part).unwrap_or_else(|| path(part)))
     }
 
+    /// What to tell the user if the mixture cuts text into other tokens than its first part alone would.
+    pub(crate) fn note_on_tokens(&self) -> Option<String> {
+        let first = &self.parts()[0];
+        let source = self.parts().iter().find(|part| part.text_rules() == self.text_rules())?;
+        (source.text_rules().tokens != first.text_rules().tokens).then(|| {
+            format!(
+                "text is cut into tokens by the rules of {}, since {} has none",
+                source.path().display(),
+                first.path().display()
+            )
+        })
+    }
+
     /// What part number `part` calls the mixture's `id`: its unknown word, if it lacks that word.
     #[inline]
     pub fn to_part(&self, part: usize, id: WordId) -> WordId {
