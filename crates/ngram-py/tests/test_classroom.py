@@ -80,10 +80,11 @@ def test_tokenize_gives_what_is_scored(model):
 
 
 def test_tokenize_spells_a_list_as_it_is_scored():
-    model = build(texts=[["New York", "Didn't", "sleep"]], lowercase=True)
+    texts = [["New York", "Didn't", "sleep"]]
+    model = build(texts=texts, tokens="prose", lowercase=True)
     given = ["<s>", "NEW YORK", "", "Didn\u2019t", "</s>"]
     assert model.tokenize(given) == ["new york", "didn't"]
-    assert model.count(given[1:-1])["count"] == 1
+    assert model.count(given[1:-1]) == 1
 
 
 def test_a_table_is_of_the_bigram_model_or_of_a_files_own_numbers(model, tmp_path):
