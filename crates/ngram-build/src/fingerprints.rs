@@ -31,7 +31,7 @@ pub(crate) struct FingerprintCollector<'a> {
 
 /// The fingerprints of some units, unsorted.
 pub(crate) struct Fingerprints<'a> {
-    /// Each has lower values than the next.
+    /// By range of value, the lowest first, so that sorting each shard sorts them all.
     pub(crate) shards: Vec<StreamReader<'a, u32>>,
     /// Whether every unit has one. If not, the model gets none.
     pub(crate) is_complete: bool,

@@ -53,7 +53,7 @@ pub(crate) fn build_with(
     observer: &dyn Observer,
     count: &CountTexts<'_>,
 ) -> Result<Report> {
-    if is_named_arpa(output) {
+    if ngram_input::extension(output).as_deref() == Some("arpa") {
         return Err(Error::OutputNamedArpa(output.into()));
     }
     let _lock = OutputLock::acquire(&sources, output, observer)?;
@@ -61,12 +61,6 @@ pub(crate) fn build_with(
         return backoff::build(sources, output, options, observer, count);
     }
     count(sources, output, options)
-}
-
-/// Whether the name is such as `lm.arpa` or `lm.arpa.gz`.
-fn is_named_arpa(output: &Path) -> bool {
-    let name = output.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    ["", ".gz", ".bz2", ".xz", ".zst"].iter().any(|end| name.ends_with(&format!(".arpa{end}")))
 }
 
 /// Builds a model of counts on this machine.

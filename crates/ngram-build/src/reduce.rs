@@ -134,7 +134,8 @@ impl<'a> Reducer<'_, 'a> {
         let mut nodes = NodeReader::new(model, ngram_length, self.settings, self.spared);
         let mut children =
             (!is_top).then(|| NodeReader::new(model, ngram_length + 1, self.settings, self.spared));
-        let mut encoder = PartEncoder::new(self.store, self.settings, ngram_length, 0);
+        let mut encoder =
+            PartEncoder::new(self.store, self.settings, ngram_length, 0).without_pruning();
         let mut kept = KeptNodes::new(level_size)?;
         let mut key_origins = StreamWriter::new(self.store);
         let mut last_parent = None;
@@ -179,7 +180,7 @@ impl<'a> Reducer<'_, 'a> {
                 key_origins.push(childrens_key_origin)?;
             }
             let OldNode { count, adjusted, .. } = node;
-            encoder.keep(NodeData { key, is_first_child, count, adjusted, continuations })?;
+            encoder.extend([NodeData { key, is_first_child, count, adjusted, continuations }])?;
         }
 
         let adjusted_kind = if is_top { CountKind::Raw } else { CountKind::Adjusted };

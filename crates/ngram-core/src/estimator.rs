@@ -179,14 +179,29 @@ impl Estimator<'_> {
         history: usize,
         ngrams: impl Iterator<Item = Node>,
     ) -> f64 {
+        let blends = contexts.iter().enumerate().map(
+            #[inline(always)]
+            |(length, &context)| self.blend(length, context, length == history),
+        );
+        self.probability_with_blends(blends, history, ngrams)
+    }
+
+    /// The same, for a caller that scores many words and has kept the [`Blend`] of each context.
+    #[inline(always)]
+    pub fn probability_with_blends(
+        &self,
+        blends: impl ExactSizeIterator<Item = Blend>,
+        history: usize,
+        ngrams: impl Iterator<Item = Node>,
+    ) -> f64 {
+        let unseen_contexts = (history + 1).saturating_sub(blends.len());
         let mut ngrams = ngrams.fuse();
         let mut probability = self.floor();
-        for (context_length, &context) in contexts.iter().enumerate() {
-            let blend = self.blend(context_length, context, context_length == history);
+        for (context_length, blend) in blends.enumerate() {
             let count = ngrams.next().map_or(0, |node| self.count(context_length, node));
             probability = self.interpolate(context_length, &blend, count, probability);
         }
-        probability * self.unseen_backoff((history + 1).saturating_sub(contexts.len()))
+        probability * self.unseen_backoff(unseen_contexts)
     }
 
     /// The kind of count used after a context of `context_length` tokens.

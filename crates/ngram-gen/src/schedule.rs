@@ -151,12 +151,11 @@ impl RetrySchedule {
         self.order >= HIGHEST_FRUITFUL_ORDER
     }
 
-    /// Whether a unit has been compared, and it is time to take the best.
+    /// Whether it is time to take the best of the units compared.
     pub(crate) fn has_compared_enough(&self, plan: &Plan) -> bool {
-        self.best_familiarity.is_some()
-            && (self.compared_units >= COMPARED_UNITS
-                || (self.is_at_high_order() && self.attempts >= COMPARING_ATTEMPTS)
-                || self.is_spent(plan))
+        self.compared_units >= COMPARED_UNITS
+            || (self.is_at_high_order() && self.attempts >= COMPARING_ATTEMPTS)
+            || self.is_spent(plan)
     }
 
     /// Whether this strictness and order have had their share, and have given nothing.

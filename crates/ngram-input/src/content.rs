@@ -135,8 +135,8 @@ pub(crate) fn too_deep() -> Error {
     ))
 }
 
-/// The lower-case extension, looking through those of compression.
-pub(crate) fn extension(name: &Path) -> Option<String> {
+/// The lower-case extension, looking through those of compression: `arpa` for `LM.ARPA.gz`.
+pub fn extension(name: &Path) -> Option<String> {
     match Compression::of_name(name) {
         Some(_) => extension(Path::new(name.file_stem()?)),
         None => Some(name.extension()?.to_str()?.to_ascii_lowercase()),

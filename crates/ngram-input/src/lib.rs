@@ -62,6 +62,7 @@ mod tally;
 
 pub use chunk::Chunk;
 pub use compression::{Compressor, compressed, decompressed};
+pub use content::extension;
 pub use error::{Error, ErrorKind, is_panic_expected};
 pub use folder::{is_model, reads, reads_stdout};
 pub use limits::Limits;

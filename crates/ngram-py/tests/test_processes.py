@@ -130,7 +130,8 @@ def test_ctrl_c(model: Model, tmp_path: Path, call: str, presses: int) -> None:
         line, cwd=tmp_path, capture_output=True, timeout=60, check=False
     )
     status_control_c_exit = 0xC000013A
-    assert ended.returncode in (-signal.SIGINT, status_control_c_exit)
+    is_windows = sys.platform == "win32"
+    assert ended.returncode == (status_control_c_exit if is_windows else -signal.SIGINT)
     assert b"KeyboardInterrupt" in ended.stderr
     assert [file.read_bytes() for file in tmp_path.iterdir() if file.is_file()] == [
         before

@@ -1,8 +1,8 @@
 //! Adding up the scores of a text.
 
-use ngram_core::raw::cpu::cold_path;
 use std::ops::AddAssign;
 
+use ngram_core::raw::cpu::cold_path;
 use ngram_core::{LanguageModel, Lexicon, Score, ScoreProduct, WordId};
 use serde::Serialize;
 

@@ -36,7 +36,8 @@ pub fn recipe(name: &str) -> Option<String> {
         ["8-million", "txt"] => {
             printed("awk '{ print } (n += NF) >= 8e6 { exit }' mixed.train.txt")
         }
-        // All of the reviews lie within the lines that the first drops, and the second has nothing else.
+        // The training text drops a little more than the reviews, and the test text takes a little
+        // less, so that no review is in both.
         ["no-reviews", "txt"] => {
             printed(&format!("{IS_MIXED} && sed 925001,1250000d mixed.train.txt"))
         }

@@ -51,7 +51,7 @@ impl Casing {
     }
 }
 
-/// A note on the first two of `parts` that differ in case. `name` says what to call the part of a number.
+/// A note on the first two of `parts` that differ in case. `name` names a part by its index.
 pub(super) fn note(parts: &[AnyModel], name: impl Fn(usize) -> String) -> Option<String> {
     let mut casings =
         parts.iter().enumerate().filter_map(|(number, part)| Some((number, Casing::of(part)?)));

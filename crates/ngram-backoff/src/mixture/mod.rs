@@ -133,8 +133,8 @@ impl Mixture {
         self.parts().iter().map(AnyModel::order).fold(self.parts()[0].order(), Order::max)
     }
 
-    /// What to tell the user if two parts spell their words in different letter case. `name` may give
-    /// the part of a number another name than its path.
+    /// What to tell the user if two parts spell their words in different letter case. `name` takes a
+    /// part's index, and may give a name to use in place of that part's path.
     pub fn note_on_case(&self, name: impl Fn(usize) -> Option<String>) -> Option<String> {
         let path = |part: usize| self.parts()[part].path().display().to_string();
         casing::note(self.parts(), |part| name(part).unwrap_or_else(|| path(part)))

@@ -1,6 +1,6 @@
 //! What a worker calls, and what all of its tasks share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ngram_core::{Observer, Settings};
 use serde::Serialize;
@@ -15,8 +15,9 @@ use crate::memory::MemoryBudget;
 use crate::memory::system::release_freed_memory;
 use crate::store::{PageMemory, PageStore, Route, SavedFile, SavedStream};
 
-/// Rows need large batches. Any other file gets one in this many of the bytes that a task may hold.
-const SMALL_SHARE: u64 = 32;
+/// The bytes that a task may hold before it writes are divided into this many shares. A file of rows
+/// needs large batches, and takes all but one. Any other file takes one.
+const BATCH_SHARES: u64 = 32;
 
 /// Checks that this process can work on the build in `folder`: it has the driver's release, can
 /// write there, and sees the inputs.
@@ -155,10 +156,8 @@ impl<'w> Work<'w> {
         number: usize,
     ) -> Result<PageStore<'a>> {
         let shares =
-            if matches!(step, Step::Windows | Step::Pass(_)) { SMALL_SHARE - 1 } else { 1 };
-        let batch_bytes = self.budget.batch_bytes() / SMALL_SHARE * shares;
-        let path = self.folder.result(step, number);
-        self.store(pages)?.saving_to(path, self.route(step), batch_bytes)
+            if matches!(step, Step::Windows | Step::Pass(_)) { BATCH_SHARES - 1 } else { 1 };
+        self.saving_store(pages, self.folder.result(step, number), step, shares)
     }
 
     /// A store that saves its streams as the blocks of a job.
@@ -168,9 +167,18 @@ impl<'w> Work<'w> {
         pass: usize,
         job: usize,
     ) -> Result<PageStore<'a>> {
-        let batch_bytes = self.budget.batch_bytes() / SMALL_SHARE;
-        let path = self.folder.blocks(pass, job);
-        self.store(pages)?.saving_to(path, self.route(Step::Pass(pass)), batch_bytes)
+        self.saving_store(pages, self.folder.blocks(pass, job), Step::Pass(pass), 1)
+    }
+
+    fn saving_store<'a>(
+        &self,
+        pages: &'a mut PageMemory,
+        path: PathBuf,
+        step: Step,
+        shares: u64,
+    ) -> Result<PageStore<'a>> {
+        let batch_bytes = self.budget.batch_bytes() / BATCH_SHARES * shares;
+        self.store(pages)?.saving_to(path, self.route(step), batch_bytes)
     }
 
     pub(super) fn result(&self, step: Step, number: usize) -> Result<SavedFile> {

@@ -68,7 +68,13 @@ impl<'a> PartEncoder<'a> {
         }
     }
 
-    /// Adds those of `nodes` that are not pruned. One that is, the next overwrites.
+    /// For a caller that has already chosen the nodes to keep.
+    pub(crate) fn without_pruning(self) -> Self {
+        PartEncoder { prune_threshold: 0, ..self }
+    }
+
+    /// Adds those of `nodes` that are not pruned. To spare a branch, a pruned node is written too,
+    /// and then overwritten by the next.
     #[inline(always)]
     pub(crate) fn extend(&mut self, nodes: impl IntoIterator<Item = NodeData>) -> Result<()> {
         let PartEncoder { prune_threshold, mut block_end, mut lacks_first_child, .. } = *self;
@@ -86,13 +92,6 @@ impl<'a> PartEncoder<'a> {
         self.block_end = block_end;
         self.lacks_first_child = lacks_first_child;
         Ok(())
-    }
-
-    /// Adds `node`, whatever its count.
-    pub(crate) fn keep(&mut self, node: NodeData) -> Result<()> {
-        self.block[self.block_end] = node;
-        self.block_end = (self.block_end + 1) % BLOCK_NODES;
-        if self.block_end == 0 { self.end_block() } else { Ok(()) }
     }
 
     pub(crate) fn finish(mut self) -> Result<LevelPart<'a>> {

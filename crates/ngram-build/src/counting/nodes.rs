@@ -154,7 +154,7 @@ impl<'a> NgramSink<'a> {
     }
 
     /// Adds the n-grams to the statistics. Where a context begins cannot be predicted, so the sums
-    /// are written out for every n-gram, and kept only by moving on.
+    /// are written out for every n-gram, and the index advances only where a context does begin.
     #[inline(always)]
     fn sum(&mut self, starts: &[NgramStart]) {
         let NgramSink { prune_threshold, mut sums, mut started, .. } = *self;

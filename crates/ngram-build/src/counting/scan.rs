@@ -237,7 +237,7 @@ impl<const W: usize> Scanner<'_, '_, W> {
     }
 
     /// The loop in this module's description. Whether a row begins an n-gram cannot be predicted, so
-    /// nothing here branches on it: each row is written as a start, which is kept only by moving on.
+    /// nothing here branches on it: each row is written as a start, and the index advances only if it is one.
     #[inline(always)]
     fn scan_without_branches<const KIND: u8>(&mut self, packed: PackedRows<'_>) {
         // Copied out of `self`, so that they stay in registers.

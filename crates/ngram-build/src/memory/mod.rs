@@ -34,7 +34,7 @@ pub(crate) const SORT_BUCKETS: usize = 32;
 const RANGES_PER_TASK: u64 = 4;
 /// However many tasks there are, that of the most frequent word may have one in this many rows.
 const MIN_TASKS_PER_CORPUS: u64 = 8;
-/// Below this bound, pages are too small to be worth taking past the system's cache.
+/// Below this bound, pages are too small for direct I/O to pay.
 const MIN_BOUND_FOR_DIRECT: u64 = 512 * MIB;
 /// Each thread's share of the bound holds this many runs: one for each range, and as many to spare.
 const RUNS_PER_THREAD: u64 = 1024;
@@ -143,7 +143,7 @@ impl MemoryBudget {
         1 << wanted.min(MIB).ilog2()
     }
 
-    /// Whether large files may pass the system's cache by.
+    /// Whether large files may use direct I/O.
     pub(crate) fn allows_direct(&self) -> bool {
         self.bound >= MIN_BOUND_FOR_DIRECT
     }

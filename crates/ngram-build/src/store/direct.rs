@@ -1,4 +1,4 @@
-//! Reading and writing several pages in one call, through the system's cache or past it.
+//! Reading and writing several pages in one call, through the page cache or with direct I/O.
 //!
 //! Files that far outgrow that cache gain nothing from it. They only pay for a copy of each byte,
 //! and for the system to find, clear and free a page for it.
@@ -38,7 +38,7 @@ pub(super) fn write_pages(
         // This drops them if all are empty.
         IoSlice::advance_slices(&mut unwritten, 0);
         while !unwritten.is_empty() {
-            let written = progress(file.write_vectored(unwritten), io::ErrorKind::WriteZero)?;
+            let written = bytes_moved(file.write_vectored(unwritten), io::ErrorKind::WriteZero)?;
             IoSlice::advance_slices(&mut unwritten, written);
         }
         Ok(())
@@ -57,15 +57,16 @@ pub(super) fn read_pages(
         let mut unfilled = &mut slices[..];
         IoSliceMut::advance_slices(&mut unfilled, 0);
         while !unfilled.is_empty() {
-            let read = progress(file.read_vectored(unfilled), io::ErrorKind::UnexpectedEof)?;
+            let read = bytes_moved(file.read_vectored(unfilled), io::ErrorKind::UnexpectedEof)?;
             IoSliceMut::advance_slices(&mut unfilled, read);
         }
         Ok(())
     })
 }
 
-/// The bytes that a call moved. None is the error `stuck`, unless a signal interrupted it.
-fn progress(outcome: io::Result<usize>, stuck: io::ErrorKind) -> io::Result<usize> {
+/// The bytes that a call moved. Moving none is the error `stuck`, but a call that a signal interrupted
+/// counts as 0, and so is tried again.
+fn bytes_moved(outcome: io::Result<usize>, stuck: io::ErrorKind) -> io::Result<usize> {
     match outcome {
         Ok(0) => Err(stuck.into()),
         Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(0),

@@ -1,8 +1,8 @@
 //! Spilling a *run* of a stream's pages at a time, while its writer goes on, and loading it again
 //! before its reader needs it.
 //!
-//! A disk takes a run for little more than the price of one page, so runs can pass the system's
-//! cache by. That makes a billion words in 2 GB build in a fifth less time.
+//! A disk takes a run for little more than the price of one page, so runs can use direct I/O,
+//! which bypasses the page cache. That makes a billion words in 2 GB build in a fifth less time.
 
 use std::collections::{HashMap, VecDeque};
 use std::io;

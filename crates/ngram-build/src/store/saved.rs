@@ -5,8 +5,8 @@
 //! ```
 //!
 //! Pages are written in batches, each sorted by stream. So what one task reads of the file, which is
-//! some neighbouring streams, takes it a read or two for each batch. Reads that large can pass the
-//! system's cache by, which saves the tasks of a large build a quarter of their processor time.
+//! some neighbouring streams, takes it a read or two for each batch. Reads that large can use
+//! direct I/O, which saves the tasks of a large build a quarter of their processor time.
 //!
 //! A reader finds an entry from the end of the file, and so reads only what concerns its own streams.
 //! Every part has a checksum. These files are never synced, so after a power cut they may have any

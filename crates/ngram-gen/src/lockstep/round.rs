@@ -90,6 +90,7 @@ impl Round {
             }
             self.descending.append(&mut self.picked[length]);
             let level = source.level(length);
+            // A decoded level gets copies of the loops that do not ask, for each lane, which kind it is.
             match (level.decoded(), level.packed()) {
                 (Some(level), _) if length == 0 => self.reach_words(source, level, lanes),
                 _ if length == 0 => self.reach_words(source, level, lanes),

@@ -60,14 +60,14 @@ impl SampleBuilder {
             self.schedule.count_comparison();
             self.turn_retries = 0;
         }
-        // 0. Settle for the best of the earlier attempts.
+        // 1. Settle for the best of the earlier attempts.
         if self.schedule.best_familiarity.is_some()
             && self.unit_generated < REVOCABLE_TOKENS
             && (self.schedule.has_compared_enough(plan) || self.is_unit_long(plan))
         {
             return Ok(Some(self.restore_best_unit()));
         }
-        // 1. In a long unit, backtrack.
+        // 2. In a long unit, backtrack.
         if let RejectReason::LongRun { tokens } | RejectReason::Avoided { tokens } = reason
             && self.is_unit_long(plan)
             && self.generated > self.prefix.words.len() as u64
@@ -83,7 +83,7 @@ impl SampleBuilder {
                 return Ok(Some(Status::Paused));
             }
         }
-        // 2. Go back to the last turn.
+        // 3. Go back to the last turn.
         let keeps_turn = match reason {
             RejectReason::StillComparing | RejectReason::IllFormed => {
                 self.schedule.is_at_high_order()
@@ -99,7 +99,7 @@ impl SampleBuilder {
             self.take_back(task, words);
             return Ok(Some(Status::Going));
         }
-        // 3. In a later unit, draw that unit again, and keep those before it.
+        // 4. In a later unit, draw that unit again, and keep those before it.
         let is_about_unit =
             !matches!(reason, RejectReason::Limit | RejectReason::DeadEnd | RejectReason::Repeated);
         if is_about_unit && self.units > 0 && self.unit_generated < REVOCABLE_TOKENS {
@@ -112,7 +112,7 @@ impl SampleBuilder {
             self.open_unit(task);
             return Ok(Some(Status::Going));
         }
-        // 4. Start the sample again, unless its front may already have been written out.
+        // 5. Start the sample again, unless its front may already have been written out.
         if !plan.limits.is_held_whole && self.generated >= REVOCABLE_TOKENS {
             return Ok(None);
         }

@@ -69,19 +69,19 @@ fn search(
 ) -> Vec<Candidate> {
     let model = estimator.model();
     let mut contexts = Contexts::new(estimator, suffixes);
-    // Those scored before their turn.
+    // The words that a context yielded, and so were scored before their turn by id.
     let mut early = FastSet::default();
     let mut best = Best { limit, candidates: BinaryHeap::new() };
     if prefix.is_empty() {
-        // Their ids say nothing of their counts.
+        // These two have fixed ids, which do not follow their counts.
         for id in [WordId::END, model.unknown()] {
             early.insert(id);
             best.offer(contexts.score(id, false));
         }
     }
     for id in allowed {
-        let most = model.unigram(id).map_or(0, |node| model.raw_count(1, node));
-        if !best.has_room_for(Candidate { id, probability: contexts.bound(most) }) {
+        let max_count = model.unigram(id).map_or(0, |node| model.raw_count(1, node));
+        if !best.has_room_for(Candidate { id, probability: contexts.bound(max_count) }) {
             break;
         }
         if !early.contains(&id) {
@@ -89,7 +89,7 @@ fn search(
         }
         for _ in 0..STEPS_PER_WORD {
             let is_allowed = |&met: &WordId| met > id && model.word(met).starts_with(prefix);
-            if let Some(met) = contexts.step(most).filter(is_allowed)
+            if let Some(met) = contexts.step(max_count).filter(is_allowed)
                 && early.insert(met)
             {
                 best.offer(contexts.score(met, false));
@@ -151,31 +151,31 @@ impl<'a> Contexts<'a> {
         Contexts { estimator, suffixes, by_count: by_count.collect(), unseen_backoff }
     }
 
-    /// `id` with its probability. If it is scored `in_turn`, so have all lower ids been.
+    /// `id` with its probability. It is `in_turn` if all lower ids have been scored, so that the
+    /// contexts need no longer yield those.
     #[inline(always)]
     fn score(&mut self, id: WordId, in_turn: bool) -> Candidate {
-        let mut ngrams = self.suffixes.ngrams(self.estimator.model(), id).fuse();
-        let mut probability = self.estimator.floor();
-        for (length, children) in self.by_count.iter_mut().enumerate() {
-            let mut count = 0;
-            if let Some(node) = ngrams.next() {
-                count = self.estimator.count(length, node);
-                if in_turn {
-                    children.first_unscored = Node(node.0 + 1);
-                }
+        let ngrams = self.suffixes.all_ngrams(self.estimator.model(), id);
+        if in_turn {
+            for (children, node) in self.by_count.iter_mut().zip(&ngrams) {
+                children.first_unscored = Node(node.0 + 1);
             }
-            probability = self.estimator.interpolate(length, &children.blend, count, probability);
         }
-        Candidate { id, probability: probability * self.unseen_backoff }
+        let blends = self.by_count.iter().map(|children| children.blend);
+        let history = self.suffixes.history();
+        let probability =
+            self.estimator.probability_with_blends(blends, history, ngrams.into_iter());
+        Candidate { id, probability }
     }
 
-    /// No word that is left, and was seen `most` times or less, is likelier than this.
+    /// No word that is left, and was seen `max_count` times or less, is likelier than this.
     #[inline(always)]
-    fn bound(&self, most: u64) -> f64 {
+    fn bound(&self, max_count: u64) -> f64 {
         let mut bound = self.estimator.floor();
         for (length, children) in self.by_count.iter().enumerate() {
             // The discounts of 1, 2 and 3 may leave more of a lower count than of a higher one.
-            let counts = [0, 1, 2, most].map(|count| count.min(most).min(children.most()));
+            let counts =
+                [0, 1, 2, max_count].map(|count| count.min(max_count).min(children.most()));
             let with = |count| self.estimator.interpolate(length, &children.blend, count, bound);
             bound = counts.map(with).into_iter().fold(0.0, f64::max);
         }
@@ -185,12 +185,12 @@ impl<'a> Contexts<'a> {
     /// Takes a step in the context that adds most to that bound, which may yield a word. The empty
     /// context needs none: the ids go by its counts.
     #[inline(always)]
-    fn step(&mut self, most: u64) -> Option<WordId> {
+    fn step(&mut self, max_count: u64) -> Option<WordId> {
         let mut backoff = 1.0;
         let mut largest_share = 0.0;
         let mut chosen = None;
         for (length, children) in self.by_count.iter().enumerate().skip(1).rev() {
-            let share = backoff * children.blend.scale * children.most().min(most) as f64;
+            let share = backoff * children.blend.scale * children.most().min(max_count) as f64;
             if share > largest_share {
                 largest_share = share;
                 chosen = Some(length);

@@ -25,7 +25,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 /// Takes the file's lock, which keeps out only those who ask for it. Closing the file releases it.
 pub fn try_lock(file: &File) -> Result<(), TryLockError> {
     lock_far_byte(file, LOCKFILE_FAIL_IMMEDIATELY).map_err(|error| {
-        match is(&error, ERROR_LOCK_VIOLATION) {
+        match has_code(&error, ERROR_LOCK_VIOLATION) {
             true => TryLockError::WouldBlock,
             false => TryLockError::Error(error),
         }
@@ -50,7 +50,7 @@ fn lock_far_byte(file: &File, flags: u32) -> io::Result<()> {
 /// Renames `from` to `to`. Whoever has the file at `to` open or mapped keeps it.
 pub(crate) fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
     match rename_patiently(from, to) {
-        Err(error) if is(&error, ERROR_ACCESS_DENIED) && to.is_file() => move_aside(from, to),
+        Err(error) if has_code(&error, ERROR_ACCESS_DENIED) && to.is_file() => move_aside(from, to),
         outcome => outcome,
     }
 }
@@ -59,7 +59,7 @@ fn rename_patiently(from: &Path, to: &Path) -> io::Result<()> {
     let started = Instant::now();
     loop {
         let outcome = fs::rename(from, to);
-        let is_held = outcome.as_ref().is_err_and(|error| is(error, ERROR_SHARING_VIOLATION));
+        let is_held = outcome.as_ref().is_err_and(|error| has_code(error, ERROR_SHARING_VIOLATION));
         if !is_held || started.elapsed() > PATIENCE {
             return outcome;
         }
@@ -122,6 +122,6 @@ fn wide(path: &Path) -> io::Result<Vec<u16>> {
     Ok(path.canonicalize()?.as_os_str().encode_wide().chain([0]).collect())
 }
 
-fn is(error: &io::Error, code: u32) -> bool {
+fn has_code(error: &io::Error, code: u32) -> bool {
     error.raw_os_error() == Some(code.cast_signed())
 }
