@@ -39,8 +39,6 @@ pub(super) struct Lane {
     pub(super) probability: Option<f64>,
     /// For `max_copy`, the suffixes of the generated tokens while they reach into earlier units.
     across_units: Option<Box<Suffixes>>,
-    /// The last history that was looked up, since a sample often goes back to the same place.
-    pub(super) last_followed: Option<Box<(Vec<WordId>, Suffixes)>>,
     /// For drawing by rejection. It is of this step if that `has_proposed` a token.
     proposals: Option<Box<Proposals>>,
     has_proposed: bool,
@@ -58,7 +56,6 @@ impl Lane {
             rejections: 0,
             probability: None,
             across_units: None,
-            last_followed: None,
             proposals: None,
             has_proposed: false,
         }
@@ -72,13 +69,7 @@ impl Lane {
             Some(suffixes) => self.move_to(suffixes),
             None => {
                 let history = self.builder.history(task, plan.followed_order.get() - 1);
-                let known = self.last_followed.take().filter(|known| known.0 == history);
-                let followed = known.unwrap_or_else(|| {
-                    let suffixes = follow(plan, source.model, plan.followed_order, &history);
-                    Box::new((history, suffixes))
-                });
-                self.move_to(&followed.1);
-                self.last_followed = Some(followed);
+                self.move_to(&follow(plan, source.model, plan.followed_order, &history));
             }
         }
         self.across_units = None;

@@ -96,8 +96,6 @@ impl Engine {
         if self.lanes.len() < lanes {
             self.lanes.resize_with(lanes, || Lane::new(run.blank));
         }
-        // The last run may have been of another model.
-        self.lanes[..lanes].iter_mut().for_each(|lane| lane.last_followed = None);
         self.active.clear();
         self.idle.clear();
         self.idle.extend((0..lanes).rev());
