@@ -117,7 +117,7 @@ impl Arguments {
 }
 
 fn main() -> ExitCode {
-    let arguments: Arguments = ngram_cli::parse();
+    let arguments: Arguments = ngram_cli::parse(&[]);
     ngram_cli::run(|| {
         check_thresholds(&arguments)?;
         let started = Instant::now();

@@ -18,7 +18,7 @@ mod terminal;
 mod wildcards;
 
 pub use args::{ReadArgs, names_stdin, weight};
-pub use completions::parse;
+pub use completions::{Choices, parse};
 pub use exit::{report, run, usage};
 pub use ngram_text::shown::{grouped, visible};
 pub use progress::Progress;

@@ -78,7 +78,7 @@ struct Args {
 
 fn main() -> ExitCode {
     ngram_cli::run(|| {
-        generate(ngram_cli::parse()).map_err(|error| match error.downcast_ref::<Error>() {
+        generate(ngram_cli::parse(&[])).map_err(|error| match error.downcast_ref::<Error>() {
             Some(cause) if cause.is_usage() => ngram_cli::usage(cause),
             _ => error,
         })

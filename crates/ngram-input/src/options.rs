@@ -100,6 +100,11 @@ impl Format {
         (Self::Vtt, "vtt"),
     ];
 
+    /// The names by which users choose one.
+    pub fn names() -> [&'static str; 8] {
+        Self::NAMES.map(|(_, name)| name)
+    }
+
     /// The format that a file's name claims, if any. An extension of compression is passed over.
     pub fn of_name(name: &Path) -> Option<Self> {
         match content::extension(name)?.as_str() {
@@ -129,8 +134,7 @@ impl FromStr for Format {
     fn from_str(name: &str) -> Result<Self, String> {
         let found = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
         found.map(|&(format, _)| format).ok_or_else(|| {
-            let names = Self::NAMES.map(|(_, name)| name).join(", ");
-            format!("unknown format {name:?}: use one of {names}")
+            format!("unknown format {name:?}: use one of {}", Self::names().join(", "))
         })
     }
 }
@@ -145,9 +149,14 @@ pub enum Quotes {
     None,
 }
 
+impl Quotes {
+    /// The names by which users choose one, in the order of the variants.
+    pub const NAMES: &[&str] = &["csv", "none"];
+}
+
 impl Display for Quotes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Csv { "csv" } else { "none" })
+        f.pad(Self::NAMES[*self as usize])
     }
 }
 

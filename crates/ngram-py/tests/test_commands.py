@@ -125,6 +125,10 @@ def test_mix(command, model, tmp_path, options):
         ("ngram-gen --allow", "--allow-copies"),
         ("ngram-query sc", "score"),
         ("ngram-query score --expl", "--explain"),
+        ("ngram-build --tokens ch", "chars"),
+        ("ngram-gen --smoothing kn", "kneser-ney"),
+        ("ngram-query top --by p", "pmi"),
+        ("ngram-query filter --format pa", "parquet"),
     ],
 )
 @pytest.mark.skipif(os.name == "nt", reason="it needs bash")

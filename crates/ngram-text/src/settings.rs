@@ -141,6 +141,11 @@ impl TextSettings {
 
 macro_rules! names {
     ($kind:ident: $($variant:ident $name:literal),+) => {
+        impl $kind {
+            /// The names by which users choose one.
+            pub const NAMES: &[&str] = &[$($name),+];
+        }
+
         impl fmt::Display for $kind {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.pad(match self { $(Self::$variant => $name),+ })
@@ -153,7 +158,7 @@ macro_rules! names {
             fn from_str(name: &str) -> Result<Self, String> {
                 match name {
                     $($name => Ok(Self::$variant),)+
-                    _ => Err(format!("{name:?} is not one of {}", [$($name),+].join(", "))),
+                    _ => Err(format!("{name:?} is not one of {}", Self::NAMES.join(", "))),
                 }
             }
         }

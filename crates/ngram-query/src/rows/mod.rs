@@ -28,6 +28,11 @@ pub enum Per {
     File,
 }
 
+impl Per {
+    /// The names by which users choose one.
+    pub const NAMES: &[&str] = &["row", "sentence", "file"];
+}
+
 impl FromStr for Per {
     type Err = &'static str;
 

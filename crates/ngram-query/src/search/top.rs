@@ -26,15 +26,13 @@ pub enum Ranking {
 
 impl Ranking {
     const ALL: [Ranking; 3] = [Ranking::Count, Ranking::Pmi, Ranking::LogLikelihood];
+    /// The names by which users choose one, in the order of the variants.
+    pub const NAMES: &[&str] = &["count", "pmi", "log-likelihood"];
 }
 
 impl fmt::Display for Ranking {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Ranking::Count => "count",
-            Ranking::Pmi => "pmi",
-            Ranking::LogLikelihood => "log-likelihood",
-        })
+        formatter.pad(Ranking::NAMES[*self as usize])
     }
 }
 

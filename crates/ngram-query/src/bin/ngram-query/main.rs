@@ -14,10 +14,13 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
+use ngram_cli::Choices;
+use ngram_query::{Per, Ranking};
 use output::Output;
 
 fn main() -> ExitCode {
-    let cli: Cli = ngram_cli::parse();
+    let choices = [Choices::of::<Per>(Per::NAMES), Choices::of::<Ranking>(Ranking::NAMES)];
+    let cli: Cli = ngram_cli::parse(&choices);
     ngram_cli::run(|| {
         let out = &mut Output::new(cli.json);
         let done = match &cli.command {
