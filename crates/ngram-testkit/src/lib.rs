@@ -15,6 +15,7 @@ mod symbol;
 use std::fmt::Write as _;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use ngram_build::BuildOptions;
@@ -51,6 +52,17 @@ pub fn skipped(remedy: &str) {
     // Not `eprintln!`, whose output the harness hides when a test passes.
     let thread = std::thread::current();
     let _ = writeln!(io::stderr(), "skipped {}: {remedy}", thread.name().unwrap_or("a test"));
+}
+
+/// Whether KenLM's programs are installed. If not, it says that the comparison is skipped.
+pub fn has_kenlm() -> bool {
+    // Under qemu, a missing program seems to start, and exits with 127.
+    let started = Command::new("build_binary").output();
+    let is_installed = started.is_ok_and(|output| output.status.code() != Some(127));
+    if !is_installed {
+        skipped("put KenLM's build_binary and query on PATH, to compare with them");
+    }
+    is_installed
 }
 
 /// A model in a temporary folder, which goes when this does.

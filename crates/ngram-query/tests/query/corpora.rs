@@ -9,7 +9,7 @@ use ngram_core::raw::CountKind;
 use ngram_core::text::{Tokens, Unit};
 use ngram_core::{Order, Smoothing};
 use ngram_query::*;
-use ngram_testkit::{build_file, build_text, corpus, skipped, spaced};
+use ngram_testkit::{build_file, build_text, corpus, has_kenlm, spaced};
 
 use crate::support::*;
 
@@ -185,8 +185,8 @@ fn kenlm_perplexities(arpa: &Path, text: &Path) -> [f64; 2] {
 #[test]
 fn kenlm_reads_our_arpa_files_and_agrees() {
     let Some(train) = corpus("reuters.train.txt") else { return };
-    if Command::new("build_binary").output().is_err() {
-        return skipped("put KenLM's build_binary and query on PATH");
+    if !has_kenlm() {
+        return;
     }
     let test = corpus("reuters.test.txt").unwrap();
     let limited = pruned(3, &[0, 0, 1]).with_max_vocab(5000);

@@ -8,7 +8,7 @@ use ngram_core::text::Tokens;
 use ngram_query::{
     Input, Markers, Run, SentenceScorer, Table, evaluate, has_word, score_sentences,
 };
-use ngram_testkit::{build_text, random_corpus, skipped, spaced};
+use ngram_testkit::{build_text, random_corpus, spaced};
 
 use crate::exports::Arpa;
 use crate::support::{assert_close, exported, kneser_ney, pruned, run};
@@ -90,10 +90,7 @@ fn with_odd_words(corpus: &str) -> String {
 
 #[test]
 fn other_tools_get_our_perplexity_from_our_export() {
-    let has_kenlm = Command::new("build_binary").output().is_ok();
-    if !has_kenlm {
-        skipped("put KenLM's build_binary and query on PATH, to compare with them too");
-    }
+    let has_kenlm = ngram_testkit::has_kenlm();
     for seed in 0..24 {
         let order = 2 + seed as usize % 4;
         let options = if seed % 3 == 0 { pruned(order, &[0, 1]) } else { spaced(order) };
