@@ -207,6 +207,12 @@ def test_a_mixture_of_folded_and_cased_models_warns():
         Mixture(parts)
 
 
+def test_a_mixture_says_whose_tokens_it_takes(model, tmp_path):
+    model.export(tmp_path / "m.arpa")
+    with pytest.warns(UserWarning, match="m.arpa has none"):
+        Mixture([tmp_path / "m.arpa", build(texts=["The cat"], tokens="wordpunct")])
+
+
 def test_a_model_of_token_lists_leaves_a_typed_token_whole():
     model = build(texts=iter([["Mr", "n't", "(a)"], ["(a)"]]))
     assert (model.count("(a)"), model.count("Mr n't")) == (2, 1)

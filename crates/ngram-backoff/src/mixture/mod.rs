@@ -141,7 +141,7 @@ impl Mixture {
     }
 
     /// What to tell the user if the mixture cuts text into other tokens than its first part alone would.
-    pub(crate) fn note_on_tokens(&self) -> Option<String> {
+    pub fn note_on_tokens(&self) -> Option<String> {
         let first = &self.parts()[0];
         let source = self.parts().iter().find(|part| part.text_rules() == self.text_rules())?;
         (source.text_rules().tokens != first.text_rules().tokens).then(|| {

@@ -50,6 +50,7 @@ impl Model {
             let model = ngramkit::Model::mixture(&parts, &weights).map(Model).or_raise()?;
             if let AnyModel::Mixture(mixture) = model.handle() {
                 warn(source.py(), mixture.note_on_case(|_| None))?;
+                warn(source.py(), mixture.note_on_tokens())?;
             }
             return Ok(model);
         }
