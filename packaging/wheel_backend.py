@@ -7,6 +7,7 @@ a first sample. So the programs are built apart, and go in as the wheel's script
 
 import base64
 import hashlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,9 @@ __all__ = [
     "prepare_metadata_for_build_editable",
     "prepare_metadata_for_build_wheel",
 ]
+
+# Without Rust, stop at once. maturin would fetch a Rust that only the module can use.
+os.environ.setdefault("MATURIN_NO_INSTALL_RUST", "1")
 
 COMMANDS = ("ngram-build", "ngram-gen", "ngram-query")
 

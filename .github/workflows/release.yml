@@ -36,7 +36,7 @@ jobs:
       - name: Install Rust
         run: rustup toolchain install stable --profile minimal --no-self-update
       - name: Test
-        run: cargo test --locked
+        run: cargo test --locked --no-fail-fast
       - name: Build the wheel
         run: packaging/wheel "$TARGET"
       - name: Try the wheel
