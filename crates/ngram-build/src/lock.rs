@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use ngram_core::Observer;
 use ngram_core::raw::file_system::try_lock;
+use ngram_core::raw::paths::is_same_path;
 use ngram_input::Source;
 use same_file::Handle;
 
@@ -53,9 +54,4 @@ impl OutputLock {
         }
         Ok(OutputLock { _file: None })
     }
-}
-
-/// Whether two paths lead to one name. Hard links do not count: replacing one leaves the other.
-pub(crate) fn is_same_path(a: &Path, b: &Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }

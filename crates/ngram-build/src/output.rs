@@ -8,11 +8,11 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use ngram_core::raw::format::{ModelWriter, Totals};
+use ngram_core::raw::paths::is_same_path;
 use ngram_core::raw::{HUGE_PAGE, Replacement, file_system};
 use ngram_core::{Model, ModelFile, Observer, Settings, Stage};
 
 use crate::error::{Error, Result};
-use crate::lock::is_same_path;
 
 /// A path that a model can be written to.
 pub(crate) struct Destination {

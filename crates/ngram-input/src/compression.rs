@@ -35,6 +35,16 @@ impl Compression {
     }
 }
 
+/// The program that makes files of such a name, if it is that of a compressed file.
+pub fn compressor_of_name(name: &Path) -> Option<&'static str> {
+    Some(match Compression::of_name(name)? {
+        Compression::Gzip => "gzip",
+        Compression::Bzip2 => "bzip2",
+        Compression::Xz => "xz",
+        Compression::Zstd => "zstd",
+    })
+}
+
 /// The bytes of `input` without any layers of gzip, bzip2, xz or zstd, which are known by their
 /// first bytes. [`Error::from`](crate::Error) words the errors of reading it.
 pub fn decompressed<'a>(input: impl Read + Send + 'a) -> Result<Box<dyn BufRead + Send + 'a>> {

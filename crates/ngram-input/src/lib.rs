@@ -61,7 +61,7 @@ mod table;
 mod tally;
 
 pub use chunk::Chunk;
-pub use compression::{Compressor, compressed, decompressed};
+pub use compression::{Compressor, compressed, compressor_of_name, decompressed};
 pub use content::extension;
 pub use error::{Error, ErrorKind, is_panic_expected};
 pub use folder::{is_model, reads, reads_stdout};

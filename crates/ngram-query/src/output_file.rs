@@ -71,7 +71,7 @@ fn open_stream(path: &Path) -> Option<io::Result<File>> {
     path.metadata().is_ok_and(|found| !found.is_file()).then(append)
 }
 
-/// Whether Windows takes `path` for a device or a pipe, such as `NUL` or `\\.\pipe\rows`.
+/// Whether Windows takes `path` for a device, such as `NUL`.
 fn is_device_name(path: &Path) -> bool {
     std::path::absolute(path).is_ok_and(|path| match path.components().next() {
         Some(Component::Prefix(prefix)) => matches!(prefix.kind(), Prefix::DeviceNS(_)),
@@ -82,11 +82,8 @@ fn is_device_name(path: &Path) -> bool {
 /// The open descriptor of this process that `path` leads to, as `/dev/stdout` and `/dev/fd/3` do.
 #[cfg(unix)]
 fn descriptor_behind(path: &Path) -> Option<u32> {
-    const MAX_LINKS: usize = 40;
     let descriptors = Path::new("/dev/fd").canonicalize().ok()?;
-    let follow = |link: &std::path::PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    let mut links = std::iter::successors(std::path::absolute(path).ok(), follow).take(MAX_LINKS);
-    links.find_map(|link| {
+    ngram_core::raw::paths::chain_of_links(std::path::absolute(path).ok()?).find_map(|link| {
         let is_descriptor = link.parent()?.canonicalize().ok()? == descriptors;
         link.file_name()?.to_str()?.parse().ok().filter(|_| is_descriptor)
     })

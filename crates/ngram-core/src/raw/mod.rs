@@ -11,6 +11,7 @@ mod lanes;
 mod level_decoder;
 mod level_view;
 pub mod parallel;
+pub mod paths;
 mod replacement;
 mod selection;
 mod suffixes;

@@ -38,7 +38,7 @@ impl Replacement {
             return Err(error);
         }
         let path = follow_links(path);
-        // There it is the file's own attribute that says whether it may be replaced.
+        // On Windows the file's read-only attribute decides whether it may be replaced.
         if cfg!(windows) && path.metadata().is_ok_and(|old| old.permissions().readonly()) {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
         }
@@ -119,8 +119,7 @@ impl Replacement {
 
 /// Where `path` leads, even if nothing is there yet.
 fn follow_links(path: &Path) -> PathBuf {
-    let step = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    std::iter::successors(Some(path.into()), step).take(64).last().unwrap_or_default()
+    super::paths::chain_of_links(path.into()).last().unwrap_or_default()
 }
 
 fn folder_of(path: &Path) -> &Path {

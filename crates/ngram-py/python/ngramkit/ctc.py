@@ -134,9 +134,12 @@ class LanguageModel:
                 f"{source} does not hold the decoder's model, since it was rebuilt: "
                 "make the decoder again, and save that"
             )
-        # A decoder may have an old copy open, so that is replaced whole.
-        shutil.copyfile(source, folder / ".partial")
-        os.replace(folder / ".partial", folder / name)
+        copy = folder / name
+        # A decoder loaded from this folder has the copy open, which on Windows pins it.
+        if not (copy.exists() and copy.samefile(source)):
+            # Another decoder may have an old copy open, so that is replaced whole.
+            shutil.copyfile(source, folder / ".partial")
+            os.replace(folder / ".partial", copy)
         weights = {name: getattr(self, name) for name in _WEIGHT_NAMES}
         (folder / _WEIGHTS_FILE).write_text(json.dumps(weights, default=float), "utf-8")
         _write_words(folder / _UNIGRAMS_FILE, words, unigram_encoding)

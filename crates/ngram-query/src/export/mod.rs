@@ -153,9 +153,7 @@ pub fn export_to_file(
 ) -> Result<Exported, Error> {
     use ngram_core::ForeignFile::KenLmBinary;
     let model = model.into();
-    let is_own_file = path
-        .canonicalize()
-        .is_ok_and(|path| model.path().canonicalize().is_ok_and(|own| own == path));
+    let is_own_file = ngram_core::raw::paths::is_same_path(path, model.path());
     let is_kenlm_binary = matches!(
         ModelFile::open_for_scan(path),
         Err(ngram_core::Error::NotAModel { found: KenLmBinary, .. })
@@ -163,10 +161,7 @@ pub fn export_to_file(
     if is_own_file || is_kenlm_binary || ngram_input::is_model(path) {
         return Err(Error::OutputIsModel { path: path.into() });
     }
-    let compressors = [("gz", "gzip"), ("bz2", "bzip2"), ("xz", "xz"), ("zst", "zstd")];
-    let is_named =
-        |ending| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending));
-    if let Some((_, compressor)) = compressors.into_iter().find(|(ending, _)| is_named(*ending)) {
+    if let Some(compressor) = ngram_input::compressor_of_name(path) {
         return Err(Error::CompressedName { path: path.into(), compressor });
     }
     crate::output_file::write_file(path, |out| export(model, what, out, run))

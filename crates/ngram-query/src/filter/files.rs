@@ -189,7 +189,7 @@ impl Files {
                 return in_use(&output, "an input");
             } else if models.contains(&real) || ngram_input::is_model(&output) {
                 return in_use(&output, "a model");
-            } else if !written.insert(real) && !is_device {
+            } else if !written.insert(as_the_system_compares(real)) && !is_device {
                 return in_use(&output, "where other rows go too");
             }
         }
@@ -198,13 +198,7 @@ impl Files {
 }
 
 fn is_named_as_archive(path: &Path) -> bool {
-    let has_extension = |path: &Path, names: &[&str]| {
-        path.extension()
-            .is_some_and(|found| names.iter().any(|name| found.eq_ignore_ascii_case(name)))
-    };
-    has_extension(path, &["zip", "7z", "tar", "tgz"])
-        || has_extension(path, &["gz", "bz2", "xz", "zst"])
-            && has_extension(&path.with_extension(""), &["tar"])
+    matches!(ngram_input::extension(path).as_deref(), Some("zip" | "7z" | "tar" | "tgz"))
 }
 
 /// A temporary folder that other users cannot read: it may get a copy of the input.
@@ -224,6 +218,14 @@ fn real_path(path: &Path) -> PathBuf {
         (Some(parent), None) => real_path(parent).parent().map_or(path.clone(), Path::to_owned),
         _ => path.clone(),
     })
+}
+
+/// On Windows and macOS, names that differ only in letter case are as a rule one file.
+fn as_the_system_compares(path: PathBuf) -> PathBuf {
+    match path.to_str() {
+        Some(name) if cfg!(any(windows, target_os = "macos")) => name.to_lowercase().into(),
+        _ => path,
+    }
 }
 
 /// Copies a pipe into a new `folder`, under a name that tells its format as its own does.

@@ -216,6 +216,16 @@ fn rows_that_the_reading_options_drop_are_rejected() {
 }
 
 #[test]
+#[cfg(any(windows, target_os = "macos"))]
+fn outputs_that_differ_only_in_letter_case_are_refused() {
+    let built = build_text("a b", &spaced(2));
+    let [kept, rejected] = ["Rows.txt", "rows.txt"].map(|name| built.path.with_file_name(name));
+    let outputs = ["-o", kept.to_str().unwrap(), "--rejected", rejected.to_str().unwrap()];
+    let args = [&["filter", "--max", "9"], &outputs[..]].concat();
+    run(&built.path, &args, "a b").fails(2, "other rows");
+}
+
+#[test]
 fn a_call_that_cannot_be_meant_is_refused() {
     let built = build_text("a b", &spaced(2));
     for (args, saying) in [

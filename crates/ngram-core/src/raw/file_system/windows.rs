@@ -81,8 +81,9 @@ fn move_aside(from: &Path, to: &Path) -> io::Result<()> {
         let message = format!("{error}; the old file is now {}", aside.display());
         return Err(io::Error::new(error.kind(), message));
     }
-    // Under a partial file's name, the next writer removes it if this cannot.
-    let _ = remove_open(if fs::rename(&aside, from).is_ok() { from } else { &aside });
+    // The old file takes the partial file's name, so that the next writer removes it if this cannot.
+    let is_renamed = fs::rename(&aside, from).is_ok();
+    let _ = remove_open(if is_renamed { from } else { &aside });
     Ok(())
 }
 

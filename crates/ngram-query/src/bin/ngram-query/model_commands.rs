@@ -155,7 +155,7 @@ pub fn export(args: &ExportArgs, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
-/// Only a character device is opened to ask, since a named pipe would take that for its writer.
+/// On Unix only a character device is opened to ask, since a named pipe would take that for its writer.
 fn is_terminal(path: &Path) -> bool {
     #[cfg(unix)]
     let is_device = {
