@@ -224,7 +224,9 @@ fn a_model_that_is_overwritten_gives_its_old_samples_or_an_error() {
     let built = build_text(&text, &spaced(2));
     let options = Options { max_length: Some(20), ..plain() };
     let before = samples(&built.model, &options, "", 5);
-    std::fs::write(&built.path, vec![7; built.model.bytes() as usize]).unwrap();
+    // Windows refuses to truncate a mapped file, but not to write to it.
+    let file = std::fs::File::options().write(true).truncate(cfg!(unix)).open(&built.path);
+    std::io::Write::write_all(&mut file.unwrap(), &vec![7; built.model.bytes() as usize]).unwrap();
     match try_samples(&built.model, &options, "", 5) {
         Ok(after) => assert_eq!(after, before),
         Err(error) => assert!(error.to_string().contains("overwritten"), "{error}"),
