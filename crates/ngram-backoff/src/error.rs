@@ -51,7 +51,7 @@ pub enum Error {
     },
     /// The job needs counts, and the model has only probabilities.
     #[error(
-        "{job} needs counts, and {} is {kind}, which has only probabilities: build a model from \
+        "{job} needs counts, and {} is {kind}, which has none: build a model from \
          the corpus",
         path.display()
     )]

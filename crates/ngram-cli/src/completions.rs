@@ -2,10 +2,11 @@
 
 use std::any::TypeId;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::{env, process};
 
 use clap::builder::PossibleValuesParser;
-use clap::{Arg, Command, Parser, value_parser};
+use clap::{Arg, Command, Parser, ValueHint, value_parser};
 use clap_complete::Shell;
 use ngram_core::Smoothing;
 use ngram_input::{Format, Quotes};
@@ -69,6 +70,10 @@ fn with_choices(command: Command, all: &[Choices]) -> Command {
         let option_type = option.get_value_parser().type_id();
         match all.iter().find(|choices| option_type == choices.option_type) {
             Some(choices) => option.value_parser(PossibleValuesParser::new(&choices.names)),
+            // Without this hint, bash splits a name at its spaces and cannot go on into a folder.
+            None if option_type == TypeId::of::<PathBuf>() => {
+                option.value_hint(ValueHint::FilePath)
+            }
             None => option,
         }
     };
@@ -84,6 +89,8 @@ fn print_script(shell: Shell, mut command: Command) -> ! {
     // a subcommand's options.
     let script = String::from_utf8_lossy(&script)
         .replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__"));
+    // For zsh, it marks a list of files with `*::`, which hides the options that follow them.
+    let script = script.replace("\n'*::", "\n'*:");
     let status = crate::run(|| Ok(io::stdout().write_all(script.as_bytes())?));
     process::exit(i32::from(status != process::ExitCode::SUCCESS))
 }

@@ -142,3 +142,9 @@ def test_bash_completes_each_command(command, typed, offered):
     ]
     answer = subprocess.check_output(["bash"], input="\n".join(script), text=True)
     assert answer.split() == [offered]
+
+
+def test_zsh_completes_options_after_a_list_of_files(command):
+    script = command("ngram-query", completions="zsh")
+    lists = [line for line in script if line.startswith("'*:") and "_files" in line]
+    assert lists and not any(line.startswith("'*::") for line in lists)
